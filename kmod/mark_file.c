@@ -121,6 +121,8 @@ int rawpmc_mark_init(void)
 	err = PTR_ERR_OR_ZERO(stand_in);
 	if (err)
 		goto exit_trackers;
+	/* Or one program's MADV_REMOVE would punch a hole in the mappings of all others. */
+	inode_set_flags(file_inode(stand_in), S_IMMUTABLE, S_IMMUTABLE);
 	err = misc_register(&device);
 	if (err)
 		goto put_stand_in;
