@@ -8,8 +8,8 @@
 
 #include "calls.h"
 #include "measurement.h"
+#include "name.h"
 #include "snapshot.h"
-#include "threads.h"
 
 #define CALL_PRICE_NS (NSEC_PER_SEC / RAWPMC_TIMELINE_RATE)
 #define CALL_CREDIT_NS ((u64)RAWPMC_TIMELINE_BURST * CALL_PRICE_NS)
@@ -36,14 +36,13 @@ static bool is_pending(const struct rawpmc_regions *regions, unsigned int index)
 	       READ_ONCE(region->begins) != state->begins;
 }
 
-bool rawpmc_calls_pending(struct rawpmc_regions *regions)
+unsigned int rawpmc_calls_pending(struct rawpmc_regions *regions)
 {
-	unsigned int i;
+	unsigned int i, count = 0;
 
 	for (i = nr_regions(regions); i--;)
-		if (is_pending(regions, i))
-			return true;
-	return false;
+		count += is_pending(regions, i);
+	return count;
 }
 
 /* A thread that was interrupted in a mark may have stored a bound of the next batch already. */
@@ -70,17 +69,26 @@ static void take_counts(struct rawpmc_regions *regions, unsigned int index, u32 
 	count->max = rawpmc_regions_ns(regions, count->max);
 }
 
-static void publish_region(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions,
+static void pay_for_records(struct rawpmc_cpu *cpu, unsigned int count)
+{
+	rawpmc_pay(&cpu->calls_paid_ns, cpu->record.time_ns, count * RAWPMC_MARK_PRICE_NS,
+		   2 * RAWPMC_MARK_CREDIT_NS);
+}
+
+/* Returns whether there was anything to publish. */
+static bool publish_region(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions,
 			   unsigned int index, bool keep_bounds)
 {
 	struct rawpmc_region_state *state = &regions->states[index];
 	struct rawpmc_region *region = region_at(regions, index);
 	struct rawpmc_record *record;
 	struct rawpmc_calls *part;
+	unsigned int nr_records;
 	u32 calls;
 
 	if (!is_pending(regions, index))
-		return;
+		return false;
+	nr_records = 1 + rawpmc_name_publish(cpu, state->long_name);
 	/* Pairs with the thread's store-release, after it has written the totals. */
 	calls = smp_load_acquire(&region->calls);
 	record = rawpmc_publish_begin(cpu, RAWPMC_RECORD_CALLS);
@@ -99,17 +107,18 @@ static void publish_region(struct rawpmc_cpu *cpu, struct rawpmc_regions *region
 	state->calls = calls;
 	rawpmc_publish_commit(cpu);
 
-	rawpmc_pay(&cpu->calls_paid_ns, cpu->record.time_ns, RAWPMC_MARK_PRICE_NS,
-		   2 * RAWPMC_MARK_CREDIT_NS);
+	pay_for_records(cpu, nr_records);
+	return true;
 }
 
-static void publish_regions(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions,
-			    bool keep_bounds)
+static unsigned int publish_regions(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions,
+				    bool keep_bounds)
 {
-	unsigned int i, count = nr_regions(regions);
+	unsigned int i, count = nr_regions(regions), published = 0;
 
 	for (i = 0; i < count; i++)
-		publish_region(cpu, regions, i, keep_bounds);
+		published += publish_region(cpu, regions, i, keep_bounds);
+	return published;
 }
 
 void rawpmc_calls_check_losses(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions)
@@ -118,27 +127,11 @@ void rawpmc_calls_check_losses(struct rawpmc_cpu *cpu, struct rawpmc_regions *re
 		rawpmc_losses_flag(cpu->ring->losses, RAWPMC_STATUS_MARKS_LOST);
 }
 
-/* Whatever the rate. The thread may be anywhere in its code. */
-void rawpmc_calls_publish(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions)
+/* Whatever the rate. The thread may be anywhere in its code. Returns the number of regions. */
+unsigned int rawpmc_calls_publish(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions)
 {
 	rawpmc_calls_check_losses(cpu, regions);
-	publish_regions(cpu, regions, READ_ONCE(regions->table->busy));
-}
-
-/* Those of every thread that last ran here, so that no call is missing before the next record. */
-void rawpmc_calls_publish_all(struct rawpmc_cpu *cpu)
-{
-	struct rawpmc_region_list *list = &cpu->measurement->regions;
-	struct rawpmc_regions *regions, *running = cpu->thread ? cpu->thread->regions : NULL;
-
-	arch_spin_lock(&list->lock);
-	list_for_each_entry(regions, &list->tables, link) {
-		if (regions->cpu != cpu || !(regions->waits || regions == running))
-			continue;
-		rawpmc_calls_publish(cpu, regions);
-		regions->waits = false;
-	}
-	arch_spin_unlock(&list->lock);
+	return publish_regions(cpu, regions, READ_ONCE(regions->table->busy));
 }
 
 static bool has_credit(const struct rawpmc_cpu *cpu)
@@ -149,22 +142,15 @@ static bool has_credit(const struct rawpmc_cpu *cpu)
 /* A recording can be cut at a mark, so the calls before it go first. */
 void rawpmc_calls_before_mark(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions)
 {
-	if (has_credit(cpu))
+	if (has_credit(cpu) && !rawpmc_writer_is_ahead(&cpu->writer, RAWPMC_RING_MOST))
 		rawpmc_calls_publish(cpu, regions);
 }
 
-/* The thread may sleep for long. If it switches too often for this, its calls wait. */
-void rawpmc_calls_before_switch(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions)
+/* Whether the rate allows the thread's sums to be published at this context switch. */
+bool rawpmc_calls_pay_for_switch(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions)
 {
-	regions->waits = rawpmc_calls_pending(regions);
-	if (!regions->waits)
-		return;
-	rawpmc_update_totals(cpu, rawpmc_now(cpu));
-	if (has_credit(cpu) &&
-	    rawpmc_pay(&regions->paid_ns, cpu->record.time_ns, CALL_PRICE_NS, CALL_CREDIT_NS)) {
-		rawpmc_calls_publish(cpu, regions);
-		regions->waits = false;
-	}
+	return has_credit(cpu) &&
+	       rawpmc_pay(&regions->paid_ns, cpu->record.time_ns, CALL_PRICE_NS, CALL_CREDIT_NS);
 }
 
 /* At random, so that the samples cannot lock on to a rhythm of the program. */
@@ -183,9 +169,11 @@ bool rawpmc_calls_sample(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions,
 	struct rawpmc_region *region = region_at(regions, index);
 	u32 calls = READ_ONCE(region->calls), weight = calls - state->calls_at_sample + 1;
 	u64 now = cpu->record.time_ns;
-	bool sampled = has_credit(cpu);
+	bool sampled = has_credit(cpu) && !rawpmc_writer_is_ahead(&cpu->writer, RAWPMC_RING_HALF);
 	bool hot = !sampled || !rawpmc_pay(&state->paid_ns, now, CALL_PRICE_NS, CALL_CREDIT_NS);
 
+	if (!state->sample_ns)
+		state->sample_ns = now;
 	region->skip = hot ? draw_skip(cpu, weight, now - state->sample_ns) : 0;
 	region->due = regions->tsc_khz ? rdtsc() + (u64)MAX_SKIP_MS * regions->tsc_khz :
 					 now + MAX_SKIP_MS * NSEC_PER_MSEC;
@@ -197,7 +185,7 @@ bool rawpmc_calls_sample(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions,
 	else
 		publish_regions(cpu, regions, false);
 	/* For the records of its beginning and end. */
-	rawpmc_pay(&cpu->calls_paid_ns, now, 2 * RAWPMC_MARK_PRICE_NS, 2 * RAWPMC_MARK_CREDIT_NS);
+	pay_for_records(cpu, 2 * (1 + rawpmc_name_records(state->long_name)));
 	state->calls_at_sample = calls;
 	state->weight = weight;
 	state->hot = hot;

@@ -9,7 +9,9 @@
 
 #include "access.h"
 
+struct rawpmc_backlog;
 struct rawpmc_cpu;
+struct rawpmc_name;
 struct rawpmc_self;
 
 #define RAWPMC_MARK_PRICE_NS (NSEC_PER_SEC / RAWPMC_MARK_RATE)
@@ -33,6 +35,7 @@ struct rawpmc_region_state {
 	bool hot; /* so calls are being left out */
 	u64 sample_ns;
 	u64 paid_ns;
+	struct rawpmc_name *long_name; /* NULL if the table has all of it */
 };
 
 /* One thread's table of regions. The thread can write anything there, so nothing in it is trusted. */
@@ -46,16 +49,13 @@ struct rawpmc_regions {
 	u32 tsc_khz; /* or 0 if the time is in nanoseconds */
 	u32 pid;
 	u32 tid;
-	struct rawpmc_cpu
-		*cpu; /* the last that counted the thread, and so has to publish its calls */
 	u64 paid_ns; /* for publishing at context switches */
-	bool waits; /* it left the CPU with calls that may not have been published */
 	u32 unended; /* calls in the timeline */
-
 	bool abandoned; /* the thread has exited, or runs another program */
-	struct pid *process;
-	unsigned long retired_at; /* jiffies */
-	u64 runtime_at_retirement;
+
+	struct rawpmc_backlog *backlog; /* that it is in, or NULL */
+	struct list_head backlog_link;
+	unsigned int nr_pending; /* when it was put there */
 
 	struct rawpmc_region_state states[RAWPMC_MAX_REGIONS];
 	u64 totals[]; /* that have been published: @nr_values for each region */
@@ -63,16 +63,10 @@ struct rawpmc_regions {
 
 /* A measurement's tables. */
 struct rawpmc_region_list {
-	/*
-	 * For @tables and their @cpu. An NMI that stops a CPU takes it, so a counted CPU
-	 * takes it only in the snapshot section, which such an NMI does not enter.
-	 */
-	arch_spinlock_t lock;
+	raw_spinlock_t lock;
 	struct list_head tables;
-	unsigned int nr_orphans; /* tables without a thread, whose calls wait for another CPU */
 	bool was_used;
 	bool suits_rdpmc; /* its events do */
-	bool uses_rdpmc; /* some thread has been allowed to */
 	struct rawpmc_privilege privilege; /* that a thread needs to see the counts */
 };
 
@@ -83,13 +77,19 @@ static inline u64 rawpmc_regions_ns(const struct rawpmc_regions *regions, u64 ti
 	return khz ? mul_u64_u32_div(min(ticks, (u64)khz << 42), USEC_PER_SEC, khz) : ticks;
 }
 
-bool rawpmc_calls_pending(struct rawpmc_regions *regions);
+static inline struct rawpmc_backlog *rawpmc_regions_backlog(struct rawpmc_regions *regions)
+{
+	/* Pairs with remove_locked(), so that what was published there is seen as such. */
+	return smp_load_acquire(&regions->backlog);
+}
+
+/* The number of regions that have something to publish. */
+unsigned int rawpmc_calls_pending(struct rawpmc_regions *regions);
 void rawpmc_calls_check_losses(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions);
 
-/* The rest need the snapshot section of a running CPU and, but for this one, fresh totals. */
-void rawpmc_calls_before_switch(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions);
-void rawpmc_calls_publish(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions);
-void rawpmc_calls_publish_all(struct rawpmc_cpu *cpu);
+/* The rest need the right to write the CPU's ring, and fresh totals if it is running. */
+bool rawpmc_calls_pay_for_switch(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions);
+unsigned int rawpmc_calls_publish(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions);
 void rawpmc_calls_before_mark(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions);
 bool rawpmc_calls_sample(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions,
 			 unsigned int index);

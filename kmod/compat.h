@@ -42,6 +42,17 @@
 #define RAWPMC_SWITCH_PROBE_ARGS(...) __VA_ARGS__, unsigned int prev_state
 #endif
 
+/* Where one core cannot be stopped, all are. stop_machine() takes the hotplug lock itself. */
+#if LINUX_VERSION_CODE < KERNEL_VERSION(5, 19, 0) || !defined(CONFIG_SCHED_SMT)
+#include <linux/stop_machine.h>
+#define stop_core_cpuslocked(cpu, function, data)              \
+	do {                                                   \
+		cpus_read_unlock();                            \
+		stop_machine(function, data, cpumask_of(cpu)); \
+		cpus_read_lock();                              \
+	} while (0)
+#endif
+
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 3, 0)
 #define vm_flags_set(vma, flags) (*(vm_flags_t *)&(vma)->vm_flags |= (flags))
 #define vm_flags_clear(vma, flags) (*(vm_flags_t *)&(vma)->vm_flags &= ~(flags))
@@ -74,6 +85,10 @@ static inline void rawpmc_hrtimer_setup(struct hrtimer *timer,
 #else
 #include <asm/cpuid/api.h>
 #define RAWPMC_EXIT_PROBE_ARGS(...) __VA_ARGS__, bool group_dead
+#endif
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 17, 0)
+#define system_dfl_wq system_unbound_wq
 #endif
 
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 18, 0)

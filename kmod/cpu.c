@@ -3,6 +3,7 @@
 #include <linux/slab.h>
 
 #include "measurement.h"
+#include "rdpmc.h"
 #include "regions.h"
 #include "self.h"
 #include "share.h"
@@ -44,6 +45,7 @@ struct rawpmc_cpu *rawpmc_cpu_create(struct rawpmc_measurement *measurement,
 	cpu->counters.events = rawpmc_ring_events(ring);
 	cpu->counters.totals = cpu->totals;
 	cpu->counters.refused_event = -1;
+	INIT_LIST_HEAD(&cpu->backlog.tables);
 	return cpu;
 }
 
@@ -192,7 +194,8 @@ void rawpmc_cpu_start(struct rawpmc_cpu *cpu)
 
 static bool is_paused(struct rawpmc_cpu *cpu)
 {
-	return cpu->record.seq && !cpu->running && !rawpmc_ring_is_complete(cpu->ring);
+	return cpu->record.seq && !cpu->running && !cpu->backlog.holds_stop &&
+	       !rawpmc_ring_is_complete(cpu->ring);
 }
 
 void rawpmc_cpu_resume(struct rawpmc_cpu *cpu)
@@ -207,7 +210,7 @@ void rawpmc_cpu_resume(struct rawpmc_cpu *cpu)
 	begin(cpu, RAWPMC_RECORD_RESUME);
 }
 
-static void end(struct rawpmc_cpu *cpu, enum rawpmc_record_type type)
+static void stop_counting(struct rawpmc_cpu *cpu, enum rawpmc_record_type type)
 {
 	if (rawpmc_stall_needs_trial(cpu)) {
 		rawpmc_cpu_try(cpu);
@@ -218,10 +221,23 @@ static void end(struct rawpmc_cpu *cpu, enum rawpmc_record_type type)
 	rawpmc_snapshot_enter(cpu);
 	if (cpu->running)
 		rawpmc_timer_finish(cpu, type);
+	publish_self(cpu);
+	rawpmc_snapshot_leave(cpu);
+}
+
+/* Shared counters stay claimed and zeroed, until rawpmc_cpu_stop(). */
+void rawpmc_cpu_stop_counting(struct rawpmc_cpu *cpu)
+{
+	stop_counting(cpu, RAWPMC_RECORD_STOP);
+}
+
+static void end(struct rawpmc_cpu *cpu, enum rawpmc_record_type type)
+{
+	stop_counting(cpu, type);
+	rawpmc_snapshot_enter(cpu);
 	rawpmc_counters_release(&cpu->counters);
 	if (cpu->share)
 		rawpmc_share_leave(cpu);
-	publish_self(cpu);
 	rawpmc_snapshot_leave(cpu);
 
 	/* A hard timer of this CPU cannot be running now. Left queued, it would migrate. */
@@ -253,9 +269,12 @@ void rawpmc_cpu_abandon(struct rawpmc_cpu *cpu)
 	if (is_paused(cpu)) {
 		cpu->record.tally.gap++;
 		cpu->record.time_ns = rawpmc_now(cpu);
-		rawpmc_publish(cpu, RAWPMC_RECORD_STOP);
+		local_irq_disable();
+		rawpmc_backlog_end(cpu);
+		local_irq_enable();
+	} else if (!cpu->backlog.holds_stop) {
+		rawpmc_ring_complete(cpu->ring);
 	}
-	rawpmc_ring_complete(cpu->ring);
 }
 
 /*
@@ -306,14 +325,15 @@ static __always_inline void switch_threads(struct rawpmc_cpu *cpu, struct rawpmc
 		rawpmc_self_publish_switch(cpu, prev);
 }
 
-static noinline void switch_with_regions(struct rawpmc_cpu *cpu, struct rawpmc_thread *next)
+static noinline void switch_with_readers(struct rawpmc_cpu *cpu, struct rawpmc_thread *next)
 {
 	struct rawpmc_thread *prev = cpu->thread;
 
 	if (prev && prev->regions)
 		rawpmc_regions_leave(cpu, prev->regions);
 	/* Going by way of no thread zeroes the counters, which RDPMC shows to the next process. */
-	if (prev && next && prev->pid != next->pid && cpu->measurement->regions.uses_rdpmc)
+	if (prev && next && prev->task->mm != next->task->mm && READ_ONCE(rawpmc_nr_grants) &&
+	    cpu->share)
 		switch_threads(cpu, NULL);
 	switch_threads(cpu, next);
 	if (next && next->regions)
@@ -324,8 +344,8 @@ static noinline void switch_with_regions(struct rawpmc_cpu *cpu, struct rawpmc_t
 void rawpmc_cpu_switch(struct rawpmc_cpu *cpu, struct rawpmc_thread *next)
 {
 	rawpmc_snapshot_enter(cpu);
-	if (unlikely(cpu->has_regions))
-		switch_with_regions(cpu, next);
+	if (unlikely(cpu->has_regions | READ_ONCE(rawpmc_nr_grants)))
+		switch_with_readers(cpu, next);
 	else
 		switch_threads(cpu, next);
 	rawpmc_snapshot_leave(cpu);

@@ -2,8 +2,8 @@
 /*
  * One CPU of a measurement. The files that work on it call only those to their right:
  *
- *	cpu, share, timer, regions, self, overflow, rotate, halt, calls, stall, trigger, snapshot, split, trial,
- *	counters, freeze, pmu
+ *	cpu, share, timer, regions, self, overflow, rotate, halt, backlog, calls, stall, trigger,
+ *	snapshot, split, trial, counters, freeze, pmu
  */
 #ifndef RAWPMC_CPU_H
 #define RAWPMC_CPU_H
@@ -11,6 +11,7 @@
 #include <linux/hrtimer.h>
 #include <linux/prandom.h>
 
+#include "backlog.h"
 #include "counters.h"
 #include "ring.h"
 
@@ -137,6 +138,7 @@ struct rawpmc_cpu {
 	struct rawpmc_rotation rotation;
 	u64 calls_paid_ns; /* for the rate limit on the records of regions */
 	struct rnd_state calls_random;
+	struct rawpmc_backlog backlog;
 	u64 checked_ns;
 	struct rawpmc_stall stall;
 	struct rawpmc_stint without_enclave; /* the latest in which @enclave_status was read */
@@ -160,6 +162,7 @@ void rawpmc_cpu_try(struct rawpmc_cpu *cpu);
 void rawpmc_cpu_start(struct rawpmc_cpu *cpu);
 void rawpmc_cpu_pause(struct rawpmc_cpu *cpu);
 void rawpmc_cpu_resume(struct rawpmc_cpu *cpu);
+void rawpmc_cpu_stop_counting(struct rawpmc_cpu *cpu);
 void rawpmc_cpu_stop(struct rawpmc_cpu *cpu);
 void rawpmc_cpu_switch(struct rawpmc_cpu *cpu, struct rawpmc_thread *next);
 void rawpmc_cpu_switch_task(struct rawpmc_cpu *cpu, struct task_struct *next, u32 cgroup);

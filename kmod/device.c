@@ -200,6 +200,8 @@ static int control(struct rawpmc_measurement *measurement, unsigned int command,
 		return arg ? -EINVAL : rawpmc_measurement_update_self(measurement);
 	case RAWPMC_IOC_PRESET:
 		return rawpmc_measurement_preset(measurement, (unsigned long)arg);
+	case RAWPMC_IOC_CONSUMED:
+		return rawpmc_measurement_consumed(measurement, arg);
 	case RAWPMC_IOC_START:
 		return arg ? -EINVAL : rawpmc_measurement_start(measurement);
 	default:
@@ -241,6 +243,7 @@ static int dispatch(struct file *file, unsigned int command, void __user *arg)
 	case RAWPMC_IOC_PRESET:
 	case RAWPMC_IOC_STATUS:
 	case RAWPMC_IOC_NEXT_MAPPING:
+	case RAWPMC_IOC_CONSUMED:
 		return control(descriptor->measurement, command, arg);
 	case RAWPMC_IOC_JOIN:
 		return join(descriptor, arg);

@@ -41,10 +41,12 @@ void rawpmc_cpu_halt(struct rawpmc_cpu *cpu, enum rawpmc_record_type type)
 		rawpmc_cpu_lose(cpu);
 	rawpmc_update_totals(cpu, rawpmc_now(cpu));
 	rawpmc_stall_check_stopped(cpu);
-	rawpmc_calls_publish_all(cpu);
-	rawpmc_publish(cpu, type);
-	if (type == RAWPMC_RECORD_STOP)
-		rawpmc_ring_complete(cpu->ring);
+	if (type == RAWPMC_RECORD_STOP) {
+		rawpmc_backlog_end(cpu);
+	} else {
+		rawpmc_backlog_publish(cpu);
+		rawpmc_publish(cpu, type);
+	}
 
 	cpu->running = false;
 	cpu->counting = false;

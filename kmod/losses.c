@@ -17,6 +17,7 @@ struct rawpmc_cpu_losses {
 	u64 uncounted_ns;
 	u64 uncounted_since_ns; /* 0 unless a tracked thread is running here uncounted */
 	u64 marks[RAWPMC_NR_DROP_REASONS];
+	u64 readings_adjusted;
 };
 
 struct rawpmc_losses *rawpmc_losses_create(void)
@@ -105,7 +106,16 @@ static void list_thread(struct rawpmc_losses *losses, struct rawpmc_thread *thre
 	smp_store_release(&thread->losses->valid, true);
 }
 
-/* @thread is the running one, or NULL for a mark of every CPU, which is no thread's. */
+void rawpmc_losses_adjust_reading(struct rawpmc_losses *losses)
+{
+	struct rawpmc_cpu_losses *cpu = this_cpu_ptr(losses->cpus);
+
+	raw_write_seqcount_begin(&cpu->seq);
+	cpu->readings_adjusted++;
+	raw_write_seqcount_end(&cpu->seq);
+}
+
+/* @thread is the running one, or NULL for a mark that would have had no number. */
 void rawpmc_losses_drop_mark(struct rawpmc_losses *losses, struct rawpmc_thread *thread,
 			     enum rawpmc_drop_reason reason)
 {
@@ -145,8 +155,11 @@ void rawpmc_losses_get_status(struct rawpmc_losses *losses, struct rawpmc_status
 		status->uncounted_ns += uncounted_ns(&copy, until_ns);
 		status->marks_too_fast += copy.marks[RAWPMC_DROP_TOO_FAST];
 		status->marks_uncounted += copy.marks[RAWPMC_DROP_UNCOUNTED];
+		status->marks_bad_name += copy.marks[RAWPMC_DROP_BAD_NAME];
+		status->readings_adjusted += copy.readings_adjusted;
 	}
-	status->marks_dropped = status->marks_too_fast + status->marks_uncounted;
+	status->marks_dropped =
+		status->marks_too_fast + status->marks_uncounted + status->marks_bad_name;
 }
 
 /* Fills in all but the size and the index. */

@@ -12,6 +12,7 @@ struct rawpmc_thread;
 enum rawpmc_drop_reason {
 	RAWPMC_DROP_TOO_FAST,
 	RAWPMC_DROP_UNCOUNTED,
+	RAWPMC_DROP_BAD_NAME,
 	RAWPMC_NR_DROP_REASONS,
 };
 
@@ -45,6 +46,7 @@ int rawpmc_losses_get_thread_status(struct rawpmc_losses *losses,
 void rawpmc_losses_set_uncounted(struct rawpmc_losses *losses, bool uncounted);
 void rawpmc_losses_drop_mark(struct rawpmc_losses *losses, struct rawpmc_thread *thread,
 			     enum rawpmc_drop_reason reason);
+void rawpmc_losses_adjust_reading(struct rawpmc_losses *losses);
 
 /* The rest may be called in any context. */
 void rawpmc_losses_end(struct rawpmc_losses *losses);

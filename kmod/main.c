@@ -6,6 +6,7 @@
 #include <linux/module.h>
 
 #include "device.h"
+#include "fixup.h"
 #include "mark.h"
 #include "measurement.h"
 #include "rdpmc.h"
@@ -23,12 +24,14 @@ static int __init rawpmc_init(void)
 	err = rawpmc_mark_init();
 	if (err)
 		goto exit_measurements;
+	rawpmc_fixup_init();
 	err = rawpmc_device_init();
 	if (err)
-		goto exit_mark;
+		goto exit_fixup;
 	return 0;
 
-exit_mark:
+exit_fixup:
+	rawpmc_fixup_exit();
 	rawpmc_mark_exit();
 exit_measurements:
 	rawpmc_measurements_exit();
@@ -40,6 +43,7 @@ exit_overflow:
 static void __exit rawpmc_exit(void)
 {
 	rawpmc_device_exit();
+	rawpmc_fixup_exit();
 	rawpmc_rdpmc_exit();
 	rawpmc_mark_exit();
 	rawpmc_measurements_exit();

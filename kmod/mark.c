@@ -9,6 +9,7 @@
 
 #include "mark.h"
 #include "measurement.h"
+#include "name.h"
 #include "regions.h"
 #include "request.h"
 #include "self.h"
@@ -19,13 +20,48 @@
 /* It interrupts other CPUs. */
 #define MARK_ALL_PRICE_NS (100 * RAWPMC_MARK_PRICE_NS)
 
-static __always_inline int read_name(struct rawpmc_mark_data *mark, const char __user *name)
-{
-	long length = strncpy_from_user(mark->name, name, sizeof(mark->name));
+/* A mark on its way to the ring. */
+struct mark {
+	struct rawpmc_mark_data data;
+	const struct rawpmc_name *long_name; /* NULL unless it fills the name in @data */
+	struct rawpmc_name room;
+};
 
-	if (length < 0)
-		return length;
-	return length == sizeof(mark->name) ? -ENAMETOOLONG : 0;
+static noinline int read_long_name(struct mark *mark, const char __user *name)
+{
+	int err = rawpmc_name_read(&mark->room, name);
+
+	mark->data.name[sizeof(mark->data.name) - 1] = '\0';
+	mark->long_name = &mark->room;
+	return err;
+}
+
+static __always_inline int read_name(struct mark *mark, const char __user *name)
+{
+	long length;
+
+	mark->data = (struct rawpmc_mark_data){};
+	mark->long_name = NULL;
+	length = strncpy_from_user(mark->data.name, name, sizeof(mark->data.name));
+	if (likely((unsigned long)length < sizeof(mark->data.name) - 1))
+		return 0;
+	return length < 0 ? length : read_long_name(mark, name);
+}
+
+/*
+ * Programs ignore what a mark returns, so those who measure the caller are told of the loss.
+ * The mark takes no number, as it cannot have ended any region that is open.
+ */
+static noinline int reject_name(int err)
+{
+	struct rawpmc_tracker_cpu *local;
+
+	local_irq_disable();
+	for_each_running(local)
+		if (!local->tracker->self && !rawpmc_losses_ended(local->tracker->losses))
+			rawpmc_losses_drop_mark(local->tracker->losses, NULL, RAWPMC_DROP_BAD_NAME);
+	local_irq_enable();
+	return err;
 }
 
 static __always_inline void read_thread(const struct rawpmc_cpu *cpu,
@@ -43,28 +79,35 @@ static __always_inline void read_thread(const struct rawpmc_cpu *cpu,
 /* With @thread, which is the one on this CPU, its totals follow the mark. The caller commits. */
 static __always_inline struct rawpmc_record *begin_mark(struct rawpmc_cpu *cpu,
 							enum rawpmc_record_type type,
-							struct rawpmc_mark_data *mark,
+							struct mark *mark,
 							struct rawpmc_thread *thread)
 {
+	struct rawpmc_mark_data *data = &mark->data;
 	struct rawpmc_record *record;
 
 	rawpmc_split_publish(cpu);
+	if (unlikely(mark->long_name))
+		rawpmc_name_publish(cpu, mark->long_name);
 	record = rawpmc_publish_begin(cpu, type);
 	if (thread) {
-		mark->pid = thread->pid;
-		mark->tid = thread->tid;
-		mark->seq = thread->mark_seq++;
+		data->pid = thread->pid;
+		data->tid = thread->tid;
+		data->seq = thread->mark_seq++;
 	}
-	*(struct rawpmc_mark_data *)rawpmc_publish_append(record, sizeof(*mark)) = *mark;
+	*(struct rawpmc_mark_data *)rawpmc_publish_append(record, sizeof(*data)) = *data;
 	if (thread)
 		read_thread(cpu, thread,
 			    rawpmc_publish_append(record, cpu->nr_events * sizeof(u64)));
 	return record;
 }
 
-static bool pay_for_mark(struct rawpmc_tracker_cpu *local, u64 now)
+static bool pay_for_mark(struct rawpmc_tracker_cpu *local, const struct mark *mark, u64 now)
 {
-	return rawpmc_pay(&local->marks_paid_ns, now, RAWPMC_MARK_PRICE_NS, RAWPMC_MARK_CREDIT_NS);
+	u64 price_ns = RAWPMC_MARK_PRICE_NS;
+
+	if (unlikely(mark->long_name))
+		price_ns *= 1 + rawpmc_name_records(mark->long_name);
+	return rawpmc_pay(&local->marks_paid_ns, now, price_ns, RAWPMC_MARK_CREDIT_NS);
 }
 
 static int drop(struct rawpmc_losses *losses, struct rawpmc_thread *thread,
@@ -83,7 +126,7 @@ static int mark_uncounted(struct rawpmc_tracker *tracker, struct rawpmc_thread *
 }
 
 static int mark_tracked(struct rawpmc_tracker *tracker, struct rawpmc_tracker_cpu *local,
-			enum rawpmc_record_type type, struct rawpmc_mark_data *mark)
+			enum rawpmc_record_type type, struct mark *mark)
 {
 	struct rawpmc_thread *thread = local->thread;
 	struct rawpmc_cpu *cpu = local->cpu;
@@ -102,12 +145,14 @@ static int mark_tracked(struct rawpmc_tracker *tracker, struct rawpmc_tracker_cp
 	now = rawpmc_now(cpu);
 	if (unlikely(!cpu->running)) {
 		err = mark_uncounted(tracker, thread);
-	} else if (unlikely(!pay_for_mark(local, now))) {
+	} else if (unlikely(!pay_for_mark(local, mark, now))) {
 		err = drop(tracker->losses, thread, RAWPMC_DROP_TOO_FAST);
 	} else {
 		rawpmc_update_totals(cpu, now);
-		if (thread->regions && thread->regions->cpu == cpu)
+		if (thread->regions) {
+			rawpmc_backlog_remove(thread->regions);
 			rawpmc_calls_before_mark(cpu, thread->regions);
+		}
 		begin_mark(cpu, type, mark, thread);
 		rawpmc_publish_commit(cpu);
 	}
@@ -116,7 +161,7 @@ static int mark_tracked(struct rawpmc_tracker *tracker, struct rawpmc_tracker_cp
 }
 
 /* Measurements on different CPUs can track one process; only one has this CPU. */
-static int mark_thread(enum rawpmc_record_type type, struct rawpmc_mark_data *mark)
+static int mark_thread(enum rawpmc_record_type type, struct mark *mark)
 {
 	struct rawpmc_tracker_cpu *local;
 	int result = -ENOENT;
@@ -140,7 +185,7 @@ static void mark_cpu(struct rawpmc_cpu *cpu, void *mark)
 	rawpmc_snapshot_enter(cpu);
 	if (cpu->running) {
 		rawpmc_update_totals(cpu, rawpmc_now(cpu));
-		rawpmc_calls_publish_all(cpu);
+		rawpmc_backlog_publish(cpu);
 		begin_mark(cpu, RAWPMC_RECORD_MARK, mark, NULL);
 		rawpmc_publish_commit(cpu);
 	}
@@ -155,7 +200,7 @@ static int pay_for_all(struct rawpmc_losses *losses, u64 *paid_ns)
 	return rawpmc_losses_ended(losses) ? -ENOENT : drop(losses, NULL, RAWPMC_DROP_TOO_FAST);
 }
 
-static int mark_all(struct rawpmc_mark_data *mark)
+static int mark_all(struct mark *mark)
 {
 	struct rawpmc_tracker_cpu *local;
 	u64 id = 0;
@@ -176,7 +221,7 @@ static int mark_all(struct rawpmc_mark_data *mark)
 int rawpmc_mark_ring(struct rawpmc_ring *ring, const char __user *name)
 {
 	static DEFINE_RAW_SPINLOCK(pay_lock);
-	struct rawpmc_mark_data mark = {};
+	struct mark mark;
 	int err = read_name(&mark, name);
 
 	if (err)
@@ -189,26 +234,47 @@ int rawpmc_mark_ring(struct rawpmc_ring *ring, const char __user *name)
 
 /* What a thread's frame says, or is to say. */
 struct call {
-	struct rawpmc_mark_data mark;
+	struct mark mark;
 	u32 index;
 	unsigned int nr_values;
 	u64 values[RAWPMC_MAX_EVENTS + 1];
 };
+
+/* A thread that has tried RDPMC comes here later than it would have read, by @lag. */
+static noinline void subtract_lag(struct rawpmc_tracker_cpu *local, struct call *call,
+				  const u32 *lag)
+{
+	struct rawpmc_cpu *cpu = local->cpu;
+	u32 any = 0;
+	unsigned int i;
+
+	/* With a stale page it did not try, and its call differs from the others by that. */
+	if (cpu->self->page->state & RAWPMC_SELF_STALE) {
+		rawpmc_self_publish(cpu);
+		any = 1;
+	} else {
+		for (i = 0; i < cpu->nr_events; i++) {
+			u32 count = READ_ONCE(lag[i]);
+
+			call->values[i] -= count;
+			any |= count;
+		}
+	}
+	if (any)
+		rawpmc_losses_adjust_reading(local->tracker->losses);
+}
 
 static __always_inline int take_reading(struct rawpmc_tracker_cpu *local, struct call *call,
 					const u32 *lag)
 {
 	struct rawpmc_regions *regions = local->thread->regions;
 	struct rawpmc_cpu *cpu = local->cpu;
-	unsigned int i;
 
 	read_thread(cpu, local->thread, call->values);
-	for (i = 0; i < cpu->nr_events; i++)
-		call->values[i] -= lag[i];
-	call->values[i] = regions->tsc_khz ? rdtsc() : cpu->record.time_ns;
+	call->values[cpu->nr_events] = regions->tsc_khz ? rdtsc() : cpu->record.time_ns;
 	call->nr_values = regions->nr_values;
-	if (cpu->self && (cpu->self->page->state & RAWPMC_SELF_STALE))
-		rawpmc_self_publish(cpu);
+	if (cpu->self)
+		subtract_lag(local, call, lag);
 	return 0;
 }
 
@@ -228,11 +294,12 @@ static int begin_call(struct rawpmc_tracker_cpu *local, struct call *call)
 	struct rawpmc_thread *thread = local->thread;
 	struct rawpmc_cpu *cpu = local->cpu;
 
+	rawpmc_backlog_remove(thread->regions);
 	if (call->index < RAWPMC_MAX_REGIONS) {
 		if (!rawpmc_calls_sample(cpu, thread->regions,
 					 array_index_nospec(call->index, RAWPMC_MAX_REGIONS)))
 			return 0;
-	} else if (pay_for_mark(local, cpu->record.time_ns)) {
+	} else if (pay_for_mark(local, &call->mark, cpu->record.time_ns)) {
 		rawpmc_calls_before_mark(cpu, thread->regions);
 	} else {
 		return drop(local->tracker->losses, thread, RAWPMC_DROP_TOO_FAST);
@@ -256,6 +323,7 @@ static int end_call(struct rawpmc_tracker_cpu *local, struct call *call)
 	if (!regions->unended || call->nr_values != regions->nr_values)
 		return -EINVAL;
 	regions->unended--;
+	rawpmc_backlog_remove(regions);
 	if (call->index < RAWPMC_MAX_REGIONS)
 		state = &regions->states[array_index_nospec(call->index, RAWPMC_MAX_REGIONS)];
 	if (!state || !state->hot)
@@ -347,17 +415,24 @@ static noinline int mark_call(unsigned int command, const struct rawpmc_frame __
 {
 	const struct rawpmc_region __user *region;
 	struct call call;
+	s32 name_offset;
 	u64 address;
 	int err;
 
 	if (get_user(address, &frame->region))
 		return -EFAULT;
 	region = u64_to_user_ptr(address);
-	call.mark = (struct rawpmc_mark_data){};
-	err = read_name(&call.mark, region->name) ?: get_user(call.index, &region->index);
-	if (err || command == RAWPMC_IOC_CALL_BEGIN)
-		return err ?: with_table(begin_call, &call);
-	return take_counts(&call, (const u64 __user *)(frame + 1)) ?: with_table(end_call, &call);
+	if (get_user(call.index, &region->index) || get_user(name_offset, &region->name_offset))
+		return -EFAULT;
+	err = read_name(&call.mark, (const char __user *)region + name_offset);
+	if (err)
+		return err;
+	if (command == RAWPMC_IOC_CALL_END)
+		return take_counts(&call, (const u64 __user *)(frame + 1)) ?:
+			       with_table(end_call, &call);
+	if (call.mark.long_name && rawpmc_regions_keep_name(call.index, call.mark.long_name))
+		return reject_name(-ENOBUFS);
+	return with_table(begin_call, &call);
 }
 
 static int open_table(struct rawpmc_regions_info __user *arg)
@@ -370,8 +445,8 @@ static int open_table(struct rawpmc_regions_info __user *arg)
 
 long rawpmc_mark_ioctl(struct file *file, unsigned int command, unsigned long arg)
 {
-	struct rawpmc_mark_data mark = {};
 	enum rawpmc_record_type type;
+	struct mark mark;
 	int err;
 
 	switch (command) {
@@ -399,6 +474,6 @@ long rawpmc_mark_ioctl(struct file *file, unsigned int command, unsigned long ar
 
 	err = read_name(&mark, (const char __user *)arg);
 	if (err)
-		return err;
+		return reject_name(err);
 	return command == RAWPMC_IOC_MARK_ALL ? mark_all(&mark) : mark_thread(type, &mark);
 }

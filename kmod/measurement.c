@@ -12,6 +12,7 @@
 #include <linux/reboot.h>
 #include <linux/slab.h>
 #include <linux/suspend.h>
+#include <linux/uaccess.h>
 
 #include "cgroups.h"
 #include "mappings.h"
@@ -109,8 +110,10 @@ struct rawpmc_measurement *rawpmc_measurement_alloc(const struct rawpmc_config *
 	}
 	INIT_LIST_HEAD(&measurement->link);
 	INIT_LIST_HEAD(&measurement->regions.tables);
+	raw_spin_lock_init(&measurement->regions.lock);
 	measurement->params = config->params;
 	measurement->id = atomic64_inc_return(&last_id);
+	rawpmc_grants_init(&measurement->grants, measurement->id);
 	rawpmc_creator_take(&measurement->creator);
 	measurement->pid_ns = get_pid_ns(task_active_pid_ns(current));
 	return measurement;
@@ -242,6 +245,8 @@ int rawpmc_measurement_start(struct rawpmc_measurement *measurement)
 	if (measurement->stage != RAWPMC_CONFIGURED)
 		return -EBADFD;
 	measurement->stage = RAWPMC_STARTED;
+	if (measurement->self || measurement->regions.suits_rdpmc)
+		rawpmc_grants_open(&measurement->grants);
 	if (measurement->tracker)
 		rawpmc_tracker_set_open(measurement->tracker, true);
 
@@ -252,7 +257,7 @@ int rawpmc_measurement_start(struct rawpmc_measurement *measurement)
 		refuser = attempt(measurement, rawpmc_cpu_start);
 		err = refuser ? rawpmc_refusal_errno(refuser->refusal) : 0;
 		measurement->allows_rdpmc =
-			(measurement->self || measurement->regions.suits_rdpmc) &&
+			!err && (measurement->self || measurement->regions.suits_rdpmc) &&
 			may_allow_rdpmc(measurement);
 	}
 	unlock_owners();
@@ -260,7 +265,7 @@ int rawpmc_measurement_start(struct rawpmc_measurement *measurement)
 	if (err)
 		rawpmc_measurement_stop(measurement);
 	else if (measurement->self && measurement->allows_rdpmc)
-		rawpmc_self_allow_rdpmc(measurement->self);
+		rawpmc_self_begin_rdpmc(measurement->self, measurement->id);
 	return err;
 }
 
@@ -282,6 +287,39 @@ int rawpmc_measurement_preset(struct rawpmc_measurement *measurement, u64 events
 	return rawpmc_tracker_preset(measurement->tracker, events);
 }
 
+int rawpmc_measurement_consumed(struct rawpmc_measurement *measurement, const u32 __user *heads)
+{
+	unsigned int i;
+	u32 head;
+
+	for (i = 0; i < measurement->nr_cpus; i++) {
+		struct rawpmc_writer *writer = &measurement->cpus[i]->writer;
+
+		if (get_user(head, heads + i))
+			return -EFAULT;
+		WRITE_ONCE(writer->consumed, head);
+		WRITE_ONCE(writer->nr_slots, measurement->params.nr_slots);
+	}
+	rawpmc_backlog_drain(measurement, false);
+	return 0;
+}
+
+/*
+ * The right has to end before anyone else can have the counters. The counting ends before
+ * that, or the last calls of a region would be read in another way than the rest.
+ */
+static void end_rdpmc(struct rawpmc_measurement *measurement)
+{
+	if (rawpmc_grants_close(&measurement->grants)) {
+		lock_owners();
+		on_cpus(measurement, measurement->mask, rawpmc_cpu_stop_counting);
+		unlock_owners();
+		rawpmc_grants_revoke(&measurement->grants);
+	}
+	if (measurement->self)
+		rawpmc_self_end_rdpmc(measurement->self);
+}
+
 /*
  * Undoes as much as was done. The CPUs stop first: that ends their timers and NMIs,
  * which use the probes, and keeps the slow removal of hooks out of the counts.
@@ -289,10 +327,9 @@ int rawpmc_measurement_preset(struct rawpmc_measurement *measurement, u64 events
 void rawpmc_measurement_stop(struct rawpmc_measurement *measurement)
 {
 	measurement->stage = RAWPMC_STOPPED;
-	/* Before anyone else can have the counters. */
-	if (measurement->self)
-		rawpmc_self_forbid_rdpmc(measurement->self);
+	end_rdpmc(measurement);
 	give_up_cpus(measurement);
+	rawpmc_backlog_drain(measurement, false);
 	if (measurement->reserved)
 		rawpmc_reserve_put();
 	measurement->reserved = false;
@@ -313,6 +350,8 @@ void rawpmc_measurement_destroy(struct rawpmc_measurement *measurement)
 	unsigned int i;
 
 	rawpmc_measurement_stop(measurement);
+	rawpmc_backlog_drain(measurement, true);
+	rawpmc_regions_reap();
 	for (i = 0; i < measurement->nr_cpus; i++)
 		rawpmc_cpu_destroy(measurement->cpus[i]);
 	rawpmc_mappings_destroy(measurement->mappings);
@@ -361,6 +400,8 @@ int rawpmc_measurement_visit(u64 id, void (*function)(struct rawpmc_cpu *cpu, vo
 	lock_owners();
 	list_for_each_entry(measurement, &measurements, link) {
 		if (measurement->id == id) {
+			/* The visit is for a mark, and calls that were made before it go first. */
+			rawpmc_backlog_drain(measurement, true);
 			visit.measurement = measurement;
 			on_each_cpu_mask(measurement->mask, visit_here, &visit, true);
 			err = 0;

@@ -7,6 +7,7 @@
 #include "calls.h"
 #include "cpu.h"
 #include "probes.h"
+#include "rdpmc.h"
 
 enum rawpmc_stage {
 	RAWPMC_CONFIGURED,
@@ -26,6 +27,7 @@ struct rawpmc_measurement {
 	struct rawpmc_cgroups *cgroups;
 	struct rawpmc_mappings *mappings;
 	struct rawpmc_region_list regions;
+	struct rawpmc_grants grants;
 	u64 id;
 	u64 start_ns;
 	bool tripped; /* some CPU has passed the stop threshold */
@@ -56,6 +58,7 @@ int rawpmc_measurement_attach(struct rawpmc_measurement *measurement, struct raw
 int rawpmc_measurement_start(struct rawpmc_measurement *measurement);
 int rawpmc_measurement_update_self(struct rawpmc_measurement *measurement);
 int rawpmc_measurement_preset(struct rawpmc_measurement *measurement, u64 events);
+int rawpmc_measurement_consumed(struct rawpmc_measurement *measurement, const u32 __user *heads);
 void rawpmc_measurement_stop(struct rawpmc_measurement *measurement);
 void rawpmc_measurement_destroy(struct rawpmc_measurement *measurement);
 

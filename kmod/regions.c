@@ -4,14 +4,15 @@
  * module's, so the sums outlast a program that crashes or is killed.
  */
 #include <linux/module.h>
+#include <linux/nospec.h>
 #include <linux/random.h>
-#include <linux/sched/signal.h>
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 #include <linux/workqueue.h>
 #include <asm/tsc.h>
 
 #include "measurement.h"
+#include "name.h"
 #include "regions.h"
 #include "self.h"
 #include "snapshot.h"
@@ -23,69 +24,44 @@ static_assert(sizeof(struct rawpmc_calls) == 72);
 static_assert(sizeof(struct rawpmc_region_table) == 528);
 static_assert(offsetofend(struct rawpmc_regions_info, map_size) == RAWPMC_REGIONS_INFO_SIZE_V1);
 
-/* How long a thread gets to finish a mark, both by the clock and in its process's CPU time. */
-#define GRACE_MS 1000
 #define RETRY_JIFFIES DIV_ROUND_UP(HZ, 100)
-#define STOP_ATTEMPTS 4
 
-static void free_retired(struct work_struct *work);
+static void reap_later(struct work_struct *work);
 
 static DEFINE_RAW_SPINLOCK(retired_lock);
 static LIST_HEAD(retired);
-static DECLARE_DELAYED_WORK(retirement, free_retired);
+static DECLARE_DELAYED_WORK(retirement, reap_later);
 
 static void regions_free(struct kref *kref)
 {
 	struct rawpmc_regions *regions = container_of(kref, struct rawpmc_regions, kref);
+	unsigned int i;
 
+	for (i = 0; i < RAWPMC_MAX_REGIONS; i++)
+		kfree(regions->states[i].long_name);
 	rawpmc_self_destroy(regions->self);
 	vfree(regions->table);
-	put_pid(regions->process);
 	kvfree(regions);
 }
 
-/* The module has to stay for as long as it has a right to take back. */
+/* The module has to stay for as long as it may have a fault to mend. */
 static void destroy(struct rawpmc_regions *regions)
 {
-	rawpmc_self_forbid_rdpmc(regions->self);
+	rawpmc_self_end_rdpmc(regions->self);
 	kref_put(&regions->kref, regions_free);
 	module_put(THIS_MODULE);
 }
 
-static u64 process_runtime(struct pid *process)
-{
-	struct task_struct *leader, *task;
-	u64 sum = 0;
-
-	rcu_read_lock();
-	leader = pid_task(process, PIDTYPE_TGID);
-	if (leader) {
-		sum = leader->signal->sum_sched_runtime;
-		for_each_thread(leader, task)
-			sum += task->se.sum_exec_runtime;
-	}
-	rcu_read_unlock();
-	return sum;
-}
-
 /*
- * RDPMC without the right to it is a SIGSEGV. A thread that was preempted or stopped
- * in a mark may have seen its page before that went stale, so it keeps the right until
- * it has left the mark. One that only pretends to be in a mark soon uses up its grace.
+ * A thread that was preempted or stopped in a mark may have seen its page before that went
+ * stale. It has lost the right to RDPMC all the same, and needs its table to survive that.
  */
 static bool may_still_read(struct rawpmc_regions *regions)
 {
 	struct mm_struct *mm = regions->self->mm;
-	u64 runtime;
 
-	if (!mm || regions->abandoned || !READ_ONCE(regions->table->busy) ||
-	    !atomic_read(&mm->mm_users))
-		return false;
-	runtime = process_runtime(regions->process);
-	if (!regions->runtime_at_retirement)
-		regions->runtime_at_retirement = runtime;
-	return time_before(jiffies, regions->retired_at + msecs_to_jiffies(GRACE_MS)) ||
-	       runtime - regions->runtime_at_retirement < GRACE_MS * NSEC_PER_MSEC;
+	return mm && !regions->abandoned && READ_ONCE(regions->table->busy) &&
+	       atomic_read(&mm->mm_users);
 }
 
 /* The delay makes this safe under the scheduler's lock, as it wakes nobody. */
@@ -93,13 +69,15 @@ static void retire(struct list_head *tables)
 {
 	unsigned long flags;
 
+	if (list_empty(tables))
+		return;
 	raw_spin_lock_irqsave(&retired_lock, flags);
 	list_splice_tail_init(tables, &retired);
 	raw_spin_unlock_irqrestore(&retired_lock, flags);
-	schedule_delayed_work(&retirement, RETRY_JIFFIES);
+	queue_delayed_work(system_dfl_wq, &retirement, RETRY_JIFFIES);
 }
 
-static void free_retired(struct work_struct *work)
+void rawpmc_regions_reap(void)
 {
 	struct rawpmc_regions *regions, *next;
 	LIST_HEAD(tables);
@@ -109,32 +87,24 @@ static void free_retired(struct work_struct *work)
 	raw_spin_unlock_irq(&retired_lock);
 
 	list_for_each_entry_safe(regions, next, &tables, link) {
-		if (may_still_read(regions))
+		if (rawpmc_regions_backlog(regions) || may_still_read(regions))
 			continue;
 		list_del(&regions->link);
 		destroy(regions);
+		cond_resched();
 	}
-	if (!list_empty(&tables))
-		retire(&tables);
+	retire(&tables);
+}
+
+static void reap_later(struct work_struct *work)
+{
+	rawpmc_regions_reap();
 }
 
 void rawpmc_regions_stop(struct rawpmc_measurement *measurement)
 {
-	struct rawpmc_region_list *list = &measurement->regions;
-	struct rawpmc_regions *regions;
-	unsigned int attempt;
-
-	if (!list->was_used)
-		return;
-	list->was_used = false;
-	list_for_each_entry(regions, &list->tables, link)
-		regions->retired_at = jiffies;
-	retire(&list->tables);
-	flush_delayed_work(&retirement);
-	for (attempt = 0; attempt < STOP_ATTEMPTS && !list_empty(&retired); attempt++) {
-		schedule_timeout_uninterruptible(RETRY_JIFFIES);
-		flush_delayed_work(&retirement);
-	}
+	retire(&measurement->regions.tables);
+	rawpmc_regions_reap();
 }
 
 void rawpmc_regions_exit(void)
@@ -144,13 +114,8 @@ void rawpmc_regions_exit(void)
 
 void rawpmc_regions_arrive(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions)
 {
-	struct rawpmc_region_list *list = &cpu->measurement->regions;
-
-	if (cpu->running && regions->cpu != cpu) {
-		arch_spin_lock(&list->lock);
-		regions->cpu = cpu;
-		arch_spin_unlock(&list->lock);
-	}
+	if (cpu->running)
+		rawpmc_backlog_remove(regions);
 	/* Without RDPMC the page stays stale, so that the thread asks for each reading. */
 	if (regions->self->mm) {
 		cpu->self = regions->self;
@@ -159,16 +124,21 @@ void rawpmc_regions_arrive(struct rawpmc_cpu *cpu, struct rawpmc_regions *region
 	}
 }
 
-void rawpmc_regions_leave(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions)
+static void leave(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions, bool for_good)
 {
-	if (cpu->running && regions->cpu == cpu)
-		rawpmc_calls_before_switch(cpu, regions);
+	if (cpu->running)
+		rawpmc_backlog_leave(cpu, regions, for_good);
 	rawpmc_calls_check_losses(cpu, regions);
 	rawpmc_self_disturb(regions->self, 0);
 	cpu->self = NULL;
 }
 
-/* The thread has no more use for its table. Calls that cannot be published here keep it listed. */
+void rawpmc_regions_leave(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions)
+{
+	leave(cpu, regions, false);
+}
+
+/* The thread has no more use for its table, which lasts until its sums have been published. */
 void rawpmc_regions_close(struct rawpmc_tracker_cpu *local, bool abandoned)
 {
 	struct rawpmc_region_list *list = &local->tracker->measurement->regions;
@@ -180,30 +150,16 @@ void rawpmc_regions_close(struct rawpmc_tracker_cpu *local, bool abandoned)
 		return;
 	if (cpu) {
 		rawpmc_snapshot_enter(cpu);
-		if (cpu->running && regions->cpu == cpu) {
-			rawpmc_update_totals(cpu, rawpmc_now(cpu));
-			rawpmc_calls_publish(cpu, regions);
-		}
-		rawpmc_regions_leave(cpu, regions);
+		leave(cpu, regions, true);
 	}
 	local->thread->regions = NULL;
-	regions->abandoned = abandoned;
-	regions->retired_at = jiffies;
-	arch_spin_lock(&list->lock);
-	if (regions->cpu == cpu || !rawpmc_calls_pending(regions)) {
-		list_move(&regions->link, &tables);
-	} else if (list->nr_orphans < RAWPMC_MAX_THREADS) {
-		list->nr_orphans++;
-		regions->waits = true;
-	} else {
-		rawpmc_losses_flag(local->tracker->losses, RAWPMC_STATUS_MARKS_LOST);
-		list_move(&regions->link, &tables);
-	}
-	arch_spin_unlock(&list->lock);
 	if (cpu)
 		rawpmc_snapshot_leave(cpu);
-	if (!list_empty(&tables))
-		retire(&tables);
+	regions->abandoned = abandoned;
+	raw_spin_lock(&list->lock);
+	list_move(&regions->link, &tables);
+	raw_spin_unlock(&list->lock);
+	retire(&tables);
 }
 
 void rawpmc_regions_close_all(bool abandoned)
@@ -318,7 +274,6 @@ static struct rawpmc_regions *create(const struct terms *terms)
 		return NULL;
 	kref_init(&regions->kref);
 	regions->nr_values = nr_values;
-	regions->process = get_pid(task_tgid(current));
 	regions->table_size = PAGE_ALIGN(sizeof(*regions->table) +
 					 RAWPMC_MAX_REGIONS * RAWPMC_REGION_SIZE(terms->nr_events));
 	regions->table = __vmalloc(regions->table_size, GFP_KERNEL_ACCOUNT | __GFP_ZERO);
@@ -327,9 +282,10 @@ static struct rawpmc_regions *create(const struct terms *terms)
 		kref_put(&regions->kref, regions_free);
 		return NULL;
 	}
+	regions->self->busy = &regions->table->busy;
 	/* The thread reads the time by itself too, so that needs a TSC that it can rely on. */
 	if (terms->rdpmc && tsc_khz && !check_tsc_unstable() && !test_thread_flag(TIF_NOTSC))
-		rawpmc_self_allow_rdpmc(regions->self);
+		rawpmc_self_begin_rdpmc(regions->self, terms->id);
 	regions->tsc_khz = regions->self->mm ? tsc_khz : 0;
 	return regions;
 }
@@ -354,15 +310,14 @@ static int install(struct rawpmc_regions *regions, u64 id, struct rawpmc_regions
 	info->map_size = PAGE_SIZE + regions->table_size;
 	info->flags = atomic_xchg(&local->tracker->calibrated, 1) ? 0 : RAWPMC_REGIONS_CALIBRATE;
 
-	if (cpu)
-		rawpmc_snapshot_enter(cpu);
-	arch_spin_lock(&list->lock);
+	raw_spin_lock(&list->lock);
 	list_add(&regions->link, &list->tables);
 	for (i = 0; !list->was_used && i < measurement->nr_cpus; i++)
 		WRITE_ONCE(measurement->cpus[i]->has_regions, true);
 	list->was_used = true;
-	list->uses_rdpmc |= !!regions->self->mm;
-	arch_spin_unlock(&list->lock);
+	raw_spin_unlock(&list->lock);
+	if (cpu)
+		rawpmc_snapshot_enter(cpu);
 	local->thread->regions = regions;
 	if (cpu) {
 		rawpmc_regions_arrive(cpu, regions);
@@ -417,11 +372,11 @@ static int insert_pages(struct vm_area_struct *vma, struct rawpmc_regions *regio
 	return err;
 }
 
-int rawpmc_regions_map(struct vm_area_struct *vma)
+/* The calling thread's table, with a reference, or NULL. */
+static struct rawpmc_regions *get_own(void)
 {
 	struct rawpmc_regions *regions = NULL;
 	struct rawpmc_tracker_cpu *local;
-	int err;
 
 	local_irq_disable();
 	local = rawpmc_regions_find();
@@ -430,10 +385,34 @@ int rawpmc_regions_map(struct vm_area_struct *vma)
 	if (regions)
 		kref_get(&regions->kref);
 	local_irq_enable();
+	return regions;
+}
+
+int rawpmc_regions_map(struct vm_area_struct *vma)
+{
+	struct rawpmc_regions *regions = get_own();
+	int err;
+
 	if (!regions)
 		return -ENOENT;
-
 	err = insert_pages(vma, regions);
+	kref_put(&regions->kref, regions_free);
+	return err;
+}
+
+/* The table has room for only the start of a long name, and the sums may outlast the thread. */
+int rawpmc_regions_keep_name(unsigned int index, const struct rawpmc_name *name)
+{
+	struct rawpmc_regions *regions = index < RAWPMC_MAX_REGIONS ? get_own() : NULL;
+	struct rawpmc_region_state *state;
+	int err;
+
+	if (!regions)
+		return 0;
+	state = &regions->states[array_index_nospec(index, RAWPMC_MAX_REGIONS)];
+	if (!state->long_name)
+		WRITE_ONCE(state->long_name, kmemdup(name, sizeof(*name), GFP_KERNEL_ACCOUNT));
+	err = state->long_name ? 0 : -ENOMEM;
 	kref_put(&regions->kref, regions_free);
 	return err;
 }

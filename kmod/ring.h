@@ -27,6 +27,14 @@ struct rawpmc_writer {
 	void *end;
 	size_t slot_size;
 	u32 *head;
+	u32 consumed; /* the records that the owner has read, modulo 2^32 */
+	u32 nr_slots; /* 0 until the owner first says how many that is */
+};
+
+/* How much of a ring may be unread, in quarters. The rest is for records that cannot wait. */
+enum rawpmc_watermark {
+	RAWPMC_RING_HALF = 2,
+	RAWPMC_RING_MOST = 3,
 };
 
 struct rawpmc_ring *rawpmc_ring_create(const struct rawpmc_config *config,
@@ -57,6 +65,16 @@ static inline bool rawpmc_ring_is_complete(struct rawpmc_ring *ring)
 {
 	/* Pairs with rawpmc_ring_complete(). */
 	return smp_load_acquire(&ring->header->complete);
+}
+
+/* Whether records that can wait should. It is never so for an owner that does not say. */
+static inline bool rawpmc_writer_is_ahead(const struct rawpmc_writer *writer,
+					  enum rawpmc_watermark watermark)
+{
+	u32 nr_slots = READ_ONCE(writer->nr_slots);
+
+	return nr_slots &&
+	       READ_ONCE(*writer->head) - READ_ONCE(writer->consumed) > nr_slots / 4 * watermark;
 }
 
 static __always_inline struct rawpmc_record *rawpmc_writer_begin(struct rawpmc_writer *writer)

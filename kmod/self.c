@@ -3,6 +3,7 @@
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
+#include "fixup.h"
 #include "measurement.h"
 #include "rdpmc.h"
 #include "self.h"
@@ -32,17 +33,18 @@ void rawpmc_self_destroy(struct rawpmc_self *self)
 	kfree(self);
 }
 
-void rawpmc_self_allow_rdpmc(struct rawpmc_self *self)
+void rawpmc_self_begin_rdpmc(struct rawpmc_self *self, u64 id)
 {
-	self->mm = rawpmc_rdpmc_allow();
-	WRITE_ONCE(self->page->has_rdpmc, !!self->mm);
+	if (!rawpmc_fixup_is_available() || !rawpmc_rdpmc_grant(id))
+		return;
+	rawpmc_fixup_add(self);
+	WRITE_ONCE(self->page->has_rdpmc, 1);
 }
 
-void rawpmc_self_forbid_rdpmc(struct rawpmc_self *self)
+void rawpmc_self_end_rdpmc(struct rawpmc_self *self)
 {
 	WRITE_ONCE(self->page->has_rdpmc, 0);
-	rawpmc_rdpmc_forbid(self->mm);
-	self->mm = NULL;
+	rawpmc_fixup_remove(self);
 }
 
 static void begin_update(struct rawpmc_self_page *page)
@@ -70,6 +72,14 @@ void rawpmc_self_disturb(struct rawpmc_self *self, u32 cause)
 {
 	begin_update(self->page);
 	end_update(self->page, cause, false);
+}
+
+/* The thread has lost the right to RDPMC. It loses no count, and asks for each reading. */
+void rawpmc_self_withdraw(struct rawpmc_self *self)
+{
+	self->withdrawn = true;
+	WRITE_ONCE(self->page->has_rdpmc, 0);
+	rawpmc_self_disturb(self, 0);
 }
 
 static u32 disturbances(const struct rawpmc_cpu *cpu)
@@ -122,7 +132,7 @@ static void publish(struct rawpmc_cpu *cpu, const struct rawpmc_thread *thread)
 		event->mask = counter->mask;
 		event->rdpmc = counter->rdpmc;
 	}
-	end_update(page, find_causes(cpu), cpu->loaded);
+	end_update(page, find_causes(cpu), cpu->loaded && !cpu->self->withdrawn);
 }
 
 /* These two are called in the snapshot section. */

@@ -208,6 +208,14 @@ static __attribute__((noinline)) bool recover(int err)
 	return err == -EAGAIN || rawpmc_mark_reopened(err);
 }
 
+/* The module takes an empty name for a calibration, but counts one that is NULL as a lost mark. */
+static __attribute__((noinline)) int reject(unsigned long command)
+{
+	int err = rawpmc_mark_check_descriptor() ? mark_ioctl(command, NULL) : -EBADF;
+
+	return err == -EFAULT ? -EINVAL : err;
+}
+
 inline int rawpmc_mark_send(unsigned long command, const char *name)
 {
 	int err;
@@ -215,8 +223,8 @@ inline int rawpmc_mark_send(unsigned long command, const char *name)
 	if (!rawpmc_mark_connect(name))
 		return -ENOENT;
 	/* One comparison, so that a calibration takes the same instructions as any other mark. */
-	if ((unsigned char)*name + (name == rawpmc_calibration_name) == 0)
-		return -EINVAL;
+	if (unlikely(!name || (unsigned char)*name + (name == rawpmc_calibration_name) == 0))
+		return reject(command);
 	do {
 		if (unlikely(descriptor_is_in_doubt()) && !rawpmc_mark_check_descriptor())
 			return -EBADF;

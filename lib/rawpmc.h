@@ -165,10 +165,10 @@ int rawpmc_reader_mark(struct rawpmc_reader *reader, const char *name);
 /*
  * For the measured program: a snapshot of the calling thread's totals, and the two
  * ends of a region, which may be called at any rate. Names have 1 to
- * RAWPMC_MARK_NAME_SIZE - 1 bytes. These need no permission, keep errno, and are safe
- * from any thread. -ENOENT means that nobody is measuring the caller, which costs a few
- * instructions and can be ignored. If the program closes the library's descriptor they
- * open another, or return -EBADF if they cannot.
+ * RAWPMC_LONG_NAME_SIZE - 1 bytes; a mark with another fails, and is reported as lost.
+ * These need no permission, keep errno, and are safe from any thread. -ENOENT means that
+ * nobody is measuring the caller, which costs a few instructions and can be ignored. If the
+ * program closes the library's descriptor they open another, or return -EBADF if they cannot.
  */
 RAWPMC_BIND_NOW int rawpmc_mark(const char *name);
 RAWPMC_BIND_NOW int rawpmc_region_begin(const char *name);
@@ -184,6 +184,9 @@ RAWPMC_BIND_NOW int rawpmc_mark_all(const char *name);
  */
 const struct rawpmc_part *rawpmc_record_next_part(const struct rawpmc_record *record,
 						  const struct rawpmc_part *part);
+
+/* The whole name of the record's mark or calls, or NULL. Their own structures may have only its start. */
+const char *rawpmc_record_name(const struct rawpmc_record *record, unsigned int nr_events);
 
 /* The record's first part of that type, or NULL. */
 static inline const struct rawpmc_part *rawpmc_record_find_part(const struct rawpmc_record *record,

@@ -21,6 +21,8 @@ struct rawpmc_reader {
 	uint64_t missed;
 	int fd;
 	size_t map_size;
+	size_t name_size; /* of the pieces so far, for the record to come */
+	char name[RAWPMC_LONG_NAME_SIZE];
 	struct rawpmc_record copy[];
 };
 
@@ -49,7 +51,8 @@ int rawpmc_reader_from_memory(struct rawpmc_reader **reader, const struct rawpmc
 	    ring->slot_size < sizeof(struct rawpmc_record) || nr_slots < RAWPMC_MIN_SLOTS ||
 	    (nr_slots & (nr_slots - 1)))
 		return -EPROTO;
-	*reader = calloc(1, sizeof(**reader) + ring->slot_size);
+	*reader = calloc(1, sizeof(**reader) + ring->slot_size +
+				    RAWPMC_PART_SPACE(RAWPMC_LONG_NAME_SIZE));
 	if (!*reader)
 		return -ENOMEM;
 
@@ -233,7 +236,7 @@ static bool copy_record(struct rawpmc_reader *reader)
 	return in_reach(reader) && load_seq(slot) == seq;
 }
 
-const struct rawpmc_record *rawpmc_reader_next(struct rawpmc_reader *reader)
+static bool copy_next(struct rawpmc_reader *reader)
 {
 	uint32_t keep = reader->nr_slots - 1;
 
@@ -241,7 +244,7 @@ const struct rawpmc_record *rawpmc_reader_next(struct rawpmc_reader *reader)
 		uint32_t head = load_head(reader);
 
 		if (head == reader->position)
-			return NULL;
+			return false;
 		if (head - reader->position > keep)
 			reader->position = head - keep;
 		if (copy_record(reader))
@@ -249,13 +252,97 @@ const struct rawpmc_record *rawpmc_reader_next(struct rawpmc_reader *reader)
 		/* Lapped in the middle of a copy: get further ahead of the writer. */
 		keep = reader->nr_slots / 2;
 	}
+	reader->position++;
+	return true;
+}
+
+/* Returns false if pieces before this one are missing. */
+static bool take_piece(struct rawpmc_reader *reader)
+{
+	const struct rawpmc_part *part =
+		rawpmc_record_find_part(reader->copy, RAWPMC_PART_NAME_PIECE);
+	const uint8_t *piece = part ? rawpmc_part_data(part) : NULL;
+
+	if (!piece || !part->size || piece[0] != reader->name_size ||
+	    reader->name_size + part->size - 1 > sizeof(reader->name))
+		return false;
+	memcpy(reader->name + reader->name_size, piece + 1, part->size - 1U);
+	reader->name_size += part->size - 1U;
+	/* So that nobody who keeps records keeps the name twice. */
+	reader->copy->parts_size = 0;
+	return true;
+}
+
+static void add_name(struct rawpmc_reader *reader)
+{
+	struct rawpmc_record *record = reader->copy;
+	struct rawpmc_part *part = (void *)((char *)record + rawpmc_record_size(record));
+
+	memset(part, 0, RAWPMC_PART_SPACE(reader->name_size));
+	*part = (struct rawpmc_part){ .type = RAWPMC_PART_NAME, .size = reader->name_size };
+	memcpy(part + 1, reader->name, reader->name_size);
+	record->parts_size += RAWPMC_PART_SPACE(reader->name_size);
+	reader->name_size = 0;
+}
+
+/*
+ * Give a record the long name that came before it. Returns false for a record that has to
+ * be passed over, as a part of its name was overwritten and it could be taken for another's.
+ */
+static bool complete_name(struct rawpmc_reader *reader, bool follows)
+{
+	const struct rawpmc_record *record = reader->copy;
+	const char *name;
+
+	if (!follows)
+		reader->name_size = 0;
+	if (record->type == RAWPMC_RECORD_NAME)
+		return take_piece(reader);
+	if (follows) {
+		add_name(reader);
+		return true;
+	}
+	name = rawpmc_record_name(record, reader->ring->params.nr_events);
+	return !name || strlen(name) < RAWPMC_MARK_NAME_SIZE - 1;
+}
+
+const struct rawpmc_record *rawpmc_reader_next(struct rawpmc_reader *reader)
+{
+	const struct rawpmc_record *record = reader->copy;
+	bool follows;
+
+	do {
+		if (!copy_next(reader))
+			return NULL;
+		follows = reader->has_read && record->seq == reader->next_seq;
+		if (follows && !reader->name_size && record->type != RAWPMC_RECORD_NAME)
+			break;
+	} while (!complete_name(reader, follows));
 
 	if (reader->has_read)
-		reader->missed += reader->copy->seq - reader->next_seq;
+		reader->missed += record->seq - reader->next_seq;
 	reader->has_read = true;
-	reader->next_seq = reader->copy->seq + 1;
-	reader->position++;
-	return reader->copy;
+	reader->next_seq = record->seq + 1;
+	return record;
+}
+
+const char *rawpmc_record_name(const struct rawpmc_record *record, unsigned int nr_events)
+{
+	const struct rawpmc_mark_data *mark = rawpmc_record_mark(record, nr_events);
+	const struct rawpmc_part *part;
+	const struct rawpmc_calls *calls;
+
+	if (!mark && record->type != RAWPMC_RECORD_CALLS)
+		return NULL;
+	part = rawpmc_record_find_part(record, RAWPMC_PART_NAME);
+	if (part && part->size <= RAWPMC_LONG_NAME_SIZE &&
+	    memchr(rawpmc_part_data(part), 0, part->size))
+		return rawpmc_part_data(part);
+	if (mark)
+		return mark->name;
+	part = rawpmc_record_find_part(record, RAWPMC_PART_CALLS);
+	calls = part && part->size >= sizeof(*calls) ? rawpmc_part_data(part) : NULL;
+	return calls && memchr(calls->name, 0, sizeof(calls->name)) ? calls->name : NULL;
 }
 
 const struct rawpmc_part *rawpmc_record_next_part(const struct rawpmc_record *record,
@@ -300,7 +387,13 @@ void rawpmc_reader_seek_oldest(struct rawpmc_reader *reader)
 
 void rawpmc_reader_seek_newest(struct rawpmc_reader *reader)
 {
-	seek_back(reader, 1);
+	uint32_t records = 1;
+
+	/* A record with a long name starts at the first of its pieces. */
+	while (records < reader->nr_slots / 2 &&
+	       slot_at(reader, load_head(reader) - records - 1)->type == RAWPMC_RECORD_NAME)
+		records++;
+	seek_back(reader, records);
 }
 
 int rawpmc_reader_wait(struct rawpmc_reader *reader, int timeout_ms)

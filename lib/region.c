@@ -144,25 +144,16 @@ static __always_inline uint32_t read_totals(struct marker *marker, __u64 *values
 	return seq - page->seq;
 }
 
-static __always_inline unsigned long word_at(const char *address)
-{
-	unsigned long word;
-
-	__builtin_memcpy(&word, address, sizeof(word));
-	return word;
-}
-
 static __always_inline bool is_known(const struct known_name *known, const char *name)
 {
 	size_t offset = known->last;
 
 	if (unlikely(known->address != name ||
-		     (word_at(name + offset) ^ word_at(known->region->name + offset)) &
-			     known->mask))
+		     (word_at(name + offset) ^ known->word) & known->mask))
 		return false;
 	while (unlikely(offset)) {
 		offset -= sizeof(long);
-		if (unlikely(word_at(name + offset) != word_at(known->region->name + offset)))
+		if (unlikely(word_at(name + offset) != word_at(known->name + offset)))
 			return false;
 	}
 	return true;
@@ -176,14 +167,19 @@ static OUT_OF_LINE int begin_failed(const char *name, struct marker *marker, lon
 
 static OUT_OF_LINE int end_failed(const char *name, struct marker *marker, long err)
 {
-	struct rawpmc_frame *frame = rawpmc_marker_find_call(marker, name);
+	struct rawpmc_frame *frame;
 
 	err = recover(marker, err);
 	if (err == AGAIN)
 		return rawpmc_region_end(name);
-	if (frame)
-		marker->top = frame_at(frame, -1, marker->nr_events);
-	return (int)err;
+	/* The end is lost, and the call with it. */
+	enter(marker);
+	frame = rawpmc_marker_find_call(marker, name);
+	if (frame) {
+		rawpmc_marker_raise_call(marker, frame);
+		marker->top = frame_at(marker->top, -1, marker->nr_events);
+	}
+	return leave(marker, err);
 }
 
 /* Counts the call. Not 0 if the module wants to hear of it. */
@@ -291,20 +287,22 @@ static __always_inline int close_call(struct marker *marker, struct rawpmc_frame
 /* NULL if the mark fails, with the reason in @marker. */
 static OUT_OF_LINE struct rawpmc_region *prepare_call(const char *name, struct marker *marker)
 {
-	marker->error = rawpmc_region_check_name(name);
-	if (marker->error)
+	if (!rawpmc_region_name_is_valid(name)) {
+		/* That fails too, and has the loss reported. */
+		marker->error = rawpmc_mark_send(RAWPMC_IOC_REGION_BEGIN, name);
 		return NULL;
+	}
 	if (descriptor_is_in_doubt() && !rawpmc_mark_check_descriptor()) {
 		marker->error = -EBADF;
 		marker->table.lost_marks = 1;
 		return NULL;
 	}
 	if (marker->top == marker->limit)
-		marker->top = marker->bottom;
+		rawpmc_marker_make_room(marker);
 	return rawpmc_marker_find(marker, name);
 }
 
-/* The reading is in the top frame. Calls inside the one that ends are left without an end. */
+/* The reading is in the top frame. */
 static OUT_OF_LINE int end_slowly(const char *name, struct marker *marker)
 {
 	struct rawpmc_frame *frame = rawpmc_marker_find_call(marker, name);
@@ -317,7 +315,8 @@ static OUT_OF_LINE int end_slowly(const char *name, struct marker *marker)
 	for (unsigned int i = 0; i <= nr_events; i++)
 		((volatile __u64 *)frame_after(frame, nr_events))[i] =
 			frame_after(marker->top, nr_events)[i];
-	return close_call(marker, frame, rawpmc_connection.fd, nr_events);
+	rawpmc_marker_raise_call(marker, frame);
+	return close_call(marker, marker->top, rawpmc_connection.fd, nr_events);
 }
 
 static OUT_OF_LINE int end_in_doubt(const char *name, struct marker *marker, uint32_t spoilt)

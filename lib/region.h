@@ -22,8 +22,16 @@ struct functions {
 struct known_name {
 	const char *address;
 	struct rawpmc_region *region;
+	const char *name; /* the region's own copy */
 	size_t last; /* the offset of the word that holds the NUL */
-	unsigned long mask; /* of that word's bytes up to the NUL */
+	unsigned long word; /* that one */
+	unsigned long mask; /* of its bytes up to the NUL */
+} __attribute__((aligned(8 * sizeof(long))));
+
+/* A region for one call, whose name the table has no room for. */
+struct spilled_region {
+	struct rawpmc_region region;
+	char long_name[RAWPMC_LONG_NAME_SIZE];
 };
 
 /* A forked child finds all of this wiped, and the module's part unmapped. */
@@ -38,8 +46,8 @@ struct marker {
 	unsigned int nr_events;
 	void *mapping;
 	size_t mapping_size;
-	struct rawpmc_region
-		*spilled; /* one for each depth, for names that the table has no room for */
+	struct spilled_region *spilled; /* one for each call that can be open */
+	char (*long_names)[RAWPMC_LONG_NAME_SIZE]; /* one for each region of the table */
 	struct known_name known[NR_KNOWN_NAMES];
 	/* It takes the sums of the calls that are in the timeline, and nobody reads them. */
 	struct rawpmc_region scrap __attribute__((aligned(16)));
@@ -62,7 +70,15 @@ void rawpmc_marker_measure_lag(struct marker *marker);
 struct rawpmc_region *rawpmc_marker_find(struct marker *marker, const char *name);
 /* The innermost open call of that name, or NULL. */
 struct rawpmc_frame *rawpmc_marker_find_call(struct marker *marker, const char *name);
-int rawpmc_region_check_name(const char *name);
+bool rawpmc_region_name_is_valid(const char *name);
+
+/* region_stack.c */
+/* Regions need not nest. Move the open call in @frame to the top, where calls end. */
+void rawpmc_marker_raise_call(struct marker *marker, struct rawpmc_frame *frame);
+/* The stack is full. Give up the calls that are least likely ever to end. */
+void rawpmc_marker_make_room(struct marker *marker);
+/* One that no open call uses. */
+struct spilled_region *rawpmc_marker_free_spill(struct marker *marker);
 
 #pragma GCC visibility pop
 
@@ -85,6 +101,14 @@ static inline __u64 *frame_after(struct rawpmc_frame *frame, unsigned int nr_eve
 static inline struct rawpmc_region *region_pointer(__u64 address)
 {
 	return (void *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+static inline unsigned long word_at(const char *address)
+{
+	unsigned long word;
+
+	__builtin_memcpy(&word, address, sizeof(word));
+	return word;
 }
 
 static inline struct known_name *known_name(struct marker *marker, const char *name)

@@ -14,11 +14,13 @@ static size_t whole_pages(size_t size)
 	return (size + PAGE - 1) / PAGE * PAGE;
 }
 
-/* The frames and the spilled regions lie before the marker, and the module's part ends it. */
+/* The frames, the spilled regions and the long names lie before the marker. */
 static struct marker *map_marker(const struct rawpmc_regions_info *info)
 {
 	size_t frames_size = (MAX_DEPTH + 1) * RAWPMC_FRAME_SIZE(info->nr_events);
-	size_t offset = whole_pages(frames_size + MAX_DEPTH * sizeof(struct rawpmc_region));
+	size_t names_offset = frames_size + MAX_DEPTH * sizeof(struct spilled_region);
+	size_t offset =
+		whole_pages(names_offset + (size_t)RAWPMC_MAX_REGIONS * RAWPMC_LONG_NAME_SIZE);
 	size_t own_size = offset + offsetof(struct marker, page), size = own_size + info->map_size;
 	char *mapping =
 		mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -43,7 +45,10 @@ static struct marker *map_marker(const struct rawpmc_regions_info *info)
 	marker->nr_events = info->nr_events;
 	marker->top = marker->bottom = (struct rawpmc_frame *)mapping;
 	marker->limit = frame_at(marker->bottom, MAX_DEPTH, info->nr_events);
-	marker->spilled = (struct rawpmc_region *)(mapping + frames_size);
+	marker->spilled = (void *)(mapping + frames_size);
+	marker->long_names = (void *)(mapping + names_offset);
+	/* An empty entry would pass for that of a name that is NULL. */
+	known_name(marker, NULL)->address = mapping + 1;
 	return marker;
 }
 
@@ -76,43 +81,63 @@ static size_t name_length(const char *name)
 {
 	size_t length = 0;
 
-	while (length < RAWPMC_MARK_NAME_SIZE && ((const volatile char *)name)[length])
+	while (length < RAWPMC_LONG_NAME_SIZE && ((const volatile char *)name)[length])
 		length++;
 	return length;
 }
 
-int rawpmc_region_check_name(const char *name)
+bool rawpmc_region_name_is_valid(const char *name)
 {
-	if (!*name && name != rawpmc_calibration_name)
-		return -EINVAL;
-	return name_length(name) == RAWPMC_MARK_NAME_SIZE ? -ENAMETOOLONG : 0;
+	return name && (*name || name == rawpmc_calibration_name) &&
+	       name_length(name) < RAWPMC_LONG_NAME_SIZE;
+}
+
+static const char *name_of(const struct rawpmc_region *region)
+{
+	return region->name + region->name_offset;
 }
 
 static bool has_name(const struct rawpmc_region *region, const char *name)
 {
-	for (const char *own = region->name; *own == *name; own++, name++)
+	for (const char *own = name_of(region); *own == *name; own++, name++)
 		if (!*own)
 			return true;
 	return false;
 }
 
-static void set_name(struct rawpmc_region *region, const char *name)
+static void copy_name(volatile char *to, const char *name, size_t length)
 {
-	volatile char *own = region->name;
+	for (size_t i = 0; i < length; i++)
+		to[i] = name[i];
+	to[length] = '\0';
+}
 
-	while ((*own++ = *name++))
-		;
+/* A name that the region cannot hold goes to @long_name, whose pages are not touched before. */
+static void set_name(struct rawpmc_region *region, const char *name, char *long_name)
+{
+	size_t length = name_length(name);
+	bool fits = length < sizeof(region->name);
+
+	copy_name(region->name, name, fits ? length : sizeof(region->name) - 1);
+	if (!fits)
+		copy_name(long_name, name, length);
+	region->name_offset = fits ? 0 : (int32_t)(long_name - region->name);
 }
 
 /* A name is compared a word at a time, and a later one may end before the next page. */
 static void remember(struct marker *marker, const char *name, struct rawpmc_region *region)
 {
 	size_t length = name_length(name), rest = length % sizeof(long), last = length - rest;
+	struct known_name *known = known_name(marker, name);
 
-	if ((uintptr_t)name % PAGE + last + sizeof(long) <= PAGE)
-		*known_name(marker, name) =
-			(struct known_name){ name, region, last,
-					     ~0UL >> 8 * (sizeof(long) - 1 - rest) };
+	if ((uintptr_t)name % PAGE + last + sizeof(long) > PAGE)
+		return;
+	known->address = name;
+	known->region = region;
+	known->name = name_of(region);
+	known->last = last;
+	known->word = word_at(known->name + last);
+	known->mask = ~0UL >> 8 * (sizeof(long) - 1 - rest);
 }
 
 static struct rawpmc_region *region_at(struct marker *marker, unsigned int index)
@@ -124,11 +149,10 @@ static struct rawpmc_region *region_at(struct marker *marker, unsigned int index
 /* It has no sums, so its one call has to go in the timeline. */
 static struct rawpmc_region *spill(struct marker *marker, const char *name)
 {
-	size_t depth = ((char *)marker->top - (char *)marker->bottom) /
-		       RAWPMC_FRAME_SIZE(marker->nr_events);
-	struct rawpmc_region *region = &marker->spilled[depth];
+	struct spilled_region *spilled = rawpmc_marker_free_spill(marker);
+	struct rawpmc_region *region = &spilled->region;
 
-	set_name(region, name);
+	set_name(region, name, spilled->long_name);
 	region->index = RAWPMC_MAX_REGIONS;
 	region->skip = 0;
 	return region;
@@ -147,7 +171,7 @@ struct rawpmc_region *rawpmc_marker_find(struct marker *marker, const char *name
 	if (index == count) {
 		struct rawpmc_region_sum *sums = (void *)(region + 1);
 
-		set_name(region, name);
+		set_name(region, name, marker->long_names[index]);
 		region->index = index;
 		for (unsigned int i = 0; i <= marker->nr_events; i++)
 			sums[i].min = UINT64_MAX;
@@ -159,7 +183,7 @@ struct rawpmc_region *rawpmc_marker_find(struct marker *marker, const char *name
 
 struct rawpmc_frame *rawpmc_marker_find_call(struct marker *marker, const char *name)
 {
-	for (struct rawpmc_frame *frame = marker->top; frame != marker->bottom;
+	for (struct rawpmc_frame *frame = marker->top; name && frame != marker->bottom;
 	     frame = frame_at(frame, -1, marker->nr_events)) {
 		struct rawpmc_region *region = region_pointer(frame->region);
 
@@ -218,7 +242,7 @@ void rawpmc_marker_measure_lag(struct marker *marker)
 
 	if (load(marker->page.state) & RAWPMC_SELF_STALE)
 		return;
-	set_name(&marker->scrap, name);
+	set_name(&marker->scrap, name, NULL);
 	marker->scrap.skip = INT64_MAX;
 	marker->scrap.due = INT64_MAX;
 	remember(marker, name, &marker->scrap);

@@ -23,8 +23,8 @@ static int run_mark(struct options *options)
 
 	if (!name || options->words[1])
 		return bad_usage("mark takes one name; put it in quotes if it has spaces");
-	if (!*name || strlen(name) >= RAWPMC_MARK_NAME_SIZE)
-		return bad_usage("a mark's name has 1 to %d bytes", RAWPMC_MARK_NAME_SIZE - 1);
+	if (!*name || strlen(name) >= RAWPMC_LONG_NAME_SIZE)
+		return bad_usage("a mark's name has 1 to %d bytes", RAWPMC_LONG_NAME_SIZE - 1);
 	err = cpuset_count(&options->request.cpus) || options->request.owner ?
 		      -ENOENT :
 		      rawpmc_mark_all(name);

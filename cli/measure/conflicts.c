@@ -19,16 +19,6 @@ static int settle_cgroups(const struct options *options)
 	return STATUS_OK;
 }
 
-/* Threads that keep every CPU busy can hold the reader off for many time slices. */
-static void expect_marks(struct rawpmc_params *params)
-{
-	const uint32_t slots = 8 * RAWPMC_MARK_BURST;
-
-	params->flags |= RAWPMC_CONFIG_TRACK;
-	if (!params->nr_slots && rawpmc_slots_for(params, NS_PER_SEC) <= slots)
-		params->nr_slots = slots;
-}
-
 static int settle_target(struct options *options)
 {
 	struct session_request *request = &options->request;
@@ -63,7 +53,7 @@ static int settle_target(struct options *options)
 			"--enclave-opt-in needs the program that has the enclave; add '-- CMD' or -p PID");
 
 	if (options->view.number == VIEW_REGIONS)
-		expect_marks(&request->params);
+		request->params.flags |= RAWPMC_CONFIG_TRACK;
 	request->pid = (pid_t)options->pid;
 	if (options->task || options->pid || !has_cpus)
 		request->params.flags |= RAWPMC_CONFIG_TRACK | RAWPMC_CONFIG_TASK;

@@ -13,7 +13,7 @@ struct matcher_cpu {
 };
 
 struct beginning {
-	char name[RAWPMC_MARK_NAME_SIZE];
+	char name[RAWPMC_LONG_NAME_SIZE];
 	uint64_t time_ns;
 	uint64_t slice;
 	__u64 values[RAWPMC_MAX_EVENTS];
@@ -28,13 +28,42 @@ struct thread {
 	struct beginning *open;
 };
 
-static void abandon(struct matcher *matcher, struct thread *thread, size_t depth,
-		    enum unmatched why)
+static void give_up(struct matcher *matcher, const struct thread *thread,
+		    const struct beginning *beginning, enum unmatched why)
 {
-	for (; thread->depth > depth; thread->depth--)
-		if (matcher->unmatched)
-			matcher->unmatched(matcher->context, thread->open[thread->depth - 1].name,
-					   thread->tid, why);
+	if (matcher->unmatched)
+		matcher->unmatched(matcher->context, beginning->name, thread->tid, why);
+}
+
+static void abandon(struct matcher *matcher, struct thread *thread, enum unmatched why)
+{
+	while (thread->depth)
+		give_up(matcher, thread, &thread->open[--thread->depth], why);
+}
+
+/* The latest beginning of that name, from @first on, or NULL. */
+static struct beginning *find_open(const struct thread *thread, size_t first, const char *name)
+{
+	for (size_t i = thread->depth; i-- > first;)
+		if (!strcmp(thread->open[i].name, name))
+			return &thread->open[i];
+	return NULL;
+}
+
+/* As the library does, keep only the latest beginning of each name. */
+static void make_room(struct matcher *matcher, struct thread *thread)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < thread->depth; i++) {
+		if (find_open(thread, i + 1, thread->open[i].name))
+			give_up(matcher, thread, &thread->open[i], UNMATCHED_UNBALANCED);
+		else
+			thread->open[kept++] = thread->open[i];
+	}
+	thread->depth = kept;
+	if (kept > MAX_DEPTH / 2)
+		abandon(matcher, thread, UNMATCHED_UNBALANCED);
 }
 
 /* A lost mark could have ended any open region, and another begun it again. */
@@ -46,24 +75,25 @@ static void check_sequence(struct matcher *matcher, struct thread *thread, uint3
 	}
 	/* A number that goes back is that of a new thread with the same ID. */
 	if (seq != thread->next_seq)
-		abandon(matcher, thread, 0,
+		abandon(matcher, thread,
 			seq > thread->next_seq ? UNMATCHED_LOST : UNMATCHED_UNBALANCED);
 	thread->seen = true;
 	thread->next_seq = seq + 1;
 }
 
 static void begin_region(struct matcher *matcher, struct thread *thread,
-			 const struct rawpmc_mark_data *mark, uint64_t time_ns)
+			 const struct rawpmc_mark_data *mark, const struct rawpmc_record *record)
 {
 	struct beginning *beginning;
 
 	if (thread->depth == MAX_DEPTH)
-		abandon(matcher, thread, 0, UNMATCHED_UNBALANCED);
+		make_room(matcher, thread);
 	thread->open = grow(thread->open, thread->depth, sizeof(*thread->open));
 	beginning = &thread->open[thread->depth++];
-	memcpy(beginning->name, mark->name, sizeof(mark->name));
+	*stpncpy(beginning->name, rawpmc_record_name(record, matcher->nr_events),
+		 sizeof(beginning->name) - 1) = '\0';
 	memcpy(beginning->values, mark + 1, matcher->nr_events * sizeof(__u64));
-	beginning->time_ns = time_ns;
+	beginning->time_ns = record->time_ns;
 	beginning->slice = matcher->slice;
 }
 
@@ -101,25 +131,21 @@ static void end_region(struct matcher *matcher, struct thread *thread,
 		       const struct rawpmc_mark_data *mark, const struct rawpmc_record *record)
 {
 	struct call call = {
+		.name = rawpmc_record_name(record, matcher->nr_events),
 		.mark = mark,
 		.end_ns = record->time_ns,
 		.after = rawpmc_mark_values(mark),
 		.weight = 1,
 	};
 	const struct rawpmc_call *own = record_call(record, matcher->nr_events);
-	const struct beginning *beginning;
-	size_t depth = thread->depth;
+	struct beginning *beginning = find_open(thread, 0, call.name);
 
-	while (depth && strcmp(thread->open[depth - 1].name, mark->name) != 0)
-		depth--;
-	if (!depth) {
+	if (!beginning) {
 		if (matcher->unmatched)
-			matcher->unmatched(matcher->context, mark->name, mark->tid,
+			matcher->unmatched(matcher->context, call.name, mark->tid,
 					   why_no_beginning(matcher, thread));
 		return;
 	}
-	abandon(matcher, thread, depth, UNMATCHED_UNBALANCED);
-	beginning = &thread->open[--thread->depth];
 	call.start_ns = beginning->time_ns;
 	call.before = beginning->values;
 	call.first_slice = beginning->slice;
@@ -129,11 +155,15 @@ static void end_region(struct matcher *matcher, struct thread *thread,
 	if (own)
 		take_own_counts(&call, own, matcher->nr_events);
 	matcher->matched(matcher->context, &call);
+	memmove(beginning, beginning + 1,
+		(thread->open + --thread->depth - beginning) * sizeof(*beginning));
 }
 
-static void pass_batch(struct matcher *matcher, const struct rawpmc_calls *calls)
+static void pass_batch(struct matcher *matcher, const struct rawpmc_calls *calls,
+		       const struct rawpmc_record *record)
 {
 	const struct batch batch = {
+		.name = rawpmc_record_name(record, matcher->nr_events),
 		.calls = calls,
 		.counts = (const void *)(calls + 1),
 		.slice = matcher->slice,
@@ -172,14 +202,14 @@ void matcher_record(struct matcher *matcher, unsigned int index, const struct ra
 
 	follow_cpu(matcher, index, record);
 	if (calls)
-		pass_batch(matcher, calls);
+		pass_batch(matcher, calls, record);
 	if (!mark || !mark->tid)
 		return;
 	thread = intern(&matcher->threads, &(struct thread){ .tid = mark->tid }, sizeof(*thread),
 			compare_u64);
 	check_sequence(matcher, thread, mark->seq);
 	if (record->type == RAWPMC_RECORD_REGION_BEGIN)
-		begin_region(matcher, thread, mark, record->time_ns);
+		begin_region(matcher, thread, mark, record);
 	else if (record->type == RAWPMC_RECORD_REGION_END)
 		end_region(matcher, thread, mark, record);
 }
@@ -201,7 +231,7 @@ void matcher_end_run(struct matcher *matcher, enum unmatched why)
 	for (size_t i = 0; i < threads.count; i++) {
 		struct thread *thread = threads.entries[i];
 
-		abandon(matcher, thread, 0, why);
+		abandon(matcher, thread, why);
 		free(thread->open);
 	}
 	free(threads.entries);

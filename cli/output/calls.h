@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Calls: a region's beginning and end on one thread, with nothing lost between them.
+ * Calls: a region's beginning and end on one thread, with nothing lost between them. An end
+ * belongs to the latest open beginning of its name, so regions may nest or overlap.
  * Most calls of a hot region have no marks, and come in batches that the thread has added up.
  */
 #ifndef CLI_OUTPUT_CALLS_H
@@ -9,6 +10,7 @@
 #include "session/row.h"
 
 struct call {
+	const char *name;
 	const struct rawpmc_mark_data *mark; /* of its end */
 	uint64_t start_ns, end_ns;
 	const __u64 *before, *after; /* the thread's totals */
@@ -19,6 +21,7 @@ struct call {
 };
 
 struct batch {
+	const char *name;
 	const struct rawpmc_calls *calls;
 	const struct rawpmc_calls_count *counts; /* one for each event, then the time */
 	uint64_t slice;

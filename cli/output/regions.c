@@ -34,7 +34,7 @@ static struct region *make_region(struct regions *regions, const char *name, uin
 {
 	struct region key = { .tid = regions->per_thread && *name ? tid : 0 }, *region;
 
-	memcpy(key.name, name, sizeof(key.name));
+	strncpy(key.name, name, sizeof(key.name) - 1);
 	region = intern(&regions->tree, &key, sizeof(key), compare_regions);
 	if (region->measures)
 		return region;
@@ -107,7 +107,7 @@ static void add_slices(struct region *region, uint64_t first, uint64_t last)
 static void add_call(void *context, const struct call *call)
 {
 	struct regions *regions = context;
-	struct region *region = make_region(regions, call->mark->name, call->mark->tid);
+	struct region *region = make_region(regions, call->name, call->mark->tid);
 	struct cells cells;
 	uint64_t exact = add_multiplexed_counts(regions, region, call->after, call->before, &cells);
 
@@ -147,7 +147,7 @@ static void add_batch(void *context, const struct batch *batch)
 	static const __u64 zeros[RAWPMC_MAX_EVENTS];
 	const struct rawpmc_calls *calls = batch->calls;
 	struct regions *regions = context;
-	struct region *region = make_region(regions, calls->name, calls->tid);
+	struct region *region = make_region(regions, batch->name, calls->tid);
 	unsigned int nr_events = regions->layout.nr_events;
 	__u64 totals[RAWPMC_MAX_EVENTS];
 	struct cells cells;
@@ -422,8 +422,8 @@ static void add_measure(struct grid *grid, const struct regions *regions, struct
 		add_count_if(grid, measure->calls.count,
 			     measure->calls.count ? distribution_median(&measure->calls) : 0);
 		add_count_if(grid, has_bounds, measure->max);
-		if (empty && empty->measures[column].calls.count)
-			grid_count(grid, empty->measures[column].calls.min);
+		if (empty && empty->measures[column].min <= empty->measures[column].max)
+			grid_count(grid, empty->measures[column].min);
 		else
 			grid_skip(grid, 1);
 		grid_skip(grid, 2);

@@ -20,7 +20,7 @@ struct measure {
 
 /* The one without a name is the library's calibration. */
 struct region {
-	char name[RAWPMC_MARK_NAME_SIZE];
+	char name[RAWPMC_LONG_NAME_SIZE];
 	uint32_t tid; /* 0 for all threads together */
 	char thread[16];
 	uint64_t nr_summed; /* calls that came in batches */

@@ -139,7 +139,8 @@ static int chart_record(struct totals *totals, unsigned int index,
 	label = add_label(chart, chart_time(chart, record->time_ns));
 	if (label)
 		snprintf(label->name, sizeof(label->name), "%s%s",
-			 record->type == RAWPMC_RECORD_REGION_END ? "end of " : "", mark->name);
+			 record->type == RAWPMC_RECORD_REGION_END ? "end of " : "",
+			 rawpmc_record_name(record, totals->rows.params.nr_events));
 	return STATUS_OK;
 }
 

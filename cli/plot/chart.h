@@ -38,7 +38,7 @@ struct shade {
 
 /* A mark, the beginning or end of a region, or the start of a later run. */
 struct label {
-	char name[RAWPMC_MARK_NAME_SIZE + sizeof("end of ")];
+	char name[RAWPMC_LONG_NAME_SIZE + sizeof("end of ")];
 	double seconds;
 };
 

@@ -174,19 +174,19 @@ static int pass_inside(struct filter *filter, struct filter_cpu *cpu,
 
 /* Whether the record is a mark of the bound's name and, if that has one, its number. */
 static bool is_named(struct edge *edge, uint64_t *copies, const struct bound *bound,
-		     const struct rawpmc_mark_data *mark)
+		     const struct rawpmc_mark_data *mark, const char *name)
 {
-	if (!mark || !bound->mark || strcmp(mark->name, bound->mark) != 0)
+	if (!mark || !bound->mark || strcmp(name, bound->mark) != 0)
 		return false;
 	++*(mark->tid ? &edge->by_threads : copies);
 	return !bound->nth || edge->by_threads + *copies == bound->nth;
 }
 
 /* Most calls of a hot region have no marks, but they have numbers. */
-static void count_unmarked(struct edge *edge, const struct bound *bound,
-			   const struct rawpmc_calls *calls, uint32_t count)
+static void count_unmarked(struct edge *edge, const struct bound *bound, const char *name,
+			   uint32_t count)
 {
-	if (!bound->mark || strcmp(calls->name, bound->mark) != 0)
+	if (!bound->mark || strcmp(name, bound->mark) != 0)
 		return;
 	edge->thinned_out |=
 		edge->by_threads < bound->nth && bound->nth <= edge->by_threads + count;
@@ -233,18 +233,19 @@ static int filter_record(struct sink *sink, unsigned int index, const struct raw
 		       (!filter->from.on_all_cpus || cpu->state >= CPU_INSIDE);
 	const struct rawpmc_mark_data *mark =
 		rawpmc_record_mark(record, filter->run.params.nr_events);
+	const char *name = rawpmc_record_name(record, filter->run.params.nr_events);
 	bool at_to = record->type != RAWPMC_RECORD_REGION_BEGIN &&
-		     is_named(&filter->to, &cpu->to_copies, &window->to, mark) && entered &&
+		     is_named(&filter->to, &cpu->to_copies, &window->to, mark, name) && entered &&
 		     meets(filter, &filter->to, record, mark);
 	bool at_from = record->type != RAWPMC_RECORD_REGION_END &&
-		       is_named(&filter->from, &cpu->from_copies, &window->from, mark) &&
+		       is_named(&filter->from, &cpu->from_copies, &window->from, mark, name) &&
 		       meets(filter, &filter->from, record, mark);
 	const struct rawpmc_calls *calls = record_calls(record, filter->run.params.nr_events);
 	int status = STATUS_OK;
 
 	if (calls) {
-		count_unmarked(&filter->from, &window->from, calls, calls->begins);
-		count_unmarked(&filter->to, &window->to, calls, calls->calls);
+		count_unmarked(&filter->from, &window->from, name, calls->begins);
+		count_unmarked(&filter->to, &window->to, name, calls->calls);
 	}
 	filter->last_ns = position;
 	if (cpu->index < 0 || cpu->state == CPU_AFTER)

@@ -10,7 +10,7 @@
 #define MAX_NAMES 20
 
 struct mark_name {
-	char name[RAWPMC_MARK_NAME_SIZE];
+	char name[RAWPMC_LONG_NAME_SIZE];
 	bool is_region;
 	double first;
 };
@@ -24,22 +24,21 @@ struct overview {
 
 static int note_mark(struct totals *totals, unsigned int index, const struct rawpmc_record *record)
 {
-	const struct rawpmc_mark_data *mark =
-		rawpmc_record_mark(record, totals->rows.params.nr_events);
+	const char *text = rawpmc_record_name(record, totals->rows.params.nr_events);
 	struct overview *overview = outer(totals, struct overview);
 	struct mark_name *name = overview->names;
 
-	if (!mark || !*mark->name)
+	if (!text || !*text)
 		return STATUS_OK;
 	for (; name < overview->names + overview->nr_names; name++)
-		if (!strcmp(name->name, mark->name))
+		if (!strcmp(name->name, text))
 			return STATUS_OK;
 	if (overview->nr_names == MAX_NAMES) {
 		overview->more_names = true;
 		return STATUS_OK;
 	}
 	overview->nr_names++;
-	memcpy(name->name, mark->name, sizeof(name->name));
+	snprintf(name->name, sizeof(name->name), "%s", text);
 	name->is_region = record->type != RAWPMC_RECORD_MARK;
 	name->first = seconds_into_run(totals, record->time_ns);
 	return STATUS_OK;

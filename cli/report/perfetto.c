@@ -89,8 +89,8 @@ static int trace_row(struct totals *totals, const struct row *row)
 
 static void trace_call(void *context, const struct call *call)
 {
-	if (*call->mark->name)
-		put_span(context, call->mark->name, call->start_ns, call->end_ns, call->mark->pid,
+	if (*call->name)
+		put_span(context, call->name, call->start_ns, call->end_ns, call->mark->pid,
 			 call->mark->tid);
 }
 
@@ -111,7 +111,7 @@ static int trace_record(struct totals *totals, unsigned int index,
 	matcher_record(&trace->matcher, index, record);
 	if (!mark || record->type != RAWPMC_RECORD_MARK)
 		return STATUS_OK;
-	name = json_quoted(mark->name);
+	name = json_quoted(rawpmc_record_name(record, totals->rows.params.nr_events));
 	fputs(",\"s\":\"t\"}", open_event(trace, 'i', name, record->time_ns,
 					  mark->tid ? mark->pid : cpu, mark->tid ?: cpu));
 	free(name);

@@ -323,7 +323,7 @@ const char *rawpmc_counters_name(const struct rawpmc_counters *counters, unsigne
 
 int rawpmc_counters_use_rdpmc(const struct rawpmc_counters *counters)
 {
-	return counters->can_rdpmc;
+	return counters->can_rdpmc && counters->page->has_rdpmc;
 }
 
 const char *rawpmc_counters_notes(const struct rawpmc_counters *counters)

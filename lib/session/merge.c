@@ -8,10 +8,11 @@ int merge_init(struct merge *merge, unsigned int count)
 {
 	*merge = (struct merge){
 		.rings = calloc(count, sizeof(*merge->rings)),
+		.consumed = calloc(count, sizeof(*merge->consumed)),
 		.heap = calloc(count, sizeof(*merge->heap)),
 		.limit_ns = UINT64_MAX,
 	};
-	return merge->rings && merge->heap ? 0 : out_of_memory();
+	return merge->rings && merge->consumed && merge->heap ? 0 : out_of_memory();
 }
 
 void merge_free(struct merge *merge)
@@ -19,6 +20,7 @@ void merge_free(struct merge *merge)
 	for (unsigned int i = 0; i < merge->count; i++)
 		rawpmc_reader_close(merge->rings[i].reader);
 	free(merge->rings);
+	free(merge->consumed);
 	free(merge->heap);
 	*merge = (struct merge){};
 }
@@ -120,6 +122,10 @@ const struct rawpmc_record *merge_next(struct merge *merge, unsigned int *index)
 
 		*index = merge->heap[0];
 		ring->next = NULL;
+		if (record) {
+			merge->consumed[*index] = record->seq + 1;
+			merge->has_consumed = true;
+		}
 		if (record && admit(merge, ring, record))
 			return record;
 		if (!load_next(merge, ring))

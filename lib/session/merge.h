@@ -18,6 +18,8 @@ struct ring {
 struct merge {
 	struct ring *rings; /* in the order of their CPUs */
 	unsigned int count;
+	uint32_t *consumed; /* for each ring, the records that have been taken from it */
+	bool has_consumed; /* more since this was last cleared */
 	unsigned int *heap; /* of indices, the earliest record first */
 	unsigned int heap_size;
 	uint64_t horizon_ns; /* later records wait for the next refresh */

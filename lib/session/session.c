@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "internal.h"
 #include "session/session.h"
 
 /* Records newer than this wait for the next visit, when slower CPUs have theirs too. */
@@ -46,11 +47,26 @@ void rawpmc_session_close(struct rawpmc_session *session)
 	free(session);
 }
 
+/*
+ * Busy threads can keep a reader from the CPU for longer than any ring lasts. The module
+ * then adds up their regions instead, if it knows how far the reader is. A flight recorder
+ * wants its rings overwritten, and a limit on rows leaves some of them unread.
+ */
+static bool report_consumed(struct rawpmc_session *session)
+{
+	session->merge.has_consumed = false;
+	return session->pmc && session->run.params.flags & RAWPMC_CONFIG_REGIONS &&
+	       !session->request.last_ns && !session->request.max_rows &&
+	       !rawpmc_ioctl(session->pmc->fd, RAWPMC_IOC_CONSUMED, session->merge.consumed);
+}
+
 static int start_counting(struct rawpmc_session *session)
 {
 	const struct merge *merge = &session->merge;
-	int err = session->joined ? 0 : rawpmc_start(session->pmc);
+	int err;
 
+	report_consumed(session);
+	err = session->joined ? 0 : rawpmc_start(session->pmc);
 	if (err == -ENXIO)
 		return failure(-EIO, "a CPU went offline just before the start; try again");
 	if (err)
@@ -105,7 +121,22 @@ void session_refresh(struct rawpmc_session *session)
 	struct merge *merge = &session->merge;
 	bool ended = session->stopped && merge_nr_complete(merge) == merge->count;
 
-	merge_refresh(merge, ended ? UINT64_MAX : monotonic_ns() - SETTLE_NS);
+	/* After its own stop, a session has only sums of regions to wait for. */
+	if (session->stopped && session->pmc)
+		merge_refresh(merge, ended ? UINT64_MAX : UINT64_MAX - 1);
+	else
+		merge_refresh(merge, ended ? UINT64_MAX : monotonic_ns() - SETTLE_NS);
+}
+
+const struct rawpmc_record *session_next_record(struct rawpmc_session *session, unsigned int *index)
+{
+	const struct rawpmc_record *record = merge_next(&session->merge, index);
+
+	if (record || !session->merge.has_consumed || !report_consumed(session) ||
+	    !session->stopped)
+		return record;
+	session_refresh(session);
+	return merge_next(&session->merge, index);
 }
 
 void rawpmc_session_stop(struct rawpmc_session *session)

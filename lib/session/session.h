@@ -76,12 +76,8 @@ bool session_is_over(const struct rawpmc_session *session);
 /* Make the records so far available to the next two. */
 void session_refresh(struct rawpmc_session *session);
 /* The CPUs' records merged by time, or NULL for none yet. @index is into run.cpus. */
-static inline const struct rawpmc_record *session_next_record(struct rawpmc_session *session,
-							      unsigned int *index)
-{
-	return merge_next(&session->merge, index);
-}
-
+const struct rawpmc_record *session_next_record(struct rawpmc_session *session,
+						unsigned int *index);
 const struct row *session_next_row(struct rawpmc_session *session);
 /* Go back to the request's last_ns before the newest record. Returns how much of it is there. */
 uint64_t session_rewind(struct rawpmc_session *session);

@@ -69,15 +69,18 @@ released_programs()
 {
 	PATH=$HERE/$1:$PATH
 	# The first two assert that a certain size is unknown, and the third that nothing follows
-	# a record, which the grown module's part does. The last expects 9,999 ns to be refused.
+	# a record, which the grown module's part does. The last two expect 9,999 ns and a name
+	# of 48 bytes to be refused, as does the flood of marks.
 	run_suite abi_test config_rejects_short_size config_rejects_unknown_tail \
-		a_new_ring_holds_nothing_of_an_old_one_or_of_the_kernel config_rejects_short_interval
+		a_new_ring_holds_nothing_of_an_old_one_or_of_the_kernel config_rejects_short_interval \
+		marks_reject_strangers_and_bad_names
 	# The grown library is not optimised, and these two hold it to a number of instructions.
 	if [ "$LD_LIBRARY_PATH" = "$HERE/grown" ]; then
 		run_suite region_test a_region_is_exact_apart_from_its_stated_cost \
-			with_nothing_measuring_a_mark_makes_no_system_call
+			with_nothing_measuring_a_mark_makes_no_system_call \
+			a_flood_of_marks_is_cut_to_the_rate
 	else
-		run_suite region_test
+		run_suite region_test a_flood_of_marks_is_cut_to_the_rate
 	fi
 	measure_and_follow "$HERE/$1/rawpmc" "$HERE/released/rawpmc-static"
 	rawpmc -c 2 -e instructions -i 10ms -d 300ms -o /dev/null 2>/dev/null &

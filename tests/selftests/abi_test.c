@@ -466,13 +466,13 @@ TEST_F(abi, hold_idle_waits_for_the_counters_and_makes_a_measurement_wait)
 TEST_F(abi, marks_reject_strangers_and_bad_names)
 {
 	int fd = open(RAWPMC_MARK_DEVICE, O_RDONLY);
-	char name[RAWPMC_MARK_NAME_SIZE + 1] = "";
+	char name[RAWPMC_LONG_NAME_SIZE + 1] = "";
 
 	control_descriptor(RAWPMC_CONFIG_TRACK, 0);
 	EXPECT_EQ(ENOENT, call(fd, RAWPMC_IOC_MARK, "name"));
 	EXPECT_EQ(ENOENT, call(fd, RAWPMC_IOC_MARK_ALL, "name"));
 	EXPECT_EQ(EFAULT, call(fd, RAWPMC_IOC_REGION_BEGIN, NULL));
-	memset(name, 'x', RAWPMC_MARK_NAME_SIZE);
+	memset(name, 'x', RAWPMC_LONG_NAME_SIZE);
 	EXPECT_EQ(ENAMETOOLONG, call(reader_descriptor(NULL), RAWPMC_IOC_MARK_ALL, name));
 }
 

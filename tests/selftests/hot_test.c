@@ -3,48 +3,9 @@
 #include <sys/mman.h>
 
 #include "kselftest_harness.h"
-#include "support/support.h"
-
-#define FILE_NAME "/tmp/rawpmc-test-hot"
-#define LIVE "rawpmc -q --regions --csv -e instructions:u"
-#define RECORD "rm -f " FILE_NAME "; rawpmc record -q -e instructions:u -o " FILE_NAME
-#define REPORT "rawpmc report " FILE_NAME " --regions --csv"
-#define RDPMC_SWITCH "/sys/bus/event_source/devices/cpu/rdpmc"
-#define WORK 500
-#define COMPROMISED 3
+#include "support/regions.h"
 
 MACHINE_FIXTURE(rig, true);
-
-/* A cell of the first line for region @name. */
-static uint64_t cell(struct result result, const char *name, const char *column)
-{
-	struct csv csv = csv_parse(result.out);
-
-	for (int row = 0; row < csv.nr_rows; row++)
-		if (!strcmp(csv_cell(&csv, row, "region"), name))
-			return csv_number(&csv, row, column);
-	printf("# no region '%s' in: %s%s", name, result.out, result.err);
-	abort();
-}
-
-/* Each call counted the same: the work, and the stated cost but for the caller's moves. */
-static void expect_work(struct __test_metadata *_metadata, struct result result, uint64_t calls)
-{
-	uint64_t each = cell(result, "work", "min");
-
-	EXPECT_EQ(calls, cell(result, "work", "calls")) TH_LOG("%s%s", result.out, result.err);
-	if (!strstr(result.err, "measured outside"))
-		EXPECT_NEAR(WORK + cell(result, "work", "cost"), each, 4);
-	EXPECT_EQ(each, cell(result, "work", "median"));
-	EXPECT_EQ(each, cell(result, "work", "max"));
-	EXPECT_EQ(calls * each, cell(result, "work", "total"));
-}
-
-static void expect_exact(struct __test_metadata *_metadata, struct result result, uint64_t calls)
-{
-	ASSERT_STATUS(result, 0);
-	expect_work(_metadata, result, calls);
-}
 
 TEST_F_TIMEOUT(rig, a_million_calls_are_exact_in_a_small_recording, 120)
 {
@@ -77,6 +38,9 @@ TEST_F(rig, preemption_inside_a_mark_changes_no_count)
 	/* The first of the three has calls in the timeline, and the others hardly any. */
 	EXPECT_EQ(cell(run, "outer", "min") + 3 * cell(run, "outer", "max"),
 		  cell(run, "outer", "total"));
+	/* That takes a correction, of which the user is told. */
+	EXPECT_CONTAINS(run.out, ",adjusted\n");
+	EXPECT_CONTAINS(run.err, "flagged adjusted");
 }
 
 TEST_F(rig, calls_are_exact_where_rdpmc_cannot_serve)
@@ -125,11 +89,11 @@ TEST_F(rig, a_run_that_ends_first_has_whole_calls_and_leaves_the_program_alive)
 	struct job work = job_start("exec hot pester:$CPU calls:1000000000");
 
 	for (int i = 0; i < 6; i++) {
-		struct result run = shell(LIVE " -p %d -d %dus", work.pid, 10000 + 137 * i);
+		struct result run = shell(LIVE " -p %d -d %dus", work.pid,
+					  (on_debug_kernel() ? 200000 : 10000) + 137 * i);
 
 		ASSERT_STATUS(run, 0);
-		EXPECT_GT(cell(run, "work", "calls"),
-			  on_debug_kernel() ? 0 : RAWPMC_TIMELINE_BURST);
+		EXPECT_GT(cell(run, "work", "calls"), RAWPMC_TIMELINE_BURST);
 		expect_work(_metadata, run, cell(run, "work", "calls"));
 		EXPECT_FALSE(strstr(run.err, "unbalanced"));
 	}
@@ -154,7 +118,7 @@ TEST_F(rig, a_program_that_is_stopped_in_a_mark_outlives_the_run)
 		job_wait_stopped(work);
 		kill(work.pid, SIGCONT);
 	}
-	job_signal(work, SIGKILL);
+	EXPECT_STATUS(job_signal(work, SIGTERM), 128 + SIGTERM);
 }
 
 TEST_F(rig, a_multiplexed_event_of_a_hot_region_gets_an_estimate)
@@ -191,7 +155,7 @@ TEST_F(rig, a_signal_handler_may_interrupt_a_mark_with_its_own)
 
 	ASSERT_STATUS(run, 0);
 	EXPECT_EQ(8000, cell(run, "work", "calls"));
-	EXPECT_GT(atol(run.err), on_debug_kernel() ? 0 : 50);
+	EXPECT_GT(atol(run.err), on_debug_kernel() ? 20 : 50);
 	EXPECT_EQ(atol(run.err), cell(run, "handler", "calls"));
 }
 
@@ -204,6 +168,93 @@ TEST_F(rig, names_may_share_a_buffer_and_outnumber_the_table)
 	ASSERT_EQ(2 * (RAWPMC_MAX_REGIONS + 9), csv.nr_rows);
 	for (int row = 0; row < csv.nr_rows; row += 2)
 		EXPECT_EQ(3 * csv_number(&csv, 0, "min"), csv_number(&csv, row, "total"));
+}
+
+TEST_F(rig, long_names_stay_whole_and_apart)
+{
+	static const int lengths[] = { 47, 48, 255 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(lengths); i++) {
+		char name[RAWPMC_LONG_NAME_SIZE] = "";
+		struct result run;
+
+		memset(name, 'n', lengths[i]);
+		ASSERT_STATUS(shell(RECORD " -- hot long:%d", lengths[i]), 0);
+		run = shell(REPORT);
+		ASSERT_STATUS(run, 0);
+		EXPECT_EQ(2 * 2, csv_parse(run.out).nr_rows);
+		name[lengths[i] - 1] = 'a';
+		EXPECT_EQ(3000, cell(run, name, "calls"));
+		name[lengths[i] - 1] = 'b';
+		EXPECT_EQ(2000, cell(run, name, "calls"));
+		EXPECT_EQ(2000 * cell(run, name, "min"), cell(run, name, "total"));
+		EXPECT_EQ(4,
+			  cell(shell(REPORT " --from 2:%s --to 5:%s", name, name), name, "calls"));
+	}
+}
+
+TEST_F(rig, a_long_name_needs_no_place_in_the_table)
+{
+	char name[RAWPMC_LONG_NAME_SIZE] = "";
+	struct result run;
+
+	memset(name, 'n', sizeof(name) - 1);
+	run = shell(LIVE " -- hot names:%d begin:%s begin:a%s end:%s begin:b%s end:a%s end:b%s",
+		    RAWPMC_MAX_REGIONS, name, name + 1, name, name + 1, name + 1, name + 1);
+	ASSERT_STATUS(run, 0);
+	for (const char *first = "nab"; *first; first++) {
+		name[0] = *first;
+		EXPECT_EQ(1, cell(run, name, "calls"));
+	}
+}
+
+TEST_F(rig, a_rejected_name_is_reported_and_costs_no_other_call)
+{
+	struct result run = shell(LIVE " -- hot begin:outer long:256 null calls:10 end:outer");
+
+	EXPECT_STATUS(run, COMPROMISED);
+	EXPECT_CONTAINS(run.err, "10,003 marks dropped: a name has 1 to 255 bytes");
+	EXPECT_EQ(1, cell(run, "outer", "calls"));
+	expect_work(_metadata, run, 10);
+}
+
+TEST_F(rig, regions_may_overlap)
+{
+	struct result run = shell(LIVE " -- hot overlap:3000");
+
+	ASSERT_STATUS(run, 0);
+	EXPECT_FALSE(strstr(run.err, "unbalanced"));
+	EXPECT_EQ(3000, cell(run, "a", "calls"));
+	EXPECT_EQ(3000, cell(run, "b", "calls"));
+	/* Beside its loops, each has one mark of the other. */
+	EXPECT_NEAR(2 * 1000 + 300, cell(run, "a", "median"), 300);
+	EXPECT_NEAR(2 * 3000 + 500, cell(run, "b", "median"), 500);
+}
+
+TEST_F(rig, a_region_that_is_never_ended_costs_no_other_call)
+{
+	struct result run = shell(LIVE " -- hot begin:outer leak:3000 end:outer");
+
+	EXPECT_EQ(1, cell(run, "outer", "calls"));
+	EXPECT_EQ(3000, cell(run, "work", "calls"));
+	EXPECT_CONTAINS(run.err, "'leaked' is unbalanced: 3,000 marks");
+}
+
+TEST_F_TIMEOUT(rig, a_crowd_of_threads_that_starves_the_reader_loses_no_call, 300)
+{
+	ASSERT_STATUS(shell(RECORD " -- hot crowd:300"), 0);
+	expect_exact(_metadata, shell(REPORT), 256 * 300);
+}
+
+/* The reader is stopped throughout, and the sums alone would fill the ring several times. */
+TEST_F_TIMEOUT(rig, sums_wait_for_room_in_the_ring_even_after_the_stop, 300)
+{
+	struct result run = shell(
+		LIVE
+		" --ring 512 -- sh -c 'kill -STOP $PPID; hot crowd-names:20 crowd:5; kill -CONT $PPID'");
+
+	expect_exact(_metadata, run, 256 * 5);
+	EXPECT_EQ(256, cell(run, "other 19", "calls"));
 }
 
 TEST_F(rig, bounds_are_of_all_calls_and_the_median_is_not_that_of_the_first)

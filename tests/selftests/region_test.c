@@ -109,8 +109,6 @@ TEST_F(any, a_flood_of_marks_is_cut_to_the_rate)
 	for (int i = 0; i < 10000; i++)
 		recorded += !rawpmc_mark("flood");
 	allowed = RAWPMC_MARK_BURST + (now_ns() - start) * RAWPMC_MARK_RATE / SECOND + 2;
-	EXPECT_EQ(-ENAMETOOLONG, rawpmc_mark("0123456789012345678901234567890123456789012345678"));
-	EXPECT_EQ(-EINVAL, rawpmc_mark(""));
 	request_stop(&request);
 
 	ASSERT_EQ(0, rawpmc_get_status(request.pmc, &status));
@@ -140,6 +138,55 @@ static struct rawpmc_status status_of(const struct request *request)
 
 	must(!rawpmc_reader_get_status(request->reader, &status, sizeof(status)));
 	return status;
+}
+
+TEST_F(any, a_mark_with_a_bad_name_fails_and_is_counted)
+{
+	char name[RAWPMC_LONG_NAME_SIZE + 1] = "";
+	struct request request;
+
+	track_self(&request, 0);
+	move_to(counted_cpu());
+	memset(name, 'x', RAWPMC_LONG_NAME_SIZE);
+	EXPECT_EQ(-ENAMETOOLONG, rawpmc_mark(name));
+	EXPECT_EQ(-ENAMETOOLONG, rawpmc_mark_all(name));
+	EXPECT_EQ(-EINVAL, rawpmc_mark(""));
+	EXPECT_EQ(-EINVAL, rawpmc_region_begin(NULL));
+	EXPECT_EQ(0, rawpmc_mark(name + 1));
+	EXPECT_EQ(4, status_of(&request).marks_bad_name);
+	EXPECT_EQ(4, status_of(&request).marks_dropped);
+}
+
+/* The ring is so small that its oldest record is, in turn, each piece of a name and each mark. */
+TEST_F(any, a_reader_gets_a_name_of_any_length_whole_or_not_at_all)
+{
+	char name[RAWPMC_LONG_NAME_SIZE] = "";
+	const struct rawpmc_record *record;
+	struct request request;
+
+	request_init(&request, USER_INSTRUCTIONS, 0);
+	request.config.params.nr_slots = RAWPMC_MIN_SLOTS;
+	request_start(&request);
+	for (size_t length = 1; length < sizeof(name); length++) {
+		size_t seen = 0;
+
+		name[length - 1] = 'a' + length % 26;
+		while (rawpmc_reader_mark(request.reader, name) == -ENOBUFS)
+			usleep(1000);
+		rawpmc_reader_seek_oldest(request.reader);
+		while ((record = rawpmc_reader_next(request.reader))) {
+			const char *text = rawpmc_record_name(record, 1);
+
+			if (!text)
+				continue;
+			ASSERT_TRUE(!seen || strlen(text) == seen + 1);
+			seen = strlen(text);
+			ASSERT_EQ(0, strncmp(text, name, seen));
+		}
+		ASSERT_EQ(length, seen);
+		rawpmc_reader_seek_newest(request.reader);
+		ASSERT_TRUE(rawpmc_reader_next(request.reader));
+	}
 }
 
 static void *mark_once(void *tid)

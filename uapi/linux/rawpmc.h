@@ -53,7 +53,8 @@
 #define RAWPMC_POLL_NS 10000000
 #define RAWPMC_NAME_SIZE 128
 #define RAWPMC_SYMBOL_SIZE 96
-#define RAWPMC_MARK_NAME_SIZE 48
+#define RAWPMC_MARK_NAME_SIZE 48 /* in a record; see RAWPMC_RECORD_NAME for the rest of: */
+#define RAWPMC_LONG_NAME_SIZE 256
 #define RAWPMC_MARK_RATE 100000 /* a second on one CPU, after a burst of: */
 #define RAWPMC_MARK_BURST 2048
 #define RAWPMC_MAX_REGIONS 128 /* in one thread's table */
@@ -414,6 +415,8 @@ struct rawpmc_status {
 	__aligned_u64 marks_dropped; /* for any reason, of which: */
 	__aligned_u64 marks_too_fast; /* over RAWPMC_MARK_RATE */
 	__aligned_u64 marks_uncounted; /* made on a CPU that was not being counted */
+	__aligned_u64 marks_bad_name; /* it was too long, or could not be read or kept */
+	__aligned_u64 readings_adjusted; /* see the lags in struct rawpmc_region_table */
 	/* grows here */
 };
 
@@ -493,6 +496,9 @@ struct rawpmc_self_event {
  *
  * Read @seq before and after, and try again if it was odd or has changed. The thread
  * can move to another CPU before its RDPMC, so use only counters that every CPU has.
+ *
+ * If the administrator forbids RDPMC meanwhile, the thread's next one is skipped instead
+ * of raising SIGSEGV. @seq changes, @has_rdpmc becomes 0, and the page stays stale.
  */
 struct rawpmc_self_page {
 	__u32 seq;
@@ -524,11 +530,14 @@ struct rawpmc_regions_info {
  * the TSC, or has the module take it if the page is stale or has changed meanwhile.
  */
 struct rawpmc_region_table {
-	__u32 busy; /* the thread is in a mark, and keeps the right to RDPMC until it has left */
+	__u32 busy; /* the thread is in a mark, where an RDPMC that has lost its right is skipped */
 	__u32 nr_regions;
 	__u32 lost_marks; /* not 0 gives RAWPMC_STATUS_MARKS_LOST */
 	__u32 reserved;
-	/* What READ_BEFORE and READ_AFTER subtract, as they come later than the RDPMC. */
+	/*
+	 * What READ_BEFORE and READ_AFTER subtract, as they come later than the RDPMC that they
+	 * replace. They subtract nothing if the page is stale. The status counts both cases.
+	 */
 	__u32 lag_before[RAWPMC_MAX_EVENTS];
 	__u32 lag_after[RAWPMC_MAX_EVENTS];
 };
@@ -546,7 +555,11 @@ struct rawpmc_region {
 	__u32 begins;
 	__u32 calls; /* stored after their totals */
 	__u32 index; /* in the table, or RAWPMC_MAX_REGIONS for one that is elsewhere */
-	__u32 reserved;
+
+	__extension__ union {
+		__s32 name_offset; /* from here to the whole name, if @name has only its start */
+		__u32 reserved; /* its earlier name */
+	};
 	/* Out: CALL_BEGIN is wanted again after this many calls, or when a reading's time is @due. */
 	__aligned_u64 skip;
 	__aligned_u64 due;
@@ -626,6 +639,7 @@ enum rawpmc_record_type {
 	RAWPMC_RECORD_SPLIT = 16, /* it has a RAWPMC_PART_TASK */
 	RAWPMC_RECORD_PRESET = 11, /* see RAWPMC_IOC_PRESET */
 	RAWPMC_RECORD_CALLS = 20, /* has a RAWPMC_PART_CALLS */
+	RAWPMC_RECORD_NAME = 21, /* has a RAWPMC_PART_NAME_PIECE */
 };
 
 /*
@@ -708,6 +722,15 @@ struct rawpmc_task {
 };
 #define RAWPMC_PART_CALL 20 /* struct rawpmc_call */
 #define RAWPMC_PART_CALLS 21 /* struct rawpmc_calls */
+
+/*
+ * A name that fills its room in a mark or a struct rawpmc_calls may go on. The whole of it is
+ * in the records just before, a piece in each: a __u8 with the piece's offset in the name, and
+ * then its bytes. The last piece ends in NUL.
+ */
+#define RAWPMC_PART_NAME_PIECE 22
+/* Never in a ring. librawpmc adds the pieces, put together, to the record that they are for. */
+#define RAWPMC_PART_NAME 23
 
 /*
  * In a REGION_END: what the thread itself measured for this call, which leaves out the
@@ -888,6 +911,14 @@ static __always_inline __u32 rawpmc_slot_size(const struct rawpmc_config *config
 #define RAWPMC_IOC_NEXT_MAPPING _IO(RAWPMC_IOC_TYPE, 0x8c) /* struct rawpmc_mapping */
 
 /*
+ * Say how many records of each ring have been read, modulo 2^32 like the head, in the order
+ * of config.cpus. From the first call on, calls of regions leave half of a ring free: they
+ * are added up instead, and their sums wait for room. A ring may then be completed only by a
+ * later call of this, also after STOP, or by the last close. EBADFD: no control descriptor.
+ */
+#define RAWPMC_IOC_CONSUMED _IO(RAWPMC_IOC_TYPE, 0x8f) /* a __u32 for each CPU */
+
+/*
  * Anyone may open /dev/rawpmc-mark, and map two read-only pages of it that each
  * start with a __u32. The one at offset 0 is 0 while no process at all is tracked.
  * The one at this offset changes whenever a program closes or replaces a descriptor
@@ -908,8 +939,8 @@ static __always_inline __u32 rawpmc_slot_size(const struct rawpmc_config *config
 /*
  * On /dev/rawpmc-mark. The argument is the address of a name.
  *
- * ENOENT: the caller is not being measured, or no longer. ENAMETOOLONG.
- * ENOBUFS: dropped, and counted in struct rawpmc_status.
+ * ENOENT: the caller is not being measured, or no longer. ENOBUFS: dropped, and counted in
+ * struct rawpmc_status. So is one with EFAULT, or with ENAMETOOLONG for RAWPMC_LONG_NAME_SIZE.
  * EAGAIN, once for each measurement: nothing was recorded; make a few regions
  * with an empty name and nothing inside, to show their cost, and try again.
  */
