@@ -65,7 +65,7 @@ static void add_exact(struct measure *measure, uint64_t count, uint32_t weight)
 }
 
 static void add_call_metrics(const struct regions *regions, struct region *region,
-			     const struct cells *cells, uint64_t elapsed_ns)
+			     const struct cells *cells, const struct call *call)
 {
 	const struct totals *totals = &regions->totals;
 	double values[MAX_METRICS];
@@ -73,9 +73,9 @@ static void add_call_metrics(const struct regions *regions, struct region *regio
 	if (!nr_shown_metrics(totals))
 		return;
 	metrics_evaluate(&totals->experiment->metrics, cells->counts,
-			 regions->layout.present & ~totals->multiplexed, elapsed_ns, values);
+			 regions->layout.present & ~totals->multiplexed, call->elapsed_ns, values);
 	for (unsigned int i = 0; i < nr_shown_metrics(totals); i++)
-		values_add(&region->metrics[i], values[i]);
+		values_add(&region->metrics[i], values[i], call->weight);
 }
 
 /* Gives each column's count in @cells. Returns the columns that are left for the caller to add. */
@@ -115,7 +115,7 @@ static void add_call(void *context, const struct call *call)
 		add_exact(&region->measures[column], cells.counts[column], call->weight);
 	if (regions->first_pass)
 		add_exact(&region->measures[nr_columns(regions)], call->elapsed_ns, call->weight);
-	add_call_metrics(regions, region, &cells, call->elapsed_ns);
+	add_call_metrics(regions, region, &cells, call);
 	region->flagged += !!call->flags;
 	region->flags |= call->flags;
 	add_slices(region, call->first_slice, call->last_slice);
@@ -477,7 +477,7 @@ void print_regions(const struct regions *regions, const struct format *format, F
 {
 	struct listing all = list_tree(regions->tree);
 	FILE *out = format == &table_format ? file : stderr;
-	bool exact = true, thinned = false;
+	bool exact = true, binned = false;
 	struct grid grid;
 
 	grid_init(&grid, format,
@@ -493,7 +493,7 @@ void print_regions(const struct regions *regions, const struct format *format, F
 		for (unsigned int n = 0; *region->name && n < nr_shown_metrics(&regions->totals);
 		     n++) {
 			add_metric(&grid, regions, region, n);
-			thinned |= region->metrics[n].shift;
+			binned |= region->metrics[n].shift;
 		}
 	}
 	grid_print(&grid, file);
@@ -506,8 +506,8 @@ void print_regions(const struct regions *regions, const struct format *format, F
 		      out);
 	else if (!exact)
 		fputs("Medians are approximate, within 1%.\n", out);
-	if (thinned)
-		fputs("The medians of metrics are those of a sample of the calls.\n", out);
+	if (binned)
+		fputs("The medians of metrics are approximate.\n", out);
 	if (regions->totals.multiplexed)
 		fputs("For events that took turns, the total is raw and the estimate is scaled by cycles.\n",
 		      out);

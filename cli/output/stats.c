@@ -159,45 +159,65 @@ static double binomial_tail(uint64_t heads, uint64_t tosses)
 	return sum;
 }
 
-/* Kish's measure of how many values of equal weight would tell as much. */
-static double effective_size(const struct distribution *distribution)
+/* Of so many values of equal weight, the lower of the two that enclose the median. */
+static uint64_t enclosing_rank(double size)
 {
-	double count = (double)distribution->count;
+	return round_count(fmax((size + 1) / 2 - sqrt(size), 1));
+}
 
-	return count ? round(count * (count / (count + distribution->extra_squares))) : 0;
+struct median_spread median_ranks(uint64_t count, double extra_squares)
+{
+	struct median_spread spread = {};
+	double total = (double)count;
+
+	if (!count)
+		return spread;
+	spread.size = round(total * (total / (total + extra_squares)));
+	spread.low_rank =
+		round_count((double)(enclosing_rank(spread.size) - 1) * (total / spread.size)) + 1;
+	spread.high_rank = count + 1 - spread.low_rank;
+	return spread;
 }
 
 /*
  * Price and Bonett's estimate: two order statistics enclose the true median with
  * a known probability, whatever the distribution, and that gives its standard error.
  */
-static double median_variance(struct distribution *distribution)
+static double median_variance(struct median_spread spread)
 {
-	double n = effective_size(distribution);
-	uint64_t rank = round_count(fmax((n + 1) / 2 - sqrt(n), 1));
-	uint64_t weighted = round_count((double)(rank - 1) * ((double)distribution->count / n)) + 1;
-	double width = (double)(at_rank(distribution, distribution->count + 1 - weighted) -
-				at_rank(distribution, weighted));
+	double tail = binomial_tail(enclosing_rank(spread.size), round_count(spread.size));
 
-	return pow(width / (2 * normal_quantile(binomial_tail(rank, round_count(n)))), 2);
+	return pow(spread.width / (2 * normal_quantile(tail)), 2);
 }
 
-static double median_rounding(struct distribution *distribution)
+bool spreads_margin(struct median_spread a, struct median_spread b, double *margin)
 {
-	if (distribution_is_exact(distribution) || distribution->min == distribution->max)
-		return 0;
-	return BUCKET_ERROR * (double)distribution_median(distribution);
-}
-
-bool median_margin(struct distribution *a, struct distribution *b, double *margin)
-{
-	double fewer = fmin(effective_size(a), effective_size(b));
+	double fewer = fmin(a.size, b.size);
 
 	if (fewer < MIN_SAMPLES)
 		return false;
 	*margin = student_975(2 * fewer - 2) * sqrt(median_variance(a) + median_variance(b));
-	*margin += median_rounding(a) + median_rounding(b);
+	*margin += a.rounding + b.rounding;
 	return true;
+}
+
+static struct median_spread spread_of(struct distribution *distribution)
+{
+	struct median_spread spread =
+		median_ranks(distribution->count, distribution->extra_squares);
+
+	if (!distribution->count)
+		return spread;
+	spread.width = (double)(at_rank(distribution, spread.high_rank) -
+				at_rank(distribution, spread.low_rank));
+	if (!distribution_is_exact(distribution) && distribution->min != distribution->max)
+		spread.rounding = BUCKET_ERROR * (double)distribution_median(distribution);
+	return spread;
+}
+
+bool median_margin(struct distribution *a, struct distribution *b, double *margin)
+{
+	return spreads_margin(spread_of(a), spread_of(b), margin);
 }
 
 void estimator_add(struct estimator *estimator, uint64_t count, uint64_t cycles,

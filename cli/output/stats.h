@@ -37,6 +37,18 @@ uint64_t distribution_median(struct distribution *distribution);
  */
 bool median_margin(struct distribution *a, struct distribution *b, double *margin);
 
+/* What that interval needs to know of one side, whatever kind of values it has. */
+struct median_spread {
+	double size; /* Kish's measure: so many values of equal weight would tell as much */
+	uint64_t low_rank, high_rank;
+	double width; /* between the values that have those ranks */
+	double rounding; /* the most that a histogram has moved the median */
+};
+
+/* It leaves @width and @rounding to the caller. */
+struct median_spread median_ranks(uint64_t count, double extra_squares);
+bool spreads_margin(struct median_spread a, struct median_spread b, double *margin);
+
 /* An event that was counted for only some of the cycles. All zeros is an empty one. */
 struct estimator {
 	uint64_t slices;

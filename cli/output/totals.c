@@ -64,7 +64,7 @@ static void add_interval(struct totals *totals, const struct row *row)
 		return;
 	row_metrics(row, metrics, values);
 	for (unsigned int i = 0; i < metrics->count; i++)
-		values_add(&totals->metric_intervals[i], values[i]);
+		values_add(&totals->metric_intervals[i], values[i], 1);
 }
 
 static int add_interval_sum(void *totals, const struct row_sum *sum)
@@ -232,7 +232,7 @@ static void end_repeat(struct totals *totals)
 {
 	totals->nr_whole_repeats++;
 	for (unsigned int i = 0; i < totals->experiment->metrics.count; i++)
-		values_add(&totals->metric_runs[i], metric_of_repeat(totals, i));
+		values_add(&totals->metric_runs[i], metric_of_repeat(totals, i), 1);
 }
 
 static void count_run_in(struct totals *totals)

@@ -1,72 +1,132 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * A histogram whose bins start as single values, and widen only when there are too many.
+ * Keeping a sample of the values instead would fall into step with a periodic program.
+ */
+#include <float.h>
 #include <math.h>
 
 #include "output/stats.h"
 #include "output/values.h"
 #include "util/collect.h"
 
-/* The statistics of counts serve here too, once the range is mapped to whole numbers up to this. */
-#define STEPS 0x1p52
+struct value_bin {
+	double value; /* the mean of those in it */
+	uint64_t weight;
+};
 
-void values_add(struct metric_values *values, double value)
+/* The bits of doubles, turned so that they rise as the values do. */
+static uint64_t bin_number(const struct metric_values *values, double value)
+{
+	uint64_t bits;
+
+	memcpy(&bits, &value, sizeof(bits));
+	return (signbit(value) ? ~bits : bits | BIT64(63)) >> values->shift;
+}
+
+static void join_bin(struct value_bin *bin, struct value_bin other)
+{
+	bin->weight += other.weight;
+	if (other.value != bin->value)
+		bin->value +=
+			(other.value - bin->value) * ((double)other.weight / (double)bin->weight);
+}
+
+static void widen_bins(struct metric_values *values)
+{
+	struct value_bin *last = values->bins;
+
+	values->shift++;
+	for (size_t i = 1; i < values->nr_bins; i++) {
+		if (bin_number(values, values->bins[i].value) == bin_number(values, last->value))
+			join_bin(last, values->bins[i]);
+		else
+			*++last = values->bins[i];
+	}
+	values->nr_bins = last + 1 - values->bins;
+}
+
+/* The index of the first bin that is not below @number. */
+static size_t find_bin(const struct metric_values *values, uint64_t number)
+{
+	size_t low = 0, high = values->nr_bins;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (bin_number(values, values->bins[middle].value) < number)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static void add_bin(struct metric_values *values, struct value_bin bin)
+{
+	uint64_t number = bin_number(values, bin.value);
+	size_t at = find_bin(values, number);
+
+	if (at < values->nr_bins && bin_number(values, values->bins[at].value) == number) {
+		join_bin(&values->bins[at], bin);
+		return;
+	}
+	values->bins = grow(values->bins, values->nr_bins, sizeof(bin));
+	memmove(&values->bins[at + 1], &values->bins[at], (values->nr_bins++ - at) * sizeof(bin));
+	values->bins[at] = bin;
+	while (values->nr_bins > MAX_VALUE_BINS)
+		widen_bins(values);
+}
+
+void values_add(struct metric_values *values, double value, uint32_t weight)
 {
 	if (isnan(value))
 		return;
 	values->min = values->count ? fmin(values->min, value) : value;
 	values->max = values->count ? fmax(values->max, value) : value;
-	if (values->count++ % BIT64(values->shift))
-		return;
-	if (values->nr_kept == MAX_KEPT_VALUES) {
-		values->nr_kept /= 2;
-		values->shift++;
-		for (size_t i = 0; i < values->nr_kept; i++)
-			values->kept[i] = values->kept[2 * i];
-	}
-	if (!values->shift)
-		values->kept = grow(values->kept, values->nr_kept, sizeof(value));
-	values->kept[values->nr_kept++] = value;
+	values->count += weight;
+	values->extra_squares += (double)weight * (weight - 1);
+	add_bin(values, (struct value_bin){ value, weight });
 }
 
 void values_free(struct metric_values *values)
 {
-	free(values->kept);
+	free(values->bins);
 	*values = (struct metric_values){};
 }
 
-static int compare_doubles(const void *a, const void *b)
+/* The smallest value has rank 1. */
+static double at_rank(const struct metric_values *values, uint64_t rank)
 {
-	return COMPARE(*(const double *)a, *(const double *)b);
+	const struct value_bin *bin = values->bins;
+
+	for (; rank > bin->weight; bin++)
+		rank -= bin->weight;
+	return bin->value;
 }
 
 double values_median(const struct metric_values *values)
 {
-	double *sorted, median;
-	size_t count = values ? values->nr_kept : 0;
-
-	if (!count)
+	if (!values || !values->count)
 		return NAN;
-	sorted = memcpy(xcalloc(count, sizeof(*sorted)), values->kept, count * sizeof(*sorted));
-	qsort(sorted, count, sizeof(*sorted), compare_doubles);
-	median = sorted[(count - 1) / 2] / 2 + sorted[count / 2] / 2;
-	free(sorted);
-	return median;
+	return at_rank(values, (values->count + 1) / 2) / 2 +
+	       at_rank(values, values->count / 2 + 1) / 2;
+}
+
+static struct median_spread spread_of(const struct metric_values *values)
+{
+	struct median_spread spread = median_ranks(values->count, values->extra_squares);
+
+	if (!values->count)
+		return spread;
+	spread.width = at_rank(values, spread.high_rank) - at_rank(values, spread.low_rank);
+	if (values->shift)
+		spread.rounding =
+			ldexp(fabs(values_median(values)) * DBL_EPSILON, (int)values->shift);
+	return spread;
 }
 
 bool values_margin(const struct metric_values *a, const struct metric_values *b, double *margin)
 {
-	const struct metric_values *sides[] = { a, b };
-	double low = fmin(a->min, b->min), step = (fmax(a->max, b->max) - low) / STEPS;
-	struct distribution counts[2] = {};
-	bool known;
-
-	for (int side = 0; side < 2; side++)
-		for (size_t i = 0; i < sides[side]->nr_kept; i++)
-			distribution_add(&counts[side],
-					 round_count((sides[side]->kept[i] - low) / step));
-	*margin = 0;
-	known = median_margin(&counts[0], &counts[1], margin);
-	*margin *= step;
-	distribution_free(&counts[0]);
-	distribution_free(&counts[1]);
-	return known;
+	return spreads_margin(spread_of(a), spread_of(b), margin);
 }

@@ -5,21 +5,22 @@
 
 #include "util/util.h"
 
-/* Past this many, only every second is kept, then every fourth, and so on. */
-#define MAX_KEPT_VALUES 4096
+/* With more different values than this, neighbours share a bin. None is left out. */
+#define MAX_VALUE_BINS 4096
 
 /* All zeros is an empty one. */
 struct metric_values {
 	uint64_t count;
+	double extra_squares; /* the sum of the weights' squares, less @count */
 	double min;
 	double max;
-	unsigned int shift; /* one value in 1 << @shift is kept */
-	size_t nr_kept;
-	double *kept;
+	unsigned int shift; /* the values of a bin differ only in so many low bits */
+	size_t nr_bins;
+	struct value_bin *bins; /* in rising order */
 };
 
-/* NAN is not added. */
-void values_add(struct metric_values *values, double value);
+/* A sample that stands for @weight values. NAN is not added. */
+void values_add(struct metric_values *values, double value, uint32_t weight);
 void values_free(struct metric_values *values);
 /* NAN if @values is empty or NULL. */
 double values_median(const struct metric_values *values);
