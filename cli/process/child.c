@@ -119,7 +119,10 @@ bool child_has_exited(struct child *child)
 	int status;
 	pid_t pid;
 
-	while (child->pid && (pid = waitpid(-1, &status, WNOHANG)) > 0) {
+	if (!child->pid)
+		return true;
+	/* This goes on past CMD, so that the orphans which are left have outlived it. */
+	while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
 		if (pid != child->pid)
 			continue;
 		child->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
@@ -147,6 +150,16 @@ static int find_descendant(pid_t pid, void *context)
 		kill(pid, SIGSTOP);
 	add_pid(&search->found, pid);
 	return 0;
+}
+
+bool child_has_survivors(const struct child *child)
+{
+	struct search search = { .child = child };
+
+	if (child->adopting)
+		rawpmc_walk_descendants(getpid(), find_descendant, &search);
+	free(search.found.all);
+	return search.found.count;
 }
 
 /* All are stopped first, so that none can start another, or see one die before its own signal. */

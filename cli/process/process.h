@@ -93,6 +93,8 @@ void child_adopt_orphans(struct child *child);
 /* Let it exec. If that fails, its exit status is a shell's: 126 or 127. */
 int child_release(struct child *child, const char *name);
 bool child_has_exited(struct child *child);
+/* Whether any descendant was alive when it was found to have exited. Call before child_end(). */
+bool child_has_survivors(const struct child *child);
 /*
  * End it and its descendants, with @signal unless that is 0, and wait for it.
  * Descendants that live on get their CPUs back.
