@@ -22,7 +22,10 @@
 #define RUN_INTERRUPTED (1U << 9)
 #define RUN_MARKS_LOST (1U << 10)
 #define RUN_OVERWRITTEN (1U << 11)
-#define NR_FLAGS 12
+#define RUN_UNFINISHED (1U << 12)
+#define RUN_LEFT_RUNNING (1U << 13)
+#define RUN_UNCOUNTED (1U << 14)
+#define NR_FLAGS 15
 
 /* One invocation: @nr_repeats times @nr_passes runs, passes changing fastest. */
 struct experiment {
@@ -48,6 +51,8 @@ struct outcome {
 	uint64_t suspect_since_ns; /* the earliest of any CPU, or 0 */
 	int exit_status; /* CMD's, as a shell gives it, or EXIT_INTERRUPTED */
 	bool overwritten; /* the rings held less than --last */
+	bool unfinished; /* a limit such as -d ended the counts before CMD ended */
+	bool left_running; /* CMD exited, and left descendants running */
 	bool goes_on; /* the records end before the run does */
 };
 

@@ -75,8 +75,10 @@ static int reopen_sink(struct measurement *measurement)
 /* Write a recording while the run goes on. The rings are intact if that fails, so the run is too. */
 static void dump_rings(struct measurement *measurement)
 {
-	int status = reopen_sink(measurement) ?: feed(measurement) ?: end_run(measurement);
+	int status;
 
+	measurement->outcome.unfinished = measurement->experiment.command;
+	status = reopen_sink(measurement) ?: feed(measurement) ?: end_run(measurement);
 	if (has_failed(finish_sink(measurement, status))) {
 		print_error(
 			"that dump is lost, but the run goes on; make room, and send SIGUSR1 again");
@@ -103,6 +105,7 @@ static void stop_counting(struct measurement *measurement)
 	measurement->ended_early =
 		merge_nr_complete(&session->merge) &&
 		(!session->request.params.duration_ns || monotonic_ns() < session->end_ns);
+	measurement->outlasted = measurement->child.pid || merge_nr_complete(&session->merge);
 	if (session->pmc)
 		rawpmc_stop(session->pmc);
 }
@@ -186,7 +189,7 @@ static int collect(struct measurement *measurement)
 	return status;
 }
 
-/* CMD's status counts only if it ended by itself. */
+/* CMD's status counts only if it ended by itself. One that catches Ctrl-C may well exit with 0. */
 static int command_status(struct measurement *measurement)
 {
 	const struct experiment *experiment = &measurement->experiment;
@@ -195,14 +198,36 @@ static int command_status(struct measurement *measurement)
 
 	if (!experiment->command)
 		return 0;
-	if (!child_has_exited(child) || (request && child->exit_status == EXIT_SIGNALLED + request))
+	if (!child_has_exited(child) || !child->exit_status ||
+	    (request && child->exit_status == EXIT_SIGNALLED + request))
 		return request ? EXIT_INTERRUPTED : 0;
 	if (child->signal)
 		print_error("'%s' was killed: %s", *experiment->command, strsignal(child->signal));
-	else if (child->exit_status && experiment->nr_repeats * experiment->nr_passes > 1)
+	else if (experiment->nr_repeats * experiment->nr_passes > 1)
 		print_error("'%s' failed with status %d, so no more runs follow",
 			    *experiment->command, child->exit_status);
 	return child->exit_status;
+}
+
+/* With -n and --every, the rows after the last are dropped, even if CMD has ended meanwhile. */
+static bool has_all_rows(const struct merge *merge)
+{
+	for (unsigned int i = 0; merge->max_rows && i < merge->count; i++)
+		if (merge->rings[i].nr_rows >= merge->max_rows)
+			return true;
+	return false;
+}
+
+/* After the last records, and before what is left of CMD is ended. */
+static void note_missed_work(struct measurement *measurement)
+{
+	struct outcome *outcome = &measurement->outcome;
+	bool succeeded = measurement->experiment.command && !outcome->exit_status;
+
+	outcome->unfinished = succeeded && (measurement->outlasted ||
+					    has_all_rows(&measurement->session->merge));
+	outcome->left_running =
+		succeeded && !outcome->unfinished && child_has_survivors(&measurement->child);
 }
 
 /* A signal from the terminal has reached CMD already. */
@@ -236,6 +261,7 @@ int collect_run(struct measurement *measurement)
 	measurement->outcome.exit_status = command_status(measurement);
 	measurement->experiment.ending = exit_flags(measurement->outcome.exit_status) & RUN_KILLED;
 	status = status ?: reopen_sink(measurement) ?: feed(measurement);
+	note_missed_work(measurement);
 	end_command(&measurement->child);
 	end_status = measurement->sink ? end_run(measurement) : STATUS_OK;
 	signals_on_stall(NULL, NULL, 0);

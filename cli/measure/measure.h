@@ -30,6 +30,7 @@ struct measurement {
 	bool lost_dump;
 	volatile bool stopped;
 	volatile bool ended_early;
+	volatile bool outlasted; /* by CMD, which may have exited since */
 };
 
 /* conflicts.c: refuse what cannot go together, and derive what follows from the rest. */

@@ -21,6 +21,11 @@ static const struct {
 	{ "interrupted", "the user ended the run while the command was still at work" },
 	{ "marks-lost", "marks were dropped or overwritten, so regions lack calls" },
 	{ "overwritten", "the ring held less than --last asked for, so the start is missing" },
+	{ "unfinished",
+	  "counting ended before the command did, so these are the counts of only part of its work" },
+	{ "left-running",
+	  "the command left processes running, and the rest of their work is not counted" },
+	{ "uncounted", "some of the process's work is not in the totals" },
 };
 
 const char *flag_name(unsigned int bit)
@@ -33,7 +38,7 @@ const char *flag_meaning(unsigned int bit)
 	return flags[bit].meaning;
 }
 
-unsigned int status_flags(const struct rawpmc_status *status)
+static unsigned int status_flags(const struct rawpmc_status *status)
 {
 	unsigned int harmless = RAWPMC_STATUS_LOST_OVERFLOW | RAWPMC_STATUS_THREADS_UNLISTED |
 				RAWPMC_STATUS_MARKS_LOST;
@@ -41,6 +46,15 @@ unsigned int status_flags(const struct rawpmc_status *status)
 	/* A loss that a newer module knows of is taken to be a serious one. */
 	return (status->flags & ~harmless ? RAWPMC_ROW_GAP : 0) |
 	       (status->flags & RAWPMC_STATUS_LOST_OVERFLOW ? RAWPMC_ROW_MERGED : 0) |
+	       (status->uncounted_ns ? RUN_UNCOUNTED : 0) |
 	       (status->marks_dropped || status->flags & RAWPMC_STATUS_MARKS_LOST ? RUN_MARKS_LOST :
 										    0);
+}
+
+unsigned int outcome_flags(const struct outcome *outcome)
+{
+	return status_flags(&outcome->status) | (outcome->overwritten ? RUN_OVERWRITTEN : 0) |
+	       (outcome->suspect_since_ns ? RAWPMC_ROW_FOREIGN : 0) |
+	       (outcome->unfinished ? RUN_UNFINISHED : 0) |
+	       (outcome->left_running ? RUN_LEFT_RUNNING : 0);
 }

@@ -14,13 +14,15 @@
 /* With these the totals are right, but something else is missing. */
 #define INCOMPLETE_FLAGS \
 	(RAWPMC_ROW_MERGED | RAWPMC_ROW_THROTTLED | RUN_FAILED | RUN_MARKS_LOST | RUN_OVERWRITTEN)
+/* With these the totals are what the user asked for, but not those of all the command's work. */
+#define PARTIAL_FLAGS (RUN_INTERRUPTED | RUN_UNFINISHED | RUN_LEFT_RUNNING | RUN_UNCOUNTED)
 /* With these, a comparison of two runs says nothing about the program. */
-#define UNCOMPARABLE_FLAGS (COMPROMISING_FLAGS | RUN_FAILED | RUN_INTERRUPTED | RUN_OVERWRITTEN)
+#define UNCOMPARABLE_FLAGS (COMPROMISING_FLAGS | PARTIAL_FLAGS | RUN_FAILED | RUN_OVERWRITTEN)
 
 const char *flag_name(unsigned int bit);
 const char *flag_meaning(unsigned int bit);
-/* The flags for what the module says that it lost. */
-unsigned int status_flags(const struct rawpmc_status *status);
+/* The flags for what a run lost or left out, apart from those of CMD's exit status. */
+unsigned int outcome_flags(const struct outcome *outcome);
 
 static inline int flags_verdict(unsigned int flags)
 {

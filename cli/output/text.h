@@ -6,7 +6,7 @@
 #include "util/util.h"
 
 /* No put_*() of a number or of flags writes more than this. */
-#define MAX_FIELD 112
+#define MAX_FIELD 160
 
 /* These append at @to, without a NUL, and return the new end. */
 char *put_count(char *to, uint64_t count);

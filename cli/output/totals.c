@@ -316,9 +316,7 @@ static int totals_end_run(struct sink *sink, const struct outcome *outcome)
 	row_sum_flush(&totals->run.intervals);
 	close_run(totals, !outcome->exit_status);
 
-	disturbances->flags |= status_flags(&outcome->status) |
-			       (outcome->overwritten ? RUN_OVERWRITTEN : 0) |
-			       (outcome->suspect_since_ns ? RAWPMC_ROW_FOREIGN : 0) |
+	disturbances->flags |= outcome_flags(outcome) |
 			       (totals->experiment->ending ?: exit_flags(outcome->exit_status));
 	disturbances->status.marks_too_fast += outcome->status.marks_too_fast;
 	disturbances->status.marks_uncounted += outcome->status.marks_uncounted;

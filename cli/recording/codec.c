@@ -323,6 +323,10 @@ void code_outcome(struct codec *codec, struct outcome *outcome)
 	CODE(outcome->status.marks_too_fast);
 	CODE(outcome->status.marks_uncounted);
 	CODE_UP_TO(outcome->overwritten, 1);
+	if (codec->reading && codec->position == codec->size)
+		return;
+	CODE_UP_TO(outcome->unfinished, 1);
+	CODE_UP_TO(outcome->left_running, 1);
 }
 
 void code_mapping(struct codec *codec, struct mapping *mapping)

@@ -328,6 +328,9 @@ static int filter_end_run(struct sink *sink, const struct outcome *outcome)
 	for (unsigned int i = 0; i < filter->whole_run->nr_cpus && !status; i++)
 		status = leave(filter, &filter->states[i]);
 	part.goes_on = filter->window->to.given;
+	/* The command has done all of the work that comes before a mark. */
+	if (filter->window->to.mark && filter->to.ns != NOT_YET)
+		part.unfinished = part.left_running = false;
 	filter->found_from |= filter->from.ns != NOT_YET;
 	filter->found_to |= filter->to.ns != NOT_YET;
 	if (part.suspect_since_ns > start_ns && part.suspect_since_ns - start_ns >= filter->to.ns)

@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "output/flags.h"
+#include "output/text.h"
 #include "scratch.h"
 
 #define TALLY(member) offsetof(struct rawpmc_tally, member)
@@ -14,6 +15,7 @@ static const struct disturbance {
 	uint32_t status_flags;
 	int exit_status;
 	bool lost_tick, lost_mark, dropped_mark, truncated, overwritten;
+	bool unfinished, left_running, uncounted;
 	bool in_rows; /* else it belongs to no row, and only the summary has it */
 } disturbances[] = {
 	{ "merged", STATUS_INCOMPLETE, .lost_tick = true, .in_rows = true },
@@ -29,6 +31,9 @@ static const struct disturbance {
 	{ "overwritten", STATUS_INCOMPLETE, .overwritten = true },
 	{ "failed", STATUS_INCOMPLETE, .exit_status = 1 },
 	{ "interrupted", STATUS_OK, .exit_status = EXIT_INTERRUPTED },
+	{ "unfinished", STATUS_OK, .unfinished = true },
+	{ "left-running", STATUS_OK, .left_running = true },
+	{ "uncounted", STATUS_OK, .uncounted = true },
 	{ "marks-lost", STATUS_INCOMPLETE, .lost_mark = true },
 	{ "marks-lost", STATUS_INCOMPLETE, .dropped_mark = true },
 };
@@ -92,6 +97,9 @@ static void record(struct synth *s, const char *path, const struct disturbance *
 	s->outcome.status.flags = disturbance->status_flags;
 	s->outcome.status.marks_dropped = disturbance->dropped_mark;
 	s->outcome.overwritten = disturbance->overwritten;
+	s->outcome.unfinished = disturbance->unfinished;
+	s->outcome.left_running = disturbance->left_running;
+	s->outcome.status.uncounted_ns = disturbance->uncounted;
 	s->outcome.exit_status = disturbance->exit_status;
 	if (!disturbance->truncated)
 		synth_stop(s, 8 * MS + 500 * US);
@@ -179,6 +187,13 @@ TEST_F(scratch, the_gate_fails_on_whatever_spoils_a_total)
 		EXPECT_EQ(wanted, REPORT("clean", "--diff", "run", "--fail-above", "a>1%"));
 		EXPECT_EQ(wanted, REPORT("run", "--diff", "clean", "--fail-above", "a>1%"));
 	}
+}
+
+TEST(all_flags_fit_in_a_field)
+{
+	char text[4 * MAX_FIELD];
+
+	EXPECT_LE(put_flags(text, BIT64(NR_FLAGS) - 1) - text, MAX_FIELD);
 }
 
 TEST_HARNESS_MAIN
