@@ -300,11 +300,12 @@ static bool has_estimate(const struct regions *regions, const struct region *reg
 	return measure->cycles && region->slices >= (uint64_t)MIN_SLICES * regions->layout.nr_sets;
 }
 
-double region_metric(const struct regions *regions, const struct region *region, unsigned int index)
+double region_metric(const struct regions *regions, const struct region *region, unsigned int index,
+		     double parts)
 {
 	const struct metrics *metrics = &regions->totals.experiment->metrics;
 	struct metric_input input = {
-		.seconds = (double)region->measures[nr_columns(regions)].total / NS_PER_SEC
+		.seconds = (double)region->measures[nr_columns(regions)].total / NS_PER_SEC / parts
 	};
 
 	for (unsigned int column = 0; column < nr_columns(regions); column++) {
@@ -315,6 +316,7 @@ double region_metric(const struct regions *regions, const struct region *region,
 			input.counts[column] = (double)measure->total *
 					       (double)measure->all_cycles /
 					       (double)measure->cycles;
+		input.counts[column] /= parts;
 	}
 	if (!metric_adds_up(&regions->totals, &metrics->list[index]))
 		return NAN;
@@ -384,7 +386,7 @@ static void add_metric(struct grid *grid, const struct regions *regions,
 	const struct metric_values *calls = &region->metrics[index];
 	bool each_call = calls->count && metric_adds_up(&regions->totals, metric);
 	bool inexact = metric_is_inexact(&regions->totals, metric);
-	double value = region_metric(regions, region, index);
+	double value = region_metric(regions, region, index, 1);
 
 	begin_line(grid, regions, region, metric->name);
 	grid_count(grid, region->measures[nr_columns(regions)].nr_calls);

@@ -171,10 +171,8 @@ void print_totals(struct totals *totals, FILE *out)
 	print_tasks(totals, out);
 }
 
-static void add_line(struct grid *grid, struct distribution *runs, const struct estimator *rotation)
+static void add_line(struct grid *grid, struct distribution *runs, bool estimated, double error)
 {
-	struct estimate estimate;
-
 	if (runs->count) {
 		grid_count(grid, distribution_median(runs));
 		grid_count(grid, runs->min);
@@ -183,12 +181,9 @@ static void add_line(struct grid *grid, struct distribution *runs, const struct 
 		grid_skip(grid, 3);
 	}
 	grid_count(grid, runs->count);
-	grid_boolean(grid, rotation);
-	/* The estimator has all repeats together, so its interval is given as a share. */
-	if (runs->count && rotation && estimator_result(rotation, &estimate))
-		grid_count(grid, round_count((double)distribution_median(runs) *
-					     (double)(estimate.high - estimate.value) /
-					     (double)(estimate.value ?: 1)));
+	grid_boolean(grid, estimated);
+	if (estimated && !isnan(error))
+		grid_count(grid, round_count(error));
 	else
 		grid_skip(grid, 1);
 }
@@ -228,15 +223,14 @@ void print_totals_grid(struct totals *totals, const struct format *format, FILE 
 		if (metric)
 			add_metric_line(&grid, totals, i - columns->count);
 		else
-			add_line(&grid, &totals->columns[i].runs,
-				 totals->multiplexed & BIT64(i) ? &totals->columns[i].rotation :
-								  NULL);
+			add_line(&grid, &totals->columns[i].runs, totals->multiplexed & BIT64(i),
+				 column_error(&totals->columns[i]));
 		grid_text(&grid, metric ? metric->unit : "");
 		grid_text(&grid, flags_text(totals_flags(totals)).text);
 		add_no_task(&grid, totals);
 	}
 	grid_text(&grid, "elapsed_ns");
-	add_line(&grid, &totals->durations, NULL);
+	add_line(&grid, &totals->durations, false, NAN);
 	grid_text(&grid, "ns");
 	grid_text(&grid, flags_text(totals_flags(totals)).text);
 	add_no_task(&grid, totals);

@@ -5,6 +5,7 @@
 
 #include "events/unit.h"
 #include "output/metrics.h"
+#include "output/selectors.h"
 #include "util/collect.h"
 
 #define FORWARD(totals, call, ...) \
@@ -170,6 +171,7 @@ static int totals_begin_run(struct sink *sink, const struct run *run)
 		totals->run.slices = xcalloc(run->nr_cpus, sizeof(struct slice));
 	for (unsigned int i = 0; i < run->nr_cpus; i++)
 		totals->multiplexed |= totals->rows.scopes[i].layout.multiplexed;
+	digest_selectors(run, totals->selectors);
 	if (!totals->nr_runs++ || run->repeat != totals->repeat) {
 		totals->repeat = run->repeat;
 		totals->earlier = 0;
@@ -183,13 +185,23 @@ static int totals_begin_run(struct sink *sink, const struct run *run)
 					  FORWARD(totals, begin_run, run);
 }
 
+static void note_baseline(struct totals *totals, const struct rawpmc_record *record)
+{
+	if (record->type != RAWPMC_RECORD_START &&
+	    record->time_ns > totals->run.start_ns + totals->skipped_ns)
+		totals->skipped_ns = record->time_ns - totals->run.start_ns;
+}
+
 static int totals_record(struct sink *sink, unsigned int index, const struct rawpmc_record *record)
 {
 	struct totals *totals = outer(sink, struct totals);
 	int status = totals->hooks->record ? totals->hooks->record(totals, index, record) :
 					     FORWARD(totals, record, index, record);
-	int row_status = add_rows(totals, index, record);
+	int row_status;
 
+	if (!totals->rows.scopes[index].started)
+		note_baseline(totals, record);
+	row_status = add_rows(totals, index, record);
 	return status ?: row_status;
 }
 
@@ -382,6 +394,17 @@ void totals_free(struct totals *totals)
 		task_table_clear(&totals->task_runs[i].tasks);
 	free(totals->task_runs);
 	run_free(&totals->names);
+}
+
+/* The estimator has all repeats together, so its interval is taken as a share. */
+double column_error(struct column_total *column)
+{
+	struct estimate estimate;
+
+	if (!column->runs.count || !estimator_result(&column->rotation, &estimate))
+		return NAN;
+	return (double)distribution_median(&column->runs) *
+	       (double)(estimate.high - estimate.value) / (double)(estimate.value ?: 1);
 }
 
 int find_column(const struct totals *totals, const char *name)

@@ -89,6 +89,8 @@ struct totals {
 	unsigned int pass;
 	uint64_t measured;
 	uint64_t multiplexed;
+	uint64_t selectors[MAX_COLUMNS]; /* a digest of what each column counts */
+	uint64_t skipped_ns; /* the most of a run that passed before some CPU's first record */
 	uint64_t anchor_min, anchor_max; /* in this repeat */
 	uint64_t anchor_low, anchor_high; /* in the repeat where they differ most */
 	bool anchor_missed; /* by some pass */
@@ -126,6 +128,8 @@ static inline double seconds_into_run(const struct totals *totals, uint64_t time
 	return (double)(int64_t)(time_ns - totals->run.start_ns) / NS_PER_SEC;
 }
 
+/* Half the width of the 95% interval of a multiplexed column's median, or NAN. */
+double column_error(struct column_total *column);
 /* The column that has this name, or -1. */
 int find_column(const struct totals *totals, const char *name);
 

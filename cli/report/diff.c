@@ -9,6 +9,9 @@
 #include "report/report.h"
 
 #define TITLES "change,percent,low,high,verdict"
+/* A region's total is mentioned if it changed by this share more or less than its median did. */
+#define NOTABLE_SHARE 0.01
+#define SOME_REPEATS "some repeats have no value for it"
 
 const char *change_verdict(double change, double margin)
 {
@@ -46,25 +49,73 @@ static double median_of(struct distribution *distribution)
 						     NAN;
 }
 
-static void begin_line(struct comparison *comparison, const char *part, const char *name, double a,
+/* A median hides a change in the rarer calls, and in the number of calls. */
+static void check_line(struct comparison *comparison, const struct compared_line *line, double a,
 		       double b)
 {
-	if (comparison->of_regions || !strcmp(part, "run"))
-		gate_check(&comparison->request->gate, comparison->of_regions ? part : NULL, name,
-			   a, b);
-	grid_text(&comparison->grid, comparison->of_regions ? part : name);
-	grid_text(&comparison->grid, comparison->of_regions ? name : part);
+	struct gate *gate = &comparison->request->gate;
+	struct change change = {
+		.name = line->name,
+		.region = comparison->of_regions ? line->part : NULL,
+		.a = a,
+		.b = b,
+		.error = line->error,
+		.obstacle = line->mismatched ? "A and B define it differently" : line->obstacle,
+	};
+
+	if (!gate_check(gate, &change) || !comparison->of_regions)
+		return;
+	change.where = " in the mean call";
+	change.a = line->means[0];
+	change.b = line->means[1];
+	if (!gate_check(gate, &change) || !spans_same_work(comparison))
+		return;
+	change.where = " in all calls of a run";
+	change.only_percent = true;
+	change.a = line->totals[0];
+	change.b = line->totals[1];
+	gate_check(gate, &change);
 }
 
-void compare_metric(struct comparison *comparison, const char *part, const struct metric *metric,
-		    const struct metric_values *a, const struct metric_values *b,
-		    const char *caveat)
+static void begin_line(struct comparison *comparison, const struct compared_line *line, double a,
+		       double b)
+{
+	if (comparison->of_regions || !strcmp(line->part, "run"))
+		check_line(comparison, line, a, b);
+	comparison->mismatched |= line->mismatched;
+	grid_text(&comparison->grid, comparison->of_regions ? line->part : line->name);
+	grid_text(&comparison->grid, comparison->of_regions ? line->name : line->part);
+}
+
+/* @margin is NAN if there is too little data for one. */
+static void end_line(struct comparison *comparison, const struct compared_line *line, double before,
+		     double change, double margin)
+{
+	const double *whole = spans_same_work(comparison) ? line->totals : line->means;
+	double share = (whole[1] - whole[0]) / fabs(whole[0]);
+	double unexplained = fabs(share * fabs(before) - change) - fmax(margin, 0);
+	const char *caveat = line->mismatched ? MISMATCH : line->caveat;
+	char text[64];
+	int length = sprintf(text, "%s",
+			     isnan(margin) ? "not enough data" : change_verdict(change, margin));
+
+	if (comparison->of_regions && (unexplained > NOTABLE_SHARE * fabs(before) ||
+				       (!before && !change && fabs(share) > NOTABLE_SHARE)))
+		snprintf(text + length, sizeof(text) - length, " (%s %+.4g%%)",
+			 whole == line->totals ? "total" : "mean", 100 * share);
+	add_verdict(comparison, text, caveat);
+}
+
+void compare_metric(struct comparison *comparison, const struct compared_line *line,
+		    const struct metric *metric, const struct metric_values *a,
+		    const struct metric_values *b)
 {
 	double before = values_median(a), after = values_median(b), change = after - before, margin;
 	struct grid *grid = &comparison->grid;
-	bool has_margin = a && b && values_margin(a, b, &margin);
 
-	begin_line(comparison, part, metric->name, before, after);
+	if (!a || !b || !values_margin(a, b, &margin))
+		margin = NAN;
+	begin_line(comparison, line, before, after);
 	grid_metric(grid, metric, before);
 	grid_metric(grid, metric, after);
 	grid_metric(grid, metric, change);
@@ -72,28 +123,28 @@ void compare_metric(struct comparison *comparison, const char *part, const struc
 		grid_number(grid, 100 * change / fabs(before), 2);
 	else
 		grid_skip(grid, 1);
-	grid_metric(grid, metric, has_margin ? change - margin : NAN);
-	grid_metric(grid, metric, has_margin ? change + margin : NAN);
-	if (has_margin)
-		add_verdict(comparison, change_verdict(change, margin), caveat);
+	grid_metric(grid, metric, change - margin);
+	grid_metric(grid, metric, change + margin);
+	if (a && b)
+		end_line(comparison, line, before, change, margin);
 	else
-		add_verdict(comparison, !a ? "only in B" : (!b ? "only in A" : "not enough data"),
-			    caveat);
+		add_verdict(comparison, a ? "only in A" : "only in B", line->caveat);
 }
 
-void add_comparison(struct comparison *comparison, const char *part, const char *event,
-		    struct distribution *a, struct distribution *b, const char *caveat)
+void compare_counts(struct comparison *comparison, const struct compared_line *line,
+		    struct distribution *a, struct distribution *b)
 {
+	struct compared_line rounded = *line;
 	struct grid *grid = &comparison->grid;
 	double before, change, margin;
 
-	begin_line(comparison, part, event, median_of(a), median_of(b));
+	begin_line(comparison, line, median_of(a), median_of(b));
 	add_median(grid, a);
 	add_median(grid, b);
 	if (!a || !b || !a->count || !b->count) {
 		grid_skip(grid, 4);
 		add_verdict(comparison, !a ? "only in B" : (!b ? "only in A" : "not enough data"),
-			    caveat);
+			    line->caveat);
 		return;
 	}
 	before = (double)distribution_median(a);
@@ -105,14 +156,14 @@ void add_comparison(struct comparison *comparison, const char *part, const char 
 		grid_skip(grid, 1);
 	if (!median_margin(a, b, &margin)) {
 		grid_skip(grid, 2);
-		add_verdict(comparison, "not enough data", caveat);
+		end_line(comparison, line, before, change, NAN);
 		return;
 	}
 	grid_change(grid, floor(change - margin));
 	grid_change(grid, ceil(change + margin));
-	if (!caveat && (!distribution_is_exact(a) || !distribution_is_exact(b)))
-		caveat = "medians within 1%";
-	add_verdict(comparison, change_verdict(change, margin), caveat);
+	if (!line->caveat && (!distribution_is_exact(a) || !distribution_is_exact(b)))
+		rounded.caveat = "medians within 1%";
+	end_line(comparison, &rounded, before, change, margin);
 }
 
 void comparison_begin(struct comparison *comparison, struct request *request, struct totals *a,
@@ -138,18 +189,20 @@ void comparison_begin(struct comparison *comparison, struct request *request, st
 		print_warnings(sides[i], out);
 		free(path);
 	}
-	if (strcmp(recordings[0]->origin.cpu, recordings[1]->origin.cpu) != 0)
-		fputs("They come from different CPU models, where an event may mean different things.\n",
-		      out);
+	check_comparable(comparison);
 	fputs("The change from A to B has a 95% interval, from low to high.\n\n", out);
 }
 
 int comparison_verdict(struct comparison *comparison, unsigned int spoiling)
 {
+	struct gate *gate = &comparison->request->gate;
+	int status;
+
 	/* The gate's words come after the table. */
 	fflush(comparison->request->output.file);
-	return gate_verdict(&comparison->request->gate, totals_flags(comparison->sides[0]),
-			    totals_flags(comparison->sides[1]), spoiling);
+	status = gate_verdict(gate, totals_flags(comparison->sides[0]),
+			      totals_flags(comparison->sides[1]), spoiling);
+	return !status && !gate->nr_limits && comparison->mismatched ? STATUS_INCOMPLETE : status;
 }
 
 static struct distribution *distribution_of(struct totals *totals, int column, bool of_intervals)
@@ -162,14 +215,30 @@ static struct distribution *distribution_of(struct totals *totals, int column, b
 static void add_line(struct comparison *comparison, int in_a, int in_b, bool of_intervals)
 {
 	struct totals *a = comparison->sides[0], *b = comparison->sides[1];
-	bool estimated = (in_a >= 0 && a->multiplexed & BIT64(in_a)) ||
-			 (in_b >= 0 && b->multiplexed & BIT64(in_b));
+	struct compared_line line = {
+		.name = in_a < 0 ? b->experiment->columns.names[in_b] :
+				   a->experiment->columns.names[in_a],
+		.part = of_intervals ? "interval" : "run",
+		.mismatched = columns_differ(comparison, in_a, in_b),
+	};
 
-	add_comparison(
-		comparison, of_intervals ? "interval" : "run",
-		in_a < 0 ? b->experiment->columns.names[in_b] : a->experiment->columns.names[in_a],
-		distribution_of(a, in_a, of_intervals), distribution_of(b, in_b, of_intervals),
-		estimated && !of_intervals ? "estimates" : NULL);
+	for (int side = 0; side < 2 && !of_intervals; side++) {
+		struct totals *totals = comparison->sides[side];
+		int column = side ? in_b : in_a;
+
+		if (column < 0)
+			continue;
+		if (totals->multiplexed & BIT64(column)) {
+			line.caveat = "estimates";
+			line.error += column_error(&totals->columns[column]);
+		}
+		if (totals->columns[column].runs.count < totals->nr_whole_repeats)
+			line.obstacle = SOME_REPEATS;
+		else if (may_miss_work(totals, BIT64(column)))
+			line.obstacle = SOME_CORES;
+	}
+	compare_counts(comparison, &line, distribution_of(a, in_a, of_intervals),
+		       distribution_of(b, in_b, of_intervals));
 }
 
 static void add_lines(struct comparison *comparison, bool of_intervals)
@@ -188,21 +257,35 @@ static void add_lines(struct comparison *comparison, bool of_intervals)
 static void add_metric_line(struct comparison *comparison, const struct metric *metric,
 			    bool of_intervals)
 {
+	const int indices[] = { find_metric(comparison->sides[0], metric->name),
+				find_metric(comparison->sides[1], metric->name) };
+	struct compared_line line = {
+		.name = metric->name,
+		.part = of_intervals ? "interval" : "run",
+		.mismatched = metrics_differ(comparison, indices[0], indices[1]),
+	};
 	const struct metric_values *values[2] = {};
-	bool inexact = false;
 
 	for (int side = 0; side < 2; side++) {
-		const struct totals *totals = comparison->sides[side];
-		int i = find_metric(totals, metric->name);
+		struct totals *totals = comparison->sides[side];
+		int i = indices[side];
 
 		if (i < 0)
 			continue;
 		values[side] =
 			of_intervals ? &totals->metric_intervals[i] : &totals->metric_runs[i];
-		inexact |= metric_is_inexact(totals, &totals->experiment->metrics.list[i]);
+		if (of_intervals)
+			continue;
+		if (metric_is_inexact(totals, &totals->experiment->metrics.list[i])) {
+			line.caveat = "counted at different times";
+			line.error += metric_total(totals, i).result.error;
+		}
+		if (values[side]->count < totals->nr_whole_repeats)
+			line.obstacle = SOME_REPEATS;
+		else if (may_miss_work(totals, totals->experiment->metrics.list[i].needs))
+			line.obstacle = SOME_CORES;
 	}
-	compare_metric(comparison, of_intervals ? "interval" : "run", metric, values[0], values[1],
-		       inexact && !of_intervals ? "counted at different times" : NULL);
+	compare_metric(comparison, &line, metric, values[0], values[1]);
 }
 
 static void add_metric_lines(struct comparison *comparison, bool of_intervals)
@@ -231,8 +314,8 @@ static int print_diff(struct request *request, struct totals *sides)
 
 	comparison_begin(&comparison, request, &sides[0], &sides[1], OF_RUNS);
 	add_lines(&comparison, false);
-	add_comparison(&comparison, "run", "elapsed_ns", &sides[0].durations, &sides[1].durations,
-		       NULL);
+	compare_counts(&comparison, &(struct compared_line){ .name = "elapsed_ns", .part = "run" },
+		       &sides[0].durations, &sides[1].durations);
 	add_metric_lines(&comparison, false);
 	if (!repeated && both_have_rows && same_rows) {
 		add_lines(&comparison, true);

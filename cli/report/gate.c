@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <math.h>
 
+#include "events/unit.h"
 #include "output/text.h"
 #include "report/gate.h"
 #include "util/collect.h"
@@ -50,26 +51,57 @@ int gate_parse(struct gate *gate, const char *text)
 	return STATUS_OK;
 }
 
-void gate_check(struct gate *gate, const char *region, const char *name, double a, double b)
+static bool exceeds(const struct limit *limit, double a, double growth)
 {
-	const char *of = region ? " of " : "";
+	return limit->percent ? growth * 100 > limit->most * fabs(a) : growth > limit->most;
+}
+
+/* @subject is the name, with its region. */
+static bool check_limit(struct gate *gate, const struct limit *limit, const struct change *change,
+			const char *subject)
+{
+	const char *unit = limit->percent ? "%" : "";
+	double a = change->a, b = change->b;
+
+	if (isnan(a) || isnan(b))
+		trip(gate, "%s has no %s%s", isnan(a) ? "A" : "B", subject, change->where ?: "");
+	else if (change->obstacle)
+		trip(gate, "%s cannot be compared: %s", subject, change->obstacle);
+	else if (exceeds(limit, a, b - a))
+		trip(gate, "%s went from %.15g to %.15g%s (%+.3g%%), and the limit is %+g%s",
+		     subject, a, b, change->where ?: "", 100 * (b - a) / fabs(a), limit->most,
+		     unit);
+	else if (isnan(change->error) || exceeds(limit, a, b - a + change->error))
+		trip(gate,
+		     "%s went from about %.6g to %.6g, which may be %.3g off and so over the limit of %+g%s; count its events together in one run",
+		     subject, a, b, change->error, limit->most, unit);
+	else
+		return true;
+	return false;
+}
+
+bool gate_check(struct gate *gate, const struct change *change)
+{
+	char *subject =
+		xasprintf("%s%s%s", change->name, change->region ? " of " : "", change->region ?: "");
+	bool kept = true;
 
 	for (size_t i = 0; i < gate->nr_limits; i++) {
 		struct limit *limit = &gate->limits[i];
 
-		if (strcasecmp(limit->name, name) != 0)
+		if (!column_is_named(change->name, limit->name) ||
+		    (change->only_percent && !limit->percent))
 			continue;
 		limit->checked = true;
-		if (isnan(a) || isnan(b))
-			trip(gate, "%s has no %s%s%s", isnan(a) ? "A" : "B", name, of,
-			     region ?: "");
-		else if (limit->percent ? (b - a) * 100 > limit->most * fabs(a) :
-					  b - a > limit->most)
-			trip(gate,
-			     "%s%s%s went from %.15g to %.15g (%+.3g%%), and the limit is %+g%s",
-			     name, of, region ?: "", a, b, 100 * (b - a) / fabs(a), limit->most,
-			     limit->percent ? "%" : "");
+		kept &= check_limit(gate, limit, change, subject);
 	}
+	free(subject);
+	return kept;
+}
+
+void gate_refuse(struct gate *gate, const char *reason)
+{
+	trip(gate, "%s", reason);
 }
 
 int gate_verdict(struct gate *gate, unsigned int flags_a, unsigned int flags_b,
@@ -81,8 +113,9 @@ int gate_verdict(struct gate *gate, unsigned int flags_a, unsigned int flags_b,
 	for (int side = 0; side < 2; side++) {
 		unsigned int flags = (side ? flags_b : flags_a) & (UNCOMPARABLE_FLAGS | spoiling);
 
-		if (flags)
-			trip(gate, "%c is flagged %s", 'A' + side, flags_text(flags).text);
+		for_each_bit(flag, flags)
+			trip(gate, "%c is flagged %s: %.*s", 'A' + side, flag_name(flag),
+			     (int)strcspn(flag_meaning(flag), "."), flag_meaning(flag));
 	}
 	for (size_t i = 0; i < gate->nr_limits; i++)
 		if (!gate->limits[i].checked)

@@ -69,11 +69,13 @@ static double variance(double value, const double *weights)
 	return weights[WEIGHT_SAMPLES] ? value * value / weights[WEIGHT_SAMPLES] : 0;
 }
 
-static void end_line(struct pairs *pairs, const struct pair *pair, const char *verdict)
+static void end_line(struct pairs *pairs, const struct pair *pair, const char *verdict,
+		     bool mismatched)
 {
 	struct grid *grid = &pairs->comparison.grid;
 
-	add_verdict(&pairs->comparison, verdict, NULL);
+	pairs->comparison.mismatched |= mismatched;
+	add_verdict(&pairs->comparison, verdict, mismatched ? MISMATCH : NULL);
 	grid_text(grid, pair->name);
 	grid_text(grid, grid->format == &table_format ? basename(pair->file) : pair->file);
 }
@@ -91,6 +93,8 @@ static void add_count_line(struct pairs *pairs, const struct pair *pair, const c
 {
 	double a = in_one_run(pairs, pair, 0, in_a), b = in_one_run(pairs, pair, 1, in_b);
 	double margin = Z_95 * sqrt(variance(a, pair->weights[0]) + variance(b, pair->weights[1]));
+	bool mismatched =
+		columns_differ(&pairs->comparison, in_a - WEIGHT_COUNTS, in_b - WEIGHT_COUNTS);
 	struct grid *grid = &pairs->comparison.grid;
 
 	grid_text(grid, event);
@@ -100,12 +104,12 @@ static void add_count_line(struct pairs *pairs, const struct pair *pair, const c
 	add_percent(grid, a, b);
 	if (pair->weights[0][WEIGHT_SAMPLES] + pair->weights[1][WEIGHT_SAMPLES] < LEAST_SAMPLES) {
 		grid_skip(grid, 2);
-		end_line(pairs, pair, "not enough data");
+		end_line(pairs, pair, "not enough data", mismatched);
 		return;
 	}
 	grid_change(grid, b - a - margin);
 	grid_change(grid, b - a + margin);
-	end_line(pairs, pair, change_verdict(b - a, margin));
+	end_line(pairs, pair, change_verdict(b - a, margin), mismatched);
 }
 
 static void add_metric_line(struct pairs *pairs, const struct pair *pair, unsigned int in_a)
@@ -125,7 +129,7 @@ static void add_metric_line(struct pairs *pairs, const struct pair *pair, unsign
 	grid_metric(grid, metric, b - a);
 	add_percent(grid, a, b);
 	grid_skip(grid, 2);
-	end_line(pairs, pair, "no interval");
+	end_line(pairs, pair, "no interval", metrics_differ(&pairs->comparison, (int)in_a, in_b));
 }
 
 static void add_lines(struct pairs *pairs, const struct pair *pair)

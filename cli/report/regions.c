@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The regions of a recording, or of two side by side. */
+#include <math.h>
+
 #include "output/metrics.h"
 #include "output/regions.h"
 #include "report/report.h"
@@ -32,28 +34,86 @@ static const struct metric_values *calls_of(const struct regions *regions,
 		       &none;
 }
 
+/* What all lines of a region share. Either of @pair may be NULL. */
+static struct compared_line region_line(struct region *const *pair, const char *name)
+{
+	struct compared_line line = { .part = name, .means = { NAN, NAN }, .totals = { NAN, NAN } };
+
+	for (int side = 0; side < 2; side++) {
+		if (pair[side] && pair[side]->flags)
+			line.caveat = "flagged";
+		if (pair[side] && pair[side]->unmatched[UNMATCHED_UNBALANCED])
+			line.obstacle = "the region is unbalanced, so calls are left out";
+	}
+	return line;
+}
+
+static void compare_measure(struct comparison *comparison, const struct regions *sides,
+			    struct region *const *pair, struct compared_line line, int in_a)
+{
+	bool is_time = in_a == (int)sides[0].totals.experiment->columns.count;
+	struct distribution *calls[2] = {};
+	int in_b;
+
+	line.name = measure_name(&sides[0], in_a);
+	in_b = is_time ? (int)sides[1].totals.experiment->columns.count :
+			 find_column(&sides[1].totals, line.name);
+	line.mismatched = !is_time && columns_differ(comparison, in_a, in_b);
+	for (int side = 0; side < 2; side++) {
+		int column = side ? in_b : in_a;
+		struct measure *measure;
+
+		if (!pair[side] || column < 0)
+			continue;
+		measure = &pair[side]->measures[column];
+		calls[side] = &measure->calls;
+		line.means[side] = (double)measure->total / (double)measure->nr_calls;
+		line.totals[side] = (double)measure->total / (sides[side].totals.repeat + 1.0);
+		if (!is_time && may_miss_work(&sides[side].totals, BIT64(column)))
+			line.obstacle = SOME_CORES;
+	}
+	compare_counts(comparison, &line, calls[0], calls[1]);
+}
+
+static void compare_region_metric(struct comparison *comparison, const struct regions *sides,
+				  struct region *const *pair, struct compared_line line, int in_a)
+{
+	const struct metric *metric = &sides[0].totals.experiment->metrics.list[in_a];
+	int in_b = find_metric(&sides[1].totals, metric->name);
+	const struct metric_values *calls[2];
+
+	line.name = metric->name;
+	line.mismatched = metrics_differ(comparison, in_a, in_b);
+	for (int side = 0; side < 2; side++) {
+		const struct regions *regions = &sides[side];
+		const struct experiment *experiment = regions->totals.experiment;
+		const struct region *region = pair[side];
+		int index = side ? in_b : in_a;
+
+		calls[side] = calls_of(regions, region, index);
+		if (!calls[side])
+			continue;
+		line.means[side] =
+			region_metric(regions, region, index,
+				      (double)region->measures[experiment->columns.count].nr_calls);
+		line.totals[side] =
+			region_metric(regions, region, index, regions->totals.repeat + 1.0);
+		if (may_miss_work(&regions->totals, experiment->metrics.list[index].needs))
+			line.obstacle = SOME_CORES;
+	}
+	compare_metric(comparison, &line, metric, calls[0], calls[1]);
+}
+
 static void compare_region(struct comparison *comparison, const struct regions *sides,
 			   const char *name)
 {
-	unsigned int nr_columns = sides[0].totals.experiment->columns.count;
-	struct region *a = find_region(&sides[0], name), *b = find_region(&sides[1], name);
+	struct region *pair[] = { find_region(&sides[0], name), find_region(&sides[1], name) };
+	struct compared_line line = region_line(pair, name);
 
-	for (unsigned int column = 0; column <= nr_columns; column++) {
-		const char *event = measure_name(&sides[0], column);
-		int other = column < nr_columns ? find_column(&sides[1].totals, event) :
-						  (int)sides[1].totals.experiment->columns.count;
-
-		add_comparison(comparison, name, event, a ? &a->measures[column].calls : NULL,
-			       b && other >= 0 ? &b->measures[other].calls : NULL,
-			       (a && a->flags) || (b && b->flags) ? "flagged" : NULL);
-	}
-	for (int i = 0; i < (int)nr_shown_metrics(&sides[0].totals); i++) {
-		const struct metric *metric = &sides[0].totals.experiment->metrics.list[i];
-
-		compare_metric(comparison, name, metric, calls_of(&sides[0], a, i),
-			       calls_of(&sides[1], b, find_metric(&sides[1].totals, metric->name)),
-			       (a && a->flags) || (b && b->flags) ? "flagged" : NULL);
-	}
+	for (int i = 0; i <= (int)sides[0].totals.experiment->columns.count; i++)
+		compare_measure(comparison, sides, pair, line, i);
+	for (int i = 0; i < (int)nr_shown_metrics(&sides[0].totals); i++)
+		compare_region_metric(comparison, sides, pair, line, i);
 }
 
 static int print_regions_diff(struct request *request, struct regions *sides)

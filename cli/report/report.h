@@ -41,11 +41,26 @@ enum compared {
 	OF_FUNCTIONS
 };
 
+#define MISMATCH "defined differently"
+#define SOME_CORES "the process may have run on cores that do not count it"
+
 struct comparison {
 	struct request *request;
 	struct totals *sides[2];
 	bool of_regions;
+	bool mismatched; /* some name stands for different things on the two sides */
 	struct grid grid;
+};
+
+/* A line of the table, apart from the values whose medians it shows. */
+struct compared_line {
+	const char *name;
+	const char *part; /* a region, or what the counts are per */
+	const char *caveat; /* for the verdict, or NULL */
+	bool mismatched;
+	const char *obstacle; /* these two as in struct change */
+	double error;
+	double means[2], totals[2]; /* of a region: its mean call, and all its calls in one run */
 };
 
 void comparison_begin(struct comparison *comparison, struct request *request, struct totals *a,
@@ -53,13 +68,23 @@ void comparison_begin(struct comparison *comparison, struct request *request, st
 const char *change_verdict(double change, double margin);
 /* It carries the flags of both sides, as nothing else does in CSV and JSON. */
 void add_verdict(struct comparison *comparison, const char *text, const char *caveat);
-/* @part is a region, or what the counts are per. @a or @b is NULL if that side lacks the event. */
-void add_comparison(struct comparison *comparison, const char *part, const char *event,
-		    struct distribution *a, struct distribution *b, const char *caveat);
-void compare_metric(struct comparison *comparison, const char *part, const struct metric *metric,
-		    const struct metric_values *a, const struct metric_values *b,
-		    const char *caveat);
+/* @a or @b is NULL if that side lacks the event. */
+void compare_counts(struct comparison *comparison, const struct compared_line *line,
+		    struct distribution *a, struct distribution *b);
+void compare_metric(struct comparison *comparison, const struct compared_line *line,
+		    const struct metric *metric, const struct metric_values *a,
+		    const struct metric_values *b);
 /* The exit status. @spoiling are flags that make these totals wrong, beyond the usual ones. */
 int comparison_verdict(struct comparison *comparison, unsigned int spoiling);
+
+/* comparable.c: say how the recordings differ in what they measured, which fails a gate. */
+void check_comparable(struct comparison *comparison);
+/* Whether commands or marks bound what is compared. In a span of time, the calls may vary. */
+bool spans_same_work(const struct comparison *comparison);
+/* Whether the sides mean different things by one name. An index is -1 if its side lacks that. */
+bool columns_differ(const struct comparison *comparison, int in_a, int in_b);
+bool metrics_differ(const struct comparison *comparison, int in_a, int in_b);
+/* Whether a process may have run on a type of core that does not count all of @columns. */
+bool may_miss_work(const struct totals *totals, uint64_t columns);
 
 #endif /* CLI_REPORT_REPORT_H */

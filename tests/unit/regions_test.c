@@ -98,6 +98,20 @@ TEST_F(scratch, batches_add_to_the_calls_in_the_timeline)
 	EXPECT_IN("err", "101 calls of hot regions are not in the trace");
 }
 
+TEST_F(scratch, the_median_of_a_metric_weighs_the_sampled_calls)
+{
+	struct synth_thread thread = SYNTH_THREAD(1);
+
+	start_recording(S, "run");
+	for (int i = 0; i < 5; i++)
+		sample(S, &thread, 10, 1);
+	batch(S, 1, 99, 99, COUNT(99000, 1000, 1000));
+	sample(S, &thread, 1000, 100);
+	stop_and_finish(S, MS);
+	EXPECT_EQ(STATUS_OK, REPORT("run", "--regions", "--csv", "--metric", "m=a/1"));
+	EXPECT_IN("out", "hot,m,105,100050.0000,,1000.0000,");
+}
+
 TEST_F(scratch, calls_that_were_thinned_out_keep_their_numbers)
 {
 	struct synth_thread thread = SYNTH_THREAD(1);

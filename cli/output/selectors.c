@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <zlib.h>
+
+#include "events/select.h"
+#include "output/selectors.h"
+#include "util/collect.h"
+
+static uint32_t digest_event(const struct rawpmc_pmu_info *pmu, const struct rawpmc_event *event)
+{
+	/* Either offcore register will do, and each has an event code of its own. */
+	bool offcore =
+		event->extra == RAWPMC_EXTRA_OFFCORE0 || event->extra == RAWPMC_EXTRA_OFFCORE1;
+	bool on_counter = event->kind == RAWPMC_EVENT_GENERAL || event->kind == RAWPMC_EVENT_FIXED;
+	const uint64_t fields[] = {
+		on_counter ? RAWPMC_EVENT_GENERAL : event->kind,
+		on_counter ? pmu->core_id : 0,
+		offcore ? event->select & ~SELECT_CODE : event->select,
+		offcore ? RAWPMC_EXTRA_OFFCORE0 : event->extra,
+		event->extra_value,
+		event->flags & (RAWPMC_EVENT_MACHINE | RAWPMC_EVENT_SUCCEEDED),
+	};
+
+	return crc32(crc32(0, (const void *)fields, sizeof(fields)), (const void *)event->symbol,
+		     strlen(event->symbol));
+}
+
+void digest_selectors(const struct run *run, uint64_t digests[MAX_COLUMNS])
+{
+	struct listing distinct;
+	void *tree = NULL;
+
+	for (const struct run_cpu *cpu = run->cpus; cpu < run->cpus + run->nr_cpus; cpu++) {
+		for (unsigned int i = 0; i < run->params.nr_events; i++) {
+			const struct rawpmc_event *event = &cpu->events[i];
+			uint64_t key;
+
+			if (event->kind == RAWPMC_EVENT_NONE || event->column >= MAX_COLUMNS ||
+			    digests[event->column])
+				continue;
+			key = (uint64_t)event->column << 32 | digest_event(&cpu->pmu, event);
+			intern(&tree, &key, sizeof(key), compare_u64);
+		}
+	}
+	distinct = list_tree(tree);
+	for (size_t i = 0; i < distinct.count; i++) {
+		const uint64_t *key = distinct.entries[i];
+
+		digests[*key >> 32] += (*key & UINT32_MAX) + 1;
+	}
+	free(distinct.entries);
+	tdestroy(tree, free);
+}
