@@ -79,6 +79,7 @@ struct rawpmc_stall {
 	bool counted; /* the CPU has been counting at some time since */
 	u32 other_causes;
 	u64 checked_ns;
+	u64 sound_ns; /* the look before the last one that followed any counting, or 0 */
 	u64 trigger_count;
 	unsigned long user_ip; /* or 0, if no counted user code was interrupted */
 	u64 totals[RAWPMC_MAX_EVENTS];

@@ -7,12 +7,17 @@
 #include "stack.h"
 #include "task.h"
 
-void rawpmc_flag_foreign(struct rawpmc_cpu *cpu, u64 since_ns)
+void rawpmc_suspect_since(struct rawpmc_cpu *cpu, u64 since_ns)
 {
 	struct rawpmc_ring_header *header = cpu->ring->header;
 
 	if (!header->suspect_since_ns || since_ns < header->suspect_since_ns)
 		header->suspect_since_ns = since_ns;
+}
+
+void rawpmc_flag_foreign(struct rawpmc_cpu *cpu, u64 since_ns)
+{
+	rawpmc_suspect_since(cpu, since_ns);
 	cpu->record.tally.foreign++;
 }
 

@@ -13,6 +13,7 @@
 
 void rawpmc_update_sources(struct rawpmc_cpu *cpu, u64 now);
 void rawpmc_update_doubtful(struct rawpmc_cpu *cpu, struct rawpmc_counter *counter, u64 delta);
+void rawpmc_suspect_since(struct rawpmc_cpu *cpu, u64 since_ns);
 void rawpmc_flag_foreign(struct rawpmc_cpu *cpu, u64 since_ns);
 void rawpmc_flag_lost_overflow(struct rawpmc_cpu *cpu);
 void rawpmc_publish(struct rawpmc_cpu *cpu, enum rawpmc_record_type type);

@@ -108,6 +108,8 @@ void rawpmc_stall_flag(struct rawpmc_cpu *cpu, bool of_trigger)
 		rawpmc_flag_lost_overflow(cpu);
 		return;
 	}
+	/* A counter that moved between two looks may still have stalled before the second. */
+	rawpmc_suspect_since(cpu, cpu->stall.sound_ns ?: cpu->stall.checked_ns);
 	cpu->record.tally.gap++;
 	rawpmc_losses_flag(cpu->ring->losses, RAWPMC_STATUS_STALLED);
 }
@@ -155,6 +157,8 @@ void rawpmc_stall_check(struct rawpmc_cpu *cpu, u64 now, struct pt_regs *regs)
 	}
 	if (missed)
 		rawpmc_stall_flag(cpu, false);
+	if (stall->counted)
+		stall->sound_ns = stall->checked_ns;
 	stall->ongoing = stalled;
 	cpu->has_sources = stalled || cpu->measurement->probes.count;
 

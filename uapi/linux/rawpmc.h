@@ -608,7 +608,7 @@ struct rawpmc_ring_header {
 	__u32 events_offset; /* params.nr_events struct rawpmc_event, in the order of values */
 	__aligned_u64 id; /* the same in every ring of a measurement */
 	__aligned_u64 start_ns; /* tick 0 of the grid that all CPUs share; set before record 0 */
-	/* When the registers were last seen intact; set before tally.foreign leaves 0. */
+	/* When counts were last known to be right; set before a foreign write or a stall is flagged. */
 	__aligned_u64 suspect_since_ns;
 	__aligned_u64 trigger_select;
 	struct rawpmc_params params;
