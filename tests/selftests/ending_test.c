@@ -32,6 +32,52 @@ TEST_F(workspace, the_gate_sees_two_percent_more_instructions)
 	EXPECT_STATUS(shell("rawpmc report a --diff b --fail-above 'instructions:u>3%%'"), 0);
 }
 
+TEST_F(workspace, a_run_that_misses_work_says_so_and_fails_the_gate)
+{
+	static const char *const cases[][2] = {
+		{ "-d 2ms -- steps spin:1000000000", "flagged unfinished" },
+		{ "-c $CPU --task --every 100000:instructions:u -n 2 -- steps spin:500000",
+		  "flagged unfinished" },
+		{ "-- sh -c 'steps sleep:200 spin:10 >/dev/null 2>&1 &'", "flagged left-running" },
+		{ "--task -c $CPU -- steps cpu:0 spin:2000000", "flagged uncounted" },
+		{ "-- sh -c 'trap \"exit 0\" INT; kill -INT $PPID $$; sleep 5'",
+		  "flagged interrupted" },
+	};
+
+	ASSERT_STATUS(shell("rawpmc record -o a" EVENT "-- steps spin:4000000"), 0);
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct result run = shell("rawpmc record -q -o b" EVENT "%s", cases[i][0]);
+
+		EXPECT_STATUS(run, 0);
+		EXPECT_CONTAINS(run.err, cases[i][1]);
+		run = shell("rawpmc report a --diff b --fail-above 'instructions:u>1000%%'");
+		EXPECT_STATUS(run, 5);
+		EXPECT_CONTAINS(run.err, cases[i][1]);
+		EXPECT_STATUS(shell("rawpmc report b --diff a"), 4);
+	}
+}
+
+TEST_F(workspace, a_command_that_ends_in_time_with_all_its_children_has_no_flag)
+{
+	struct result run = shell("sh -c 'sleep 1 >/dev/null 2>&1 & exec rawpmc -q -r 2 -d 100s" EVENT
+				  "-o /dev/null -- sh -c \"(true &); true & sleep 0.1\"'");
+
+	EXPECT_STATUS(run, 0);
+	EXPECT_STREQ("", run.err);
+}
+
+TEST_F(workspace, the_gate_knows_a_column_by_its_selector)
+{
+	const char *record = "rawpmc record -o %s -e cpu/event=%s,name=work/u -- steps spin:%d";
+	struct result run;
+
+	ASSERT_STATUS(shell(record, "a", "0xc0", 1000000), 0);
+	ASSERT_STATUS(shell(record, "b", "0xc4", 1500000), 0);
+	run = shell("rawpmc report a --diff b --fail-above 'work>1%%'");
+	EXPECT_STATUS(run, 5);
+	EXPECT_CONTAINS(run.err, "define it differently");
+}
+
 TEST_F(workspace, a_follower_gets_the_last_row_and_the_status)
 {
 	struct job owner = job_start("exec rawpmc -c $CPU" EVENT "-i 400ms -d 2s --csv");

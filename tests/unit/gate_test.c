@@ -24,7 +24,8 @@ static void record(struct synth *s, const char *path, uint64_t ns)
 {
 	unlink(path);
 	start_recording(s, path);
-	for (unsigned int cpu = 0; cpu < s->run.nr_cpus; cpu++)
+	/* Counts of cgroups would need the records that say whose they are. */
+	for (unsigned int cpu = 0; cpu < s->run.nr_cpus && !s->run.nr_cgroups; cpu++)
 		synth_count(s, cpu, 1000, 100);
 	stop_and_finish(s, ns);
 }
