@@ -23,9 +23,8 @@ static void put_label(FILE *out, char before, const char *name, const char *valu
 	free(text);
 }
 
-/* All of a sample but its value. @label may be NULL. */
-static void begin_sample(const struct page *page, const struct scope_series *series,
-			 const char *label, const char *value)
+/* A sample's name, and the labels that all of its scope have. */
+static void put_scope(const struct page *page, const struct scope_series *series)
 {
 	fputs(page->family, page->out);
 	if (series->cgroup)
@@ -36,6 +35,13 @@ static void begin_sample(const struct page *page, const struct scope_series *ser
 		fprintf(page->out, "{cpu=\"%d\"", series->layout->cpu);
 	if (series->layout->core)
 		put_label(page->out, ',', "core", series->layout->core);
+}
+
+/* All of a sample but its value. @label may be NULL. */
+static void begin_sample(const struct page *page, const struct scope_series *series,
+			 const char *label, const char *value)
+{
+	put_scope(page, series);
 	if (label)
 		put_label(page->out, ',', label, value);
 	fputs("} ", page->out);
@@ -78,8 +84,11 @@ static void put_metrics(const struct page *page, const struct scope_series *seri
 	for (unsigned int i = 0; i < metrics->count; i++) {
 		if (!isfinite(series->metrics[i]))
 			continue;
-		begin_sample(page, series, "metric", metrics->list[i].name);
-		fprintf(page->out, "%.9g\n", series->metrics[i]);
+		put_scope(page, series);
+		put_label(page->out, ',', "metric", metrics->list[i].name);
+		if (metrics->list[i].needs & page->totals->multiplexed)
+			put_label(page->out, ',', "estimate", "true");
+		fprintf(page->out, "} %.9g\n", series->metrics[i]);
 	}
 }
 

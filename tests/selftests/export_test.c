@@ -40,6 +40,16 @@ TEST_F(workspace, a_multiplexed_event_says_how_long_it_was_counted)
 	EXPECT_TRUE(counted > 0 && counted < 0.7 * elapsed);
 }
 
+TEST_F(workspace, a_metric_of_multiplexed_events_is_labelled)
+{
+	char *page = page_after(
+		"-e r1,r2,r3,r4,r5,r6,r7,r8,r9,ra,rb,rc --rotate 1ms -d 60ms --metric 'some=1+rc;all=1+page\\-faults'",
+		0);
+
+	EXPECT_CONTAINS(page, "metric=\"some\",estimate=\"true\"} ");
+	EXPECT_CONTAINS(page, "metric=\"all\"} ");
+}
+
 TEST_F(workspace, a_disturbance_is_a_series_and_withholds_the_metrics)
 {
 	char options[128], *page;
