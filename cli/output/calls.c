@@ -166,6 +166,7 @@ static void pass_batch(struct matcher *matcher, const struct rawpmc_calls *calls
 		.name = rawpmc_record_name(record, matcher->nr_events),
 		.calls = calls,
 		.counts = (const void *)(calls + 1),
+		.end_ns = record->time_ns,
 		.slice = matcher->slice,
 		.flags = flags_since(matcher, calls->since_ns),
 	};

@@ -24,6 +24,7 @@ struct batch {
 	const char *name;
 	const struct rawpmc_calls *calls;
 	const struct rawpmc_calls_count *counts; /* one for each event, then the time */
+	uint64_t end_ns;
 	uint64_t slice;
 	unsigned int flags;
 };

@@ -54,7 +54,7 @@ static unsigned int status_flags(const struct rawpmc_status *status)
 unsigned int outcome_flags(const struct outcome *outcome)
 {
 	return status_flags(&outcome->status) | (outcome->overwritten ? RUN_OVERWRITTEN : 0) |
-	       (outcome->suspect_since_ns ? RAWPMC_ROW_FOREIGN : 0) |
+	       (outcome->suspect_since_ns ? suspect_flag(&outcome->status) : 0) |
 	       (outcome->unfinished ? RUN_UNFINISHED : 0) |
 	       (outcome->left_running ? RUN_LEFT_RUNNING : 0);
 }

@@ -24,6 +24,12 @@ const char *flag_meaning(unsigned int bit);
 /* The flags for what a run lost or left out, apart from those of CMD's exit status. */
 unsigned int outcome_flags(const struct outcome *outcome);
 
+/* The flag for the counts after suspect_since_ns. */
+static inline unsigned int suspect_flag(const struct rawpmc_status *status)
+{
+	return status->flags & RAWPMC_STATUS_STALLED ? RAWPMC_ROW_GAP : RAWPMC_ROW_FOREIGN;
+}
+
 static inline int flags_verdict(unsigned int flags)
 {
 	if (flags & COMPROMISING_FLAGS)

@@ -118,6 +118,7 @@ static void add_call(void *context, const struct call *call)
 	add_call_metrics(regions, region, &cells, call);
 	region->flagged += !!call->flags;
 	region->flags |= call->flags;
+	region->last_ns = call->end_ns;
 	add_slices(region, call->first_slice, call->last_slice);
 }
 
@@ -168,6 +169,7 @@ static void add_batch(void *context, const struct batch *batch)
 	region->nr_summed += calls->calls;
 	region->flagged += batch->flags ? calls->calls : 0;
 	region->flags |= batch->flags;
+	region->last_ns = batch->end_ns;
 	add_slices(region, batch->slice, batch->slice);
 }
 
@@ -352,10 +354,13 @@ static unsigned int timed_flags(const struct totals *totals)
 
 static void add_flags(struct grid *grid, const struct regions *regions, const struct region *region)
 {
+	const struct disturbances *disturbances = &regions->totals.disturbances;
 	/* A CPU's trouble counts only for the calls that it fell in, if it is known when that was. */
 	unsigned int flags =
 		region->flags | (totals_flags(&regions->totals) & ~timed_flags(&regions->totals));
 
+	if (disturbances->suspect && region->last_ns > disturbances->suspect_since_ns)
+		flags |= suspect_flag(&disturbances->status);
 	if (flags || grid->format != &table_format)
 		grid_text(grid, flags_text(flags).text);
 	else

@@ -28,6 +28,7 @@ struct region {
 	uint64_t unmatched[NR_UNMATCHED];
 	uint64_t flagged;
 	unsigned int flags;
+	uint64_t last_ns; /* when a call or batch was last reported */
 	uint64_t slices, last_slice; /* that its calls touched */
 	struct measure *measures; /* one for each column, then the time */
 	struct metric_values *metrics; /* of each call in which all their events were counted */

@@ -21,6 +21,7 @@ struct replay {
 	struct codec parts; /* of the next chunk of records */
 	size_t nr_runs; /* so far */
 	struct extent extent; /* of the latest */
+	const struct suspect_run *suspect; /* the same, or NULL */
 };
 
 static void show_progress(struct recording *recording)
@@ -237,6 +238,7 @@ static int survey(struct recording *recording)
 			add_extent(recording);
 		if (codec.failed)
 			return refuse_damage(recording);
+		recording->has_suspects |= last.suspect_since_ns != 0;
 		ended = type == CHUNK_END;
 	}
 	hide_progress(recording);
@@ -255,6 +257,21 @@ static int survey(struct recording *recording)
 	return STATUS_OK;
 }
 
+/* What makes a record suspect comes after it, perhaps outside the span. */
+static int find_suspects(struct recording *recording)
+{
+	struct suspects suspects;
+	int status;
+
+	if (!recording->has_suspects)
+		return STATUS_OK;
+	recording_keep_ends(recording);
+	suspects_init(&suspects);
+	status = recording_replay(recording, &suspects.sink, true);
+	recording->suspects = suspects;
+	return status;
+}
+
 int recording_open(struct recording **result, const char *path, struct span span)
 {
 	FILE *file = fopen(path, "re");
@@ -267,7 +284,7 @@ int recording_open(struct recording **result, const char *path, struct span span
 	recording->path = path;
 	recording->file = file;
 	recording->span = span;
-	status = check_header(recording) ?: survey(recording);
+	status = check_header(recording) ?: survey(recording) ?: find_suspects(recording);
 	if (status)
 		recording_close(recording);
 	else
@@ -319,6 +336,7 @@ void recording_close(struct recording *recording)
 	free_mappings(&recording->addresses);
 	free(recording->addresses.vdso);
 	free(recording->extents);
+	suspects_free(&recording->suspects);
 	free(recording->payload);
 	free(recording);
 }
@@ -338,6 +356,9 @@ static int play_records(struct replay *replay)
 			decode_parts(&replay->parts, number, record);
 		if (!record || next > end || replay->parts.failed)
 			return recording->partial ? AT_END : refuse_damage(recording);
+		/* The next record is decoded as a difference from this one. */
+		if (replay->suspect)
+			flag_if_suspect(replay->suspect, index, record);
 		status = sink->record(sink, index, record);
 	}
 	replay->parts.size = 0;
@@ -376,6 +397,12 @@ static void add_mapping(struct mappings *mappings, struct codec *codec)
 	code_mapping(codec, &mappings->all[mappings->count++]);
 }
 
+static const struct suspect_run *find_suspect(const struct suspects *suspects, size_t run)
+{
+	return run < suspects->nr_runs && suspects->runs[run].since_ns ? &suspects->runs[run] :
+									 NULL;
+}
+
 static int play_chunk(struct replay *replay)
 {
 	struct recording *recording = replay->recording;
@@ -394,6 +421,7 @@ static int play_chunk(struct replay *replay)
 		if (codec.failed)
 			break;
 		record_coder_start(&replay->coder, &replay->run);
+		replay->suspect = find_suspect(&recording->suspects, replay->nr_runs);
 		/* A file that is still being written may have more runs by now. */
 		replay->extent = replay->nr_runs < recording->nr_extents ?
 					 recording->extents[replay->nr_runs++] :

@@ -5,6 +5,7 @@
 
 #include "metrics/select.h"
 #include "recording/format.h"
+#include "recording/suspect.h"
 
 /* The offsets between which a run's records are read. */
 struct extent {
@@ -28,6 +29,8 @@ struct recording {
 	struct span span;
 	struct extent *extents; /* one for each run */
 	size_t nr_extents;
+	bool has_suspects;
+	struct suspects suspects; /* it has no runs unless some are suspect */
 	uint64_t last_run_offset;
 	unsigned int ending; /* of that run */
 	uint64_t checked; /* the offset of the last chunk whose payload was */

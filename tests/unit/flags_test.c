@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "output/flags.h"
+#include "output/regions.h"
 #include "output/text.h"
 #include "scratch.h"
 
@@ -186,6 +187,67 @@ TEST_F(scratch, the_gate_fails_on_whatever_spoils_a_total)
 		record(S, "run", &disturbances[i]);
 		EXPECT_EQ(wanted, REPORT("clean", "--diff", "run", "--fail-above", "a>1%"));
 		EXPECT_EQ(wanted, REPORT("run", "--diff", "clean", "--fail-above", "a>1%"));
+	}
+}
+
+/* CPU 3 notices at tick 6 what began after tick 2. Only "early" ends before that. */
+static void feed_late_notice(struct synth *s, bool stall)
+{
+	struct synth_thread thread = SYNTH_THREAD(SYNTH_PID);
+	struct rawpmc_tally *tally = &s->now[1].record.tally;
+
+	synth_start(s);
+	for (uint64_t tick = 1; tick <= 8; tick++) {
+		const char *name = tick == 1 ? "early" : "later";
+
+		if (tick <= 4) {
+			synth_mark(s, 1, RAWPMC_RECORD_REGION_BEGIN, tick * MS - 9, &thread, name);
+			synth_mark(s, 1, RAWPMC_RECORD_REGION_END, tick * MS - 8, &thread, name);
+		}
+		*(stall ? &tally->gap : &tally->foreign) += tick == 6;
+		synth_tick(s, 0, 100, 10);
+		synth_tick(s, 1, tick >= 4 && tick <= 6 ? 0 : 100, 10);
+	}
+	s->outcome.status.flags = stall ? RAWPMC_STATUS_STALLED : 0;
+	s->outcome.suspect_since_ns = SYNTH_START + 2 * MS;
+	stop_and_finish(s, 8 * MS);
+}
+
+static void expect_flagged(struct __test_metadata *_metadata, const char *before, const char *flag,
+			   const char *after)
+{
+	char text[64];
+
+	snprintf(text, sizeof(text), "%s%s%s", before, flag, after);
+	EXPECT_IN("out", text);
+}
+
+TEST_F(scratch, what_came_before_a_late_flag_is_flagged_too)
+{
+	for (int stall = 0; stall < 2; stall++) {
+		const char *flag = stall ? "gap" : "foreign";
+
+		synth_init(S, 2, MS);
+		recorder_open(&S->sink, "run");
+		feed_late_notice(S, stall);
+		EXPECT_EQ(STATUS_COMPROMISED, REPORT("run", "--csv"));
+		EXPECT_IN("out", ",3,1000000,,100,10,2\n");
+		expect_flagged(_metadata, ",3,1000000,", flag, ",100,10,3\n");
+		expect_flagged(_metadata, ",3,1000000,", flag, ",,10,4\n");
+		EXPECT_IN("out", ",2,1000000,,100,10,4\n");
+		EXPECT_IN("out", ",3,1000000,,100,10,7\n");
+		EXPECT_IN("err", "4 rows flagged");
+		EXPECT_NOT_IN("err", stall ? "foreign" : "gap");
+		EXPECT_EQ(STATUS_COMPROMISED, REPORT("run", "--csv", "--to", "4ms"));
+		expect_flagged(_metadata, ",3,1000000,", flag, ",,10,4\n");
+		REPORT("run");
+		EXPECT_IN("out", "a 100 100 100 100 12\n");
+
+		synth_init(S, 2, MS);
+		regions_open(&S->sink, &csv_format, "out", false);
+		feed_late_notice(S, stall);
+		EXPECT_IN("out", "early,a,1,0,0,0,0,,,,\n");
+		expect_flagged(_metadata, "later,a,3,0,0,0,0,,,,", flag, "\n");
 	}
 }
 
