@@ -65,6 +65,32 @@ static void put_span(struct trace *trace, const char *name, uint64_t start_ns, u
 	free(quoted);
 }
 
+static void add_name(char **list, const char *name)
+{
+	char *longer = xasprintf("%s %s", *list ?: "no value:", name);
+
+	free(*list);
+	*list = longer;
+}
+
+/* A track cannot have a hole, so a span names those that still show an earlier row's value. */
+static void put_holes(struct trace *trace, const struct row *row, const double *values)
+{
+	const struct experiment *experiment = trace->totals.experiment;
+	uint64_t present = row->layout->present;
+	char *list = NULL;
+
+	for_each_bit(column, present & ~row->cells.measured)
+		add_name(&list, experiment->columns.names[column]);
+	for (unsigned int i = 0; i < experiment->metrics.count; i++)
+		if (isnan(values[i]) && !(experiment->metrics.list[i].needs & ~present))
+			add_name(&list, experiment->metrics.list[i].name);
+	if (list)
+		put_span(trace, list, row->time_ns - row->elapsed_ns, row->time_ns,
+			 cpu_pid(row->layout), cpu_pid(row->layout));
+	free(list);
+}
+
 static int trace_row(struct totals *totals, const struct row *row)
 {
 	const struct metrics *metrics = &totals->experiment->metrics;
@@ -84,6 +110,7 @@ static int trace_row(struct totals *totals, const struct row *row)
 	if (row->flags)
 		put_span(trace, flags_text(row->flags).text, row->time_ns - row->elapsed_ns,
 			 row->time_ns, cpu_pid(row->layout), cpu_pid(row->layout));
+	put_holes(trace, row, values);
 	return ferror(trace->output->file) ? output_flush(trace->output) : STATUS_OK;
 }
 

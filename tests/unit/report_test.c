@@ -331,6 +331,20 @@ TEST_F(scratch, a_trace_has_a_track_for_each_cpu_and_event)
 	json_decref(trace);
 }
 
+TEST_F(scratch, a_trace_says_where_a_track_has_no_value)
+{
+	add_share(S, "share");
+	start_recording(S, "run");
+	synth_tick(S, 0, 3, 1);
+	S->now[0].record.tally.gap++;
+	synth_tick(S, 0, 3, 0);
+	synth_tick(S, 0, 0, 0);
+	stop_and_finish(S, 3 * MS);
+	REPORT("run", "--perfetto");
+	EXPECT_IN("out", "\"no value: b share\",\"ts\":1001000.000,");
+	EXPECT_IN("out", "\"no value: share\",\"ts\":1002000.000,");
+}
+
 TEST_F(scratch, thinning_keeps_spikes_dips_and_flags)
 {
 	start_recording(S, "run");
