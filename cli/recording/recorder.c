@@ -166,9 +166,8 @@ static int recorder_begin_run(struct sink *sink, const struct run *run)
 	int status = recorder->opened ? STATUS_OK : write_opening(recorder, &run->params);
 	struct run copy = *run;
 
-	/* Kernel addresses took a privilege to see, and a program's stack may hold anything. */
-	recorder->has_secrets =
-		run->params.flags & RAWPMC_CONFIG_KERNEL_IP || run->params.stack_size;
+	/* Other users may not see where a program's code lies, let alone what is on its stack. */
+	recorder->has_secrets = run->params.flags & RAWPMC_CONFIG_IP;
 	recorder->run = run;
 	recorder->since_checkpoint = 0;
 	record_coder_start(&recorder->coder, run);

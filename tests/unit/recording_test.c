@@ -328,4 +328,19 @@ TEST_F(scratch, a_tick_of_two_events_takes_few_bytes)
 	EXPECT_LT(file_size("run"), 10000 * 14);
 }
 
+TEST_F(scratch, only_its_owner_can_read_a_recording_with_addresses)
+{
+	struct stat file;
+
+	umask(022);
+	for (int addresses = 0; addresses < 2; addresses++) {
+		synth_init(S, 1, MS);
+		S->run.params.flags = addresses ? RAWPMC_CONFIG_IP : 0;
+		start_recording(S, "run");
+		stop_and_finish(S, MS);
+		ASSERT_EQ(0, stat("run", &file));
+		EXPECT_EQ(addresses ? 0600 : 0644, file.st_mode & 0777);
+	}
+}
+
 TEST_HARNESS_MAIN
