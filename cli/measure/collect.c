@@ -224,8 +224,8 @@ static void note_missed_work(struct measurement *measurement)
 	struct outcome *outcome = &measurement->outcome;
 	bool succeeded = measurement->experiment.command && !outcome->exit_status;
 
-	outcome->unfinished = succeeded && (measurement->outlasted ||
-					    has_all_rows(&measurement->session->merge));
+	outcome->unfinished =
+		succeeded && (measurement->outlasted || has_all_rows(&measurement->session->merge));
 	outcome->left_running =
 		succeeded && !outcome->unfinished && child_has_survivors(&measurement->child);
 }

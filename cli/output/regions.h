@@ -53,8 +53,8 @@ struct region *find_region(const struct regions *regions, const char *name);
 /* The measure after the last column is the time. */
 const char *measure_name(const struct regions *regions, unsigned int column);
 /* Over all calls together, with their counts and time divided by @parts. NAN for no value. */
-double region_metric(const struct regions *regions, const struct region *region,
-		     unsigned int index, double parts);
+double region_metric(const struct regions *regions, const struct region *region, unsigned int index,
+		     double parts);
 /* The status for its flags. Here, lost marks spoil the totals. */
 int regions_verdict(const struct regions *regions);
 void print_regions(const struct regions *regions, const struct format *format, FILE *file);

@@ -77,9 +77,8 @@ static void check_scopes(struct comparison *comparison)
 	const struct run *b = &recording_of(comparison, 1)->first_run;
 
 	if ((a->params.flags ^ b->params.flags) & SCOPE_FLAGS)
-		object(comparison,
-		       xasprintf("A counted %s, and B %s; record both in one way", scope_of(a),
-				 scope_of(b)));
+		object(comparison, xasprintf("A counted %s, and B %s; record both in one way",
+					     scope_of(a), scope_of(b)));
 	else if (!has_same_cgroups(a, b))
 		object(comparison, xstrdup("A and B counted different cgroups"));
 	else if (!(a->params.flags & RAWPMC_CONFIG_TASK) && !has_same_cpus(a, b))
@@ -105,8 +104,9 @@ static void check_durations(struct comparison *comparison)
 	b = distribution_median(of_b);
 	if (fabs((double)b - (double)a) > SAME_DURATION * (double)a)
 		object(comparison,
-		       xasprintf("A counted for %s and B for %s, and not each to the end of a command",
-				 time_text(a).text, time_text(b).text));
+		       xasprintf(
+			       "A counted for %s and B for %s, and not each to the end of a command",
+			       time_text(a).text, time_text(b).text));
 }
 
 static void check_side(struct comparison *comparison, int side)

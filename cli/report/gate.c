@@ -82,8 +82,8 @@ static bool check_limit(struct gate *gate, const struct limit *limit, const stru
 
 bool gate_check(struct gate *gate, const struct change *change)
 {
-	char *subject =
-		xasprintf("%s%s%s", change->name, change->region ? " of " : "", change->region ?: "");
+	char *subject = xasprintf("%s%s%s", change->name, change->region ? " of " : "",
+				  change->region ?: "");
 	bool kept = true;
 
 	for (size_t i = 0; i < gate->nr_limits; i++) {

@@ -74,17 +74,17 @@ static void add_name(char **list, const char *name)
 }
 
 /* A track cannot have a hole, so a span names those that still show an earlier row's value. */
-static void put_holes(struct trace *trace, const struct row *row, const double *values)
+static void put_holes(struct trace *trace, const struct row *row, const struct metrics *metrics,
+		      const double *values)
 {
-	const struct experiment *experiment = trace->totals.experiment;
 	uint64_t present = row->layout->present;
 	char *list = NULL;
 
 	for_each_bit(column, present & ~row->cells.measured)
-		add_name(&list, experiment->columns.names[column]);
-	for (unsigned int i = 0; i < experiment->metrics.count; i++)
-		if (isnan(values[i]) && !(experiment->metrics.list[i].needs & ~present))
-			add_name(&list, experiment->metrics.list[i].name);
+		add_name(&list, trace->totals.experiment->columns.names[column]);
+	for (unsigned int i = 0; i < metrics->count; i++)
+		if (isnan(values[i]) && !(metrics->list[i].needs & ~present))
+			add_name(&list, metrics->list[i].name);
 	if (list)
 		put_span(trace, list, row->time_ns - row->elapsed_ns, row->time_ns,
 			 cpu_pid(row->layout), cpu_pid(row->layout));
@@ -95,7 +95,7 @@ static int trace_row(struct totals *totals, const struct row *row)
 {
 	const struct metrics *metrics = &totals->experiment->metrics;
 	struct trace *trace = outer(totals, struct trace);
-	double values[MAX_METRICS];
+	double values[MAX_METRICS] = {};
 
 	if (is_too_short(row))
 		return STATUS_OK;
@@ -110,7 +110,7 @@ static int trace_row(struct totals *totals, const struct row *row)
 	if (row->flags)
 		put_span(trace, flags_text(row->flags).text, row->time_ns - row->elapsed_ns,
 			 row->time_ns, cpu_pid(row->layout), cpu_pid(row->layout));
-	put_holes(trace, row, values);
+	put_holes(trace, row, metrics, values);
 	return ferror(trace->output->file) ? output_flush(trace->output) : STATUS_OK;
 }
 

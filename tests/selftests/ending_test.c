@@ -59,8 +59,9 @@ TEST_F(workspace, a_run_that_misses_work_says_so_and_fails_the_gate)
 
 TEST_F(workspace, a_command_that_ends_in_time_with_all_its_children_has_no_flag)
 {
-	struct result run = shell("sh -c 'sleep 1 >/dev/null 2>&1 & exec rawpmc -q -r 2 -d 100s" EVENT
-				  "-o /dev/null -- sh -c \"(true &); true & sleep 0.1\"'");
+	struct result run =
+		shell("sh -c 'sleep 1 >/dev/null 2>&1 & exec rawpmc -q -r 2 -d 100s" EVENT
+		      "-o /dev/null -- sh -c \"(true &); true & sleep 0.1\"'");
 
 	EXPECT_STATUS(run, 0);
 	EXPECT_STREQ("", run.err);

@@ -5,8 +5,8 @@
 
 TEST_F(scratch, names_that_differ_in_any_byte_are_different_series)
 {
-	static const char *const names[] = { "/a?",    "/a\001",  "/a\002", "/a\377", "/a\376",
-					     "/a\\x01", "/a\\\001", "/a\n",	"/a\\n",  "/a\"" };
+	static const char *const names[] = { "/a?",	"/a\001",   "/a\002", "/a\377", "/a\376",
+					     "/a\\x01", "/a\\\001", "/a\n",   "/a\\n",	"/a\"" };
 	static struct totals totals;
 	struct scope_series series[ARRAY_SIZE(names)] = {};
 	const struct layout layout = { .cpu = MACHINE_CPU };

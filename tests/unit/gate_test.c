@@ -88,7 +88,8 @@ TEST_F(scratch, a_median_hides_neither_rare_calls_nor_more_calls)
 		  "same (total +179.3%)" },
 		{ 100, 1, "m>449", "m of work went from 251 to 701 in the mean call", "" },
 		{ 100, 1, "a>450,m>450", "passes", "" },
-		{ 200, 0, "a>1%", "from 25100 to 50200 in all calls of a run", "same (total +100%)" },
+		{ 200, 0, "a>1%", "from 25100 to 50200 in all calls of a run",
+		  "same (total +100%)" },
 		{ 200, 0, "m>1%", "from 25100 to 50200 in all calls of a run", "" },
 		{ 200, 0, "a>0,ratio>0%", "passes", "work,ratio,25.1000,25.1000,0.0000,0.00," },
 		{ 100, 0, "a>0%,m>0%", "passes", "work,a,251,251,0,0.00,0,0,same\n" },
@@ -97,9 +98,11 @@ TEST_F(scratch, a_median_hides_neither_rare_calls_nor_more_calls)
 	prepare(S, 0);
 	record_calls(S, "A", 100, 0, 0);
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		bool passes = !strcmp(cases[i].message, "passes");
+
 		prepare(S, 0);
 		record_calls(S, "B", cases[i].nr_calls, cases[i].pattern, 2051);
-		EXPECT_EQ(strcmp(cases[i].message, "passes") ? STATUS_GATE : STATUS_OK,
+		EXPECT_EQ(passes ? STATUS_OK : STATUS_GATE,
 			  GATE(cases[i].limits, "--regions", "--csv", "--metric",
 			       "m=a/1;ratio=a/b"));
 		EXPECT_IN("err", cases[i].message);

@@ -276,7 +276,8 @@ TEST(many_values_share_bins)
 
 static int compare_doubles(const void *a, const void *b)
 {
-	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+	return (*(const double *)a > *(const double *)b) -
+	       (*(const double *)a < *(const double *)b);
 }
 
 TEST(the_median_of_values_is_that_of_all_whatever_their_period_and_weights)
