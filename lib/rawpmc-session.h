@@ -41,7 +41,7 @@ struct rawpmc_request {
 #define RAWPMC_ROW_THROTTLED (1U << 2) /* snapshots were left out to let the CPU work */
 /* With these three, counts are missing or wrong. */
 #define RAWPMC_ROW_FOREIGN (1U << 3) /* someone else wrote to the counters */
-#define RAWPMC_ROW_GAP (1U << 4) /* for a while nothing was counted */
+#define RAWPMC_ROW_GAP (1U << 4) /* time went uncounted, or the process ran outside @cpus */
 #define RAWPMC_ROW_ENCLAVE (1U << 5) /* an enclave suppressed counting */
 
 #define RAWPMC_NOT_MEASURED UINT64_MAX

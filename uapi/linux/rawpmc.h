@@ -134,6 +134,8 @@ enum rawpmc_extra {
 #define RAWPMC_PMU_SMT (1U << 5) /* the core has another thread online */
 #define RAWPMC_PMU_TSX_ERRATUM (1U << 6) /* counter 3 is withheld */
 #define RAWPMC_PMU_FREEZE (1U << 7) /* it can freeze the counters at an overflow */
+/* In a ring: it may start late, or never; see RAWPMC_CONFIG_ALL_CPUS. */
+#define RAWPMC_PMU_DEFERRED (1U << 8)
 
 /* What one CPU can count. All but @size and @cpu is out. */
 struct rawpmc_pmu_info {
@@ -282,7 +284,7 @@ struct rawpmc_cpu_config_ext {
 #define RAWPMC_CONFIG_PERIOD (1U << 8)
 /* Samples have a RAWPMC_PART_CALLCHAIN and, with @stack_size, a RAWPMC_PART_USER_STACK. */
 #define RAWPMC_CONFIG_STACK (1U << 9)
-/* Keep a log for RAWPMC_IOC_NEXT_MAPPING. RAWPMC_REFUSED_PROBE: the kernel has no kprobes. */
+/* Keep a log for RAWPMC_IOC_NEXT_MAPPING. RAWPMC_REFUSED_PROBE: no kprobes, or lockdown. */
 #define RAWPMC_CONFIG_MAPPINGS (1U << 10)
 /*
  * Samples of a thread in an SGX enclave have a RAWPMC_PART_ENCLAVE. Needs IP and, with
@@ -305,6 +307,13 @@ struct rawpmc_cpu_config_ext {
 #define RAWPMC_CONFIG_SPLIT (RAWPMC_CONFIG_PER_THREAD | RAWPMC_CONFIG_CGROUPS)
 /* ATTACH takes a thread's ID, and tracks it without those that it creates. Needs TRACK. */
 #define RAWPMC_CONFIG_ONE_THREAD (1U << 18)
+/*
+ * The request means the whole machine. Any of its CPUs but the first may be offline. Such a
+ * CPU is taken to be like the one before it in the request, and starts when it comes online.
+ * With SHARED, it and any nohz_full CPU but the first start only when a thread first runs
+ * there. A ring has no records until its CPU starts. See RAWPMC_STATUS_CPU_MISSED.
+ */
+#define RAWPMC_CONFIG_ALL_CPUS (1U << 19)
 /* Threads may add up their regions themselves: see struct rawpmc_region_table. Needs TRACK. */
 #define RAWPMC_CONFIG_REGIONS (1U << 20)
 
@@ -313,8 +322,9 @@ struct rawpmc_cpu_config_ext {
  * @period trigger events: between half and one and a half times as much, at
  * random. Each round visits every set once, in random order.
  *
- * Without CAP_IPC_LOCK, all users' rings together are limited to 4 MiB for each
- * possible CPU, or 64 MiB if that is more. A ring counts until it is unmapped.
+ * Without CAP_IPC_LOCK, each user's rings are limited to 4 MiB for each possible
+ * CPU, or 64 MiB if that is more. Such a ring counts for every user who has made
+ * or joined it, until that user has closed and unmapped it.
  */
 struct rawpmc_params {
 	__aligned_u64 interval_ns; /* between timer snapshots; 0 for none */
@@ -341,7 +351,7 @@ struct rawpmc_params {
 
 /* Who made the measurement that is in the way, in the caller's namespaces. */
 struct rawpmc_holder {
-	__u32 uid;
+	__u32 uid; /* -1 if the caller's /proc hides other users' processes */
 	__u32 pid; /* 0 if the caller cannot see it */
 	char name[16]; /* as in /proc/PID/comm; empty with a pid of 0 */
 };
@@ -401,6 +411,11 @@ struct rawpmc_target {
 #define RAWPMC_STATUS_LOST_OVERFLOW (1U << 3)
 /* More threads had marks dropped than RAWPMC_MAX_THREAD_STATUS, so some are not listed. */
 #define RAWPMC_STATUS_THREADS_UNLISTED (1U << 4)
+/*
+ * With RAWPMC_CONFIG_ALL_CPUS: counts are missing from a CPU that is not in the request, or
+ * is not like the one before it. From then on, tally.gap grows in every record.
+ */
+#define RAWPMC_STATUS_CPU_MISSED (1U << 5)
 /* A thread says that it lost marks which the module never saw. */
 #define RAWPMC_STATUS_MARKS_LOST (1U << 20)
 
@@ -877,6 +892,11 @@ static __always_inline __u32 rawpmc_slot_size(const struct rawpmc_config *config
  * ENOENT: nothing measures that CPU. EPERM: the caller lacks a privilege that
  * the measurement needed. EBADFD: the descriptor has a role already. ENOTUNIQ:
  * several measurements share the CPU, and the request does not say which.
+ * EDQUOT: see struct rawpmc_params.
+ *
+ * Without CAP_PERFMON, a measurement with RAWPMC_CONFIG_TRACK can be joined only by a caller
+ * who may open /proc/PID/environ of the process that made it or, if it has STACK or ENCLAVE,
+ * /proc/PID/mem.
  */
 #define RAWPMC_IOC_JOIN _IO(RAWPMC_IOC_TYPE, 0x86) /* struct rawpmc_join */
 
