@@ -8,6 +8,7 @@
 #include <asm/nmi.h>
 
 #include "reserve.h"
+#include "writes.h"
 
 static DEFINE_MUTEX(lock);
 static DECLARE_WAIT_QUEUE_HEAD(changed);
@@ -23,6 +24,7 @@ static void release(void)
 {
 	unsigned int i;
 
+	rawpmc_writes_unwatch();
 	for_each_set_bit(i, &selects, RAWPMC_MAX_GENERAL)
 		release_evntsel_nmi(rawpmc_bank_msr(&family->reserved_selects, i));
 	for_each_set_bit(i, &counts, RAWPMC_MAX_GENERAL)
@@ -35,29 +37,32 @@ static void release(void)
 static int reserve(const struct rawpmc_pmu *pmu)
 {
 	unsigned long general = pmu->info.general;
+	int err = -EBUSY;
 	unsigned int i;
 
 	family = pmu->family;
 	for_each_set_bit(i, &general, RAWPMC_MAX_GENERAL) {
 		if (!reserve_perfctr_nmi(rawpmc_bank_msr(&family->reserved_counts, i)))
-			goto busy;
+			goto undo;
 		__set_bit(i, &counts);
 		if (!reserve_evntsel_nmi(rawpmc_bank_msr(&family->reserved_selects, i)))
-			goto busy;
+			goto undo;
 		__set_bit(i, &selects);
 	}
-	return 0;
-
-busy:
+	err = rawpmc_writes_watch();
+	if (!err)
+		return 0;
+undo:
 	release();
-	return -EBUSY;
+	return err;
 }
 
 /* Returns with the lock held once *@count is 0. */
 static int lock_when_zero(const unsigned int *count, bool wait)
 {
 	for (;;) {
-		mutex_lock(&lock);
+		if (mutex_lock_killable(&lock))
+			return -EINTR;
 		if (!*count)
 			return 0;
 		mutex_unlock(&lock);

@@ -9,6 +9,7 @@
 #include "share.h"
 #include "snapshot.h"
 #include "trigger.h"
+#include "writes.h"
 
 static enum rawpmc_refusal claim_pool(struct rawpmc_share *share, const struct rawpmc_pmu *pmu)
 {
@@ -43,7 +44,7 @@ enum rawpmc_refusal rawpmc_share_join(struct rawpmc_cpu *cpu)
 		rawpmc_counters_release(&share->pool);
 		return refusal;
 	}
-	share->users++;
+	share->users += !cpu->joined;
 	cpu->joined = true;
 	return cpu->counters.bits & ~share->pool.bits ? RAWPMC_REFUSED_COUNTER_BUSY : refusal;
 }
@@ -98,6 +99,7 @@ enum rawpmc_refusal rawpmc_share_load(struct rawpmc_cpu *cpu)
 
 	cpu->share->borrower = cpu;
 	cpu->loaded = true;
+	__this_cpu_write(rawpmc_last_loaded, cpu);
 	if (!rawpmc_counters_borrow(counters))
 		return RAWPMC_REFUSED_COUNTER_BUSY;
 

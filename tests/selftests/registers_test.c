@@ -99,14 +99,12 @@ TEST_F(rig, an_overwritten_select_is_flagged_and_kept)
 
 TEST_F(rig, an_overwritten_count_costs_one_row)
 {
+	/* On a 48-bit counter, a step of 2^31 in 5 ms could be true. */
 	static const uint64_t values[] = { 0, 0x7fff0000 };
 	struct registers wanted = registers_seed(counted_cpu());
 
 	for (size_t i = 0; i < ARRAY_SIZE(values); i++) {
-		/* On a 48-bit counter, a step of 2^31 in 5 ms could be true. */
-		bool plausible = values[i] && pmu_of(counted_cpu()).general_width >= 48;
-		struct csv csv =
-			overwrite(_metadata, count_msr(0), plausible ? 0xffffff000000 : values[i]);
+		struct csv csv = overwrite(_metadata, count_msr(0), values[i]);
 
 		EXPECT_EQ(1, csv_flagged(&csv, "foreign"));
 		EXPECT_GT(csv_number(&csv, csv.nr_rows - 2, "0x00c0"), 0);
