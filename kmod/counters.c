@@ -312,6 +312,15 @@ enum rawpmc_refusal rawpmc_counters_enter(struct rawpmc_counters *counters, unsi
 	return RAWPMC_REFUSED_NOTHING;
 }
 
+/* Leave what the live counters have gained since their last reading out of the totals. */
+void rawpmc_counters_skip(struct rawpmc_counters *counters)
+{
+	struct rawpmc_counter *counter;
+
+	for (counter = counters->live; counter; counter = counter->next_live)
+		counter->last = rawpmc_rdpmc(counter->rdpmc);
+}
+
 int rawpmc_counters_gate_trigger(struct rawpmc_counters *counters, bool counting)
 {
 	const struct rawpmc_family *family = counters->pmu.family;

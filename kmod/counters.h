@@ -88,6 +88,7 @@ int rawpmc_counters_give_back(struct rawpmc_counters *counters);
 bool rawpmc_counters_intact(const struct rawpmc_counters *counters);
 int rawpmc_counters_leave(struct rawpmc_counters *counters, unsigned int set, unsigned int next);
 enum rawpmc_refusal rawpmc_counters_enter(struct rawpmc_counters *counters, unsigned int set);
+void rawpmc_counters_skip(struct rawpmc_counters *counters);
 int rawpmc_counters_gate_trigger(struct rawpmc_counters *counters, bool counting);
 int rawpmc_counter_start(struct rawpmc_counters *counters, struct rawpmc_counter *counter,
 			 u64 select);

@@ -22,6 +22,7 @@
 struct window {
 	u64 ns;
 	u64 rings; /* in which instructions have certainly retired */
+	bool trying; /* trials have begun */
 };
 
 static bool is_guest(const struct rawpmc_cpu *cpu)
@@ -50,9 +51,28 @@ static bool has_moved(u64 code, u64 delta, u64 ns)
 	return delta;
 }
 
+/* A trial's loop is longer than all else that an idle CPU does, so no event may count it. */
+static void begin_trials(struct rawpmc_cpu *cpu, struct window *window)
+{
+	if (window->trying)
+		return;
+	window->trying = true;
+	if (cpu->counters.trigger)
+		rawpmc_counters_gate_trigger(&cpu->counters, false);
+	rawpmc_update_totals(cpu, rawpmc_now(cpu));
+}
+
+static void end_trials(struct rawpmc_cpu *cpu)
+{
+	rawpmc_counters_skip(&cpu->counters);
+	/* After a foreign write this fails, and the check of the registers finds the rest. */
+	if (cpu->counters.trigger)
+		rawpmc_counters_gate_trigger(&cpu->counters, cpu->counting);
+}
+
 /* Returns whether counts were lost, and sets @stalled if more will be. */
 static bool check_counter(struct rawpmc_cpu *cpu, struct rawpmc_counter *counter,
-			  const struct window *window, bool *stalled)
+			  struct window *window, bool *stalled)
 {
 	unsigned int index = counter->total - cpu->totals;
 	const struct rawpmc_event *event = &cpu->counters.events[index];
@@ -73,6 +93,7 @@ static bool check_counter(struct rawpmc_cpu *cpu, struct rawpmc_counter *counter
 	if (has_moved(code, delta, window->ns))
 		return false;
 
+	begin_trials(cpu, window);
 	/* First as it is, since reprogramming would hide a stall whose cause has passed. */
 	if (code == SELECT_INSTRUCTIONS && (event->select & RAWPMC_SELECT_OS)) {
 		if (rawpmc_counter_counts_loop(counter))
@@ -86,7 +107,7 @@ static bool check_counter(struct rawpmc_cpu *cpu, struct rawpmc_counter *counter
 }
 
 /* Without a reference counter, nothing else shows that a trigger has stalled. */
-static void check_trigger(struct rawpmc_cpu *cpu, const struct window *window)
+static void check_trigger(struct rawpmc_cpu *cpu, struct window *window)
 {
 	const struct rawpmc_trigger *trigger = &cpu->trigger;
 	struct rawpmc_counters *counters = &cpu->counters;
@@ -98,6 +119,7 @@ static void check_trigger(struct rawpmc_cpu *cpu, const struct window *window)
 	if (trigger->last_ns > stall->checked_ns || !(count & trigger->sign) ||
 	    has_moved(counters->trigger_select, delta, window->ns))
 		return;
+	begin_trials(cpu, window);
 	if (rawpmc_counter_fails_trial(counters, counters->trigger))
 		rawpmc_flag_lost_overflow(cpu);
 }
@@ -155,12 +177,14 @@ void rawpmc_stall_check(struct rawpmc_cpu *cpu, u64 now, struct pt_regs *regs)
 		if (cpu->counters.trigger && is_guest(cpu))
 			check_trigger(cpu, &window);
 	}
+	if (window.trying)
+		end_trials(cpu);
 	if (missed)
 		rawpmc_stall_flag(cpu, false);
 	if (stall->counted)
 		stall->sound_ns = stall->checked_ns;
 	stall->ongoing = stalled;
-	cpu->has_sources = stalled || cpu->measurement->probes.count;
+	cpu->has_sources = stalled || cpu->measurement->probes.count || cpu->measurement->lacks_cpu;
 
 	rawpmc_stall_start(cpu, now);
 	stall->user_ip = user_ip;

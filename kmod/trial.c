@@ -45,8 +45,8 @@ bool rawpmc_counter_counts_loop(const struct rawpmc_counter *counter)
 }
 
 /*
- * Take a counter off its event for one loop, which stays out of its total and its
- * period. After a fault this is false, and the check of the registers finds the rest.
+ * Take a counter off its event for one loop. A trigger keeps its period; the others have to skip
+ * the loop. After a fault this is false, and the check of the registers finds the rest.
  */
 bool rawpmc_counter_fails_trial(struct rawpmc_counters *counters, struct rawpmc_counter *counter)
 {
@@ -67,8 +67,6 @@ bool rawpmc_counter_fails_trial(struct rawpmc_counters *counters, struct rawpmc_
 	rawpmc_counter_stop(counters, counter);
 	if (counter == counters->trigger)
 		rawpmc_wrmsr(counter->count_msr, count);
-	else
-		counter->last += count_since(counter, count);
 	rawpmc_counter_write_control(counters, counter, control);
 	return !counts;
 }

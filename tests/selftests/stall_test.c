@@ -6,6 +6,7 @@
 #define KERNEL_INSTRUCTIONS (0x00c0 | RAWPMC_SELECT_OS)
 /* Counts nothing until RIG_TICK_RATE is set. */
 #define RARE_EVENT RIG_TICKS_SELECT
+#define TRIAL_INSTRUCTIONS 4096
 #define COUNTER(n) (1ULL << RIG_GENERAL(n))
 
 #define NEED_HYPERVISOR()                                          \
@@ -136,11 +137,68 @@ TEST_F(rig, rare_events_and_idle_cpus_raise_no_alarm)
 			EXPECT_EQ(0, request.last.record.tally.gap +
 					     request.last.record.tally.late +
 					     request.last.record.tally.foreign);
-			/* The loops that try a counter stay out of its total. */
-			if (selects[i] != KERNEL_INSTRUCTIONS)
-				EXPECT_EQ(0, request.last.values[0]);
+			EXPECT_EQ(selects[i] == KERNEL_INSTRUCTIONS, !!request.last.values[0]);
 		}
 	}
+}
+
+static int compare_counts(const void *a, const void *b)
+{
+	return (*(const uint64_t *)a > *(const uint64_t *)b) -
+	       (*(const uint64_t *)a < *(const uint64_t *)b);
+}
+
+/*
+ * Of an idle CPU, by how much the rows with a check for stalls exceed the others in event 0.
+ * At least one row in three has a check, and under a quarter have other work of the kernel's.
+ */
+static uint64_t cost_of_a_check(struct request *request)
+{
+	const struct rawpmc_record *record;
+	uint64_t rows[40], before = 0;
+	size_t count = 0;
+
+	request->config.params.interval_ns = 50 * MS;
+	request_start(request);
+	usleep((ARRAY_SIZE(rows) + 1) * 50000);
+	while (count < ARRAY_SIZE(rows) && (record = rawpmc_reader_next(request->reader))) {
+		if (record->type == RAWPMC_RECORD_TICK)
+			rows[count++] = rawpmc_record_values(record)[0] - before;
+		before = rawpmc_record_values(record)[0];
+	}
+	must(count == ARRAY_SIZE(rows));
+	qsort(rows, count, sizeof(*rows), compare_counts);
+	return rows[count * 7 / 10] - rows[0];
+}
+
+TEST_F(rig, the_loops_that_try_a_counter_stay_out_of_every_total)
+{
+	struct request request;
+
+	NEED_HYPERVISOR();
+	request_init(&request, KERNEL_INSTRUCTIONS, 0);
+	request_add(&request, RAWPMC_EVENT_GENERAL, 1, RARE_EVENT);
+	EXPECT_LT(cost_of_a_check(&request), TRIAL_INSTRUCTIONS);
+	EXPECT_EQ(0, finish(&request));
+	EXPECT_EQ(0, request.last.values[1]);
+}
+
+TEST_F(rig, the_loops_that_try_a_counter_stay_out_of_the_triggers_period)
+{
+	struct request request;
+	uint64_t total;
+
+	NEED_HYPERVISOR();
+	request_init(&request, KERNEL_INSTRUCTIONS, 0);
+	request_add(&request, RAWPMC_EVENT_GENERAL, 2, RARE_EVENT);
+	request_add(&request, RAWPMC_EVENT_GENERAL, 3, RARE_EVENT);
+	/* With user mode it is another event, for which event 0 is no reference. */
+	request_trigger(&request, ALL_INSTRUCTIONS, 20000);
+	request_start(&request);
+	sleep(2);
+	EXPECT_EQ(0, finish(&request));
+	total = request.last.values[0];
+	EXPECT_NEAR(total / 20000, request.last.record.seq - 1, 1 + total / 400000);
 }
 
 TEST_F(rig, a_counter_that_misses_the_kernels_own_code_is_flagged_until_it_counts_again)
