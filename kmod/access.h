@@ -14,11 +14,13 @@ struct rawpmc_privilege {
 	bool kprobes;
 	bool enclaves; /* it shows where debug enclaves are */
 	bool any_task; /* of processes to which the owner proved no right */
+	bool memory; /* it shows what is in the processes' memory */
 };
 
-/* Who made a measurement, for those who find the counters taken. */
+/* Who made a measurement, for its readers and for those who find the counters taken. */
 struct rawpmc_creator {
 	struct pid *pid;
+	struct mm_struct *mm; /* only for comparing */
 	kuid_t uid;
 	char name[TASK_COMM_LEN];
 };
@@ -31,8 +33,14 @@ struct rawpmc_identity {
 };
 
 enum rawpmc_refusal rawpmc_privilege_check(const struct rawpmc_privilege *privilege);
+enum rawpmc_refusal rawpmc_reader_check(const struct rawpmc_privilege *privilege,
+					const struct rawpmc_creator *creator);
 void rawpmc_creator_take(struct rawpmc_creator *creator);
+void rawpmc_creator_copy(struct rawpmc_creator *copy, const struct rawpmc_creator *creator);
+void rawpmc_creator_put(struct rawpmc_creator *creator);
 void rawpmc_creator_describe(const struct rawpmc_creator *creator, struct rawpmc_holder *holder);
+bool rawpmc_proc_hides_others(void);
+void rawpmc_holder_hide(struct rawpmc_holder *holder);
 const struct mm_struct *rawpmc_proven_mm(const struct file *file);
 void rawpmc_identity_take(struct rawpmc_identity *identity, struct task_struct *task);
 

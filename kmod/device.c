@@ -119,6 +119,9 @@ static int configure(struct descriptor *descriptor, void __user *arg)
 		return err;
 
 	measurement = rawpmc_measurement_create(&config);
+	if (config.refusal == RAWPMC_REFUSED_CPU_TAKEN ||
+	    config.refusal == RAWPMC_REFUSED_THREAD_TAKEN)
+		rawpmc_holder_hide(&config.holder);
 	err = rawpmc_copy_reply(arg, &config, sizeof(config));
 	if (IS_ERR(measurement))
 		return PTR_ERR(measurement);
@@ -180,8 +183,10 @@ static int attach(struct rawpmc_measurement *measurement, void __user *arg)
 	if (result)
 		return result;
 	result = rawpmc_measurement_attach(measurement, &target);
-	return result == -EBUSY ? rawpmc_copy_reply(arg, &target, sizeof(target)) ?: result :
-				  result;
+	if (result != -EBUSY)
+		return result;
+	rawpmc_holder_hide(&target.holder);
+	return rawpmc_copy_reply(arg, &target, sizeof(target)) ?: result;
 }
 
 static int control(struct rawpmc_measurement *measurement, unsigned int command, void __user *arg)

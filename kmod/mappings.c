@@ -9,6 +9,7 @@
 #include <linux/file.h>
 #include <linux/fs.h>
 #include <linux/kfifo.h>
+#include <linux/security.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 #include <trace/events/sched.h>
@@ -141,9 +142,13 @@ static void on_fork(void *data, struct task_struct *parent, struct task_struct *
 
 int rawpmc_mappings_create(struct rawpmc_measurement *measurement)
 {
-	struct rawpmc_mappings *mappings = kvzalloc(sizeof(*mappings), GFP_KERNEL_ACCOUNT);
+	struct rawpmc_mappings *mappings;
 	int err;
 
+	/* register_kprobe() leaves this check to its callers. */
+	if (security_locked_down(LOCKDOWN_KPROBES))
+		return -ENOENT;
+	mappings = kvzalloc(sizeof(*mappings), GFP_KERNEL_ACCOUNT);
 	if (!mappings)
 		return -ENOMEM;
 	measurement->mappings = mappings;

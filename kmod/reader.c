@@ -7,6 +7,7 @@
 #include <linux/uaccess.h>
 
 #include "measurement.h"
+#include "quota.h"
 #include "reader.h"
 
 static enum hrtimer_restart look_again(struct hrtimer *timer)
@@ -19,25 +20,33 @@ static enum hrtimer_restart look_again(struct hrtimer *timer)
 
 struct rawpmc_reader *rawpmc_reader_create(const struct rawpmc_join *join)
 {
-	struct rawpmc_ring *ring = rawpmc_measurement_get_ring(join);
+	kuid_t user = rawpmc_quota_user();
+	struct rawpmc_creator creator;
 	struct rawpmc_reader *reader;
+	struct rawpmc_ring *ring;
 	int err;
 
+	ring = rawpmc_measurement_get_ring(join, &creator);
 	if (IS_ERR(ring))
 		return ERR_CAST(ring);
-	err = rawpmc_refusal_errno(rawpmc_privilege_check(&ring->privilege));
+	err = rawpmc_refusal_errno(rawpmc_reader_check(&ring->privilege, &creator));
+	rawpmc_creator_put(&creator);
+	err = err ?: rawpmc_ring_charge(ring, user);
 	if (err)
 		goto put_ring;
 	err = -ENOMEM;
 	reader = kzalloc(sizeof(*reader), GFP_KERNEL_ACCOUNT);
 	if (!reader)
-		goto put_ring;
+		goto uncharge;
 
 	reader->ring = ring;
+	reader->user = user;
 	init_waitqueue_head(&reader->waiters);
 	hrtimer_setup(&reader->timer, look_again, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED);
 	return reader;
 
+uncharge:
+	rawpmc_ring_uncharge(ring, user);
 put_ring:
 	rawpmc_ring_put(ring);
 	return ERR_PTR(err);
@@ -46,6 +55,7 @@ put_ring:
 void rawpmc_reader_destroy(struct rawpmc_reader *reader)
 {
 	hrtimer_cancel(&reader->timer);
+	rawpmc_ring_uncharge(reader->ring, reader->user);
 	rawpmc_ring_put(reader->ring);
 	kfree(reader);
 }

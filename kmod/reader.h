@@ -9,6 +9,7 @@
 
 struct rawpmc_reader {
 	struct rawpmc_ring *ring;
+	kuid_t user; /* who is charged for it */
 	u32 seen; /* the head at the last read() */
 	wait_queue_head_t waiters;
 	struct hrtimer timer;

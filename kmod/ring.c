@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The memory behind a ring: its layout, its limit and its mapping. */
-#include <linux/sizes.h>
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
+#include "quota.h"
 #include "ring.h"
 
 /* 32-bit and 64-bit programs share these layouts for ever. */
@@ -29,20 +29,32 @@ static_assert(offsetofend(struct rawpmc_thread_status, marks_uncounted) ==
 	      RAWPMC_THREAD_STATUS_SIZE_V1);
 static_assert(offsetofend(struct rawpmc_join, map_size) == RAWPMC_JOIN_SIZE_V1);
 
-/*
- * One budget for all unprivileged users, rather than RLIMIT_MEMLOCK: a ring can
- * outlive the process that made it.
- */
-static atomic_long_t charged_pages;
-
-static bool charge(size_t size)
+/* A ring that is under the limit counts against its creator once, and against other readers. */
+int rawpmc_ring_charge(struct rawpmc_ring *ring, kuid_t user)
 {
-	long limit = max_t(long, SZ_64M / PAGE_SIZE, num_possible_cpus() * (SZ_4M / PAGE_SIZE));
+	int err = 0;
 
-	if (atomic_long_add_return(size / PAGE_SIZE, &charged_pages) <= limit)
-		return true;
-	atomic_long_sub(size / PAGE_SIZE, &charged_pages);
-	return false;
+	if (!ring->limited)
+		return 0;
+	if (!uid_eq(user, ring->creator))
+		return rawpmc_quota_charge(user, ring->size);
+
+	mutex_lock(&ring->charge_lock);
+	if (!ring->nr_own_holders)
+		err = rawpmc_quota_charge(user, ring->size);
+	ring->nr_own_holders += !err;
+	mutex_unlock(&ring->charge_lock);
+	return err;
+}
+
+void rawpmc_ring_uncharge(struct rawpmc_ring *ring, kuid_t user)
+{
+	if (!ring->limited)
+		return;
+	mutex_lock(&ring->charge_lock);
+	if (!uid_eq(user, ring->creator) || !--ring->nr_own_holders)
+		rawpmc_quota_uncharge(user, ring->size);
+	mutex_unlock(&ring->charge_lock);
 }
 
 static void ring_free(struct kref *kref)
@@ -50,8 +62,6 @@ static void ring_free(struct kref *kref)
 	struct rawpmc_ring *ring = container_of(kref, struct rawpmc_ring, kref);
 
 	vfree(ring->header);
-	if (ring->charged)
-		atomic_long_sub(ring->size / PAGE_SIZE, &charged_pages);
 	rawpmc_losses_put(ring->losses);
 	kfree(ring);
 }
@@ -112,14 +122,14 @@ static void describe(struct rawpmc_ring_header *header, const struct rawpmc_conf
 	rawpmc_describe_pmu((void *)header + header->pmu_ext.offset, pmu);
 }
 
-/* The caller fills in the events. */
+/* The caller fills in the events, and uncharges the creator in the end. */
 struct rawpmc_ring *rawpmc_ring_create(const struct rawpmc_config *config,
 				       const struct rawpmc_cpu_config_ext *cpu,
 				       const struct rawpmc_pmu *pmu, struct rawpmc_losses *losses)
 {
 	struct rawpmc_ring_header header = {};
 	struct rawpmc_ring *ring;
-	int err = -EDQUOT;
+	int err;
 
 	ring = kzalloc(sizeof(*ring), GFP_KERNEL_ACCOUNT);
 	if (!ring)
@@ -129,21 +139,24 @@ struct rawpmc_ring *rawpmc_ring_create(const struct rawpmc_config *config,
 	lay_out(&header, config);
 	ring->size = PAGE_ALIGN(header.slots_offset + config->params.nr_slots * header.slot_size);
 
-	if (!capable(CAP_IPC_LOCK)) {
-		ring->charged = charge(ring->size);
-		if (!ring->charged)
-			goto put;
-	}
+	mutex_init(&ring->charge_lock);
+	ring->limited = !capable(CAP_IPC_LOCK);
+	ring->creator = rawpmc_quota_user();
+	err = rawpmc_ring_charge(ring, ring->creator);
+	if (err)
+		goto put;
 
 	err = -ENOMEM;
 	ring->header = vzalloc_node(ring->size, cpu_to_node(cpu->base.cpu));
 	if (!ring->header)
-		goto put;
+		goto uncharge;
 
 	*ring->header = header;
 	describe(ring->header, config, cpu, pmu);
 	return ring;
 
+uncharge:
+	rawpmc_ring_uncharge(ring, ring->creator);
 put:
 	rawpmc_ring_put(ring);
 	return ERR_PTR(err);

@@ -3,6 +3,7 @@
 #define RAWPMC_RING_H
 
 #include <linux/kref.h>
+#include <linux/mutex.h>
 #include <linux/rawpmc.h>
 
 #include "access.h"
@@ -14,7 +15,10 @@ struct rawpmc_ring {
 	struct kref kref;
 	struct rawpmc_ring_header *header;
 	size_t size;
-	bool charged;
+	bool limited; /* it counts against the quotas of those who hold it */
+	kuid_t creator;
+	struct mutex charge_lock;
+	unsigned int nr_own_holders; /* the measurement, and its creator's readers */
 	struct rawpmc_privilege privilege;
 	struct rawpmc_losses *losses; /* shared by all rings of the measurement */
 	u64 marks_paid_ns; /* for the rate limit on its readers' marks */
@@ -41,6 +45,8 @@ struct rawpmc_ring *rawpmc_ring_create(const struct rawpmc_config *config,
 				       const struct rawpmc_cpu_config_ext *cpu,
 				       const struct rawpmc_pmu *pmu, struct rawpmc_losses *losses);
 void rawpmc_ring_put(struct rawpmc_ring *ring);
+int rawpmc_ring_charge(struct rawpmc_ring *ring, kuid_t user);
+void rawpmc_ring_uncharge(struct rawpmc_ring *ring, kuid_t user);
 void rawpmc_ring_init_writer(struct rawpmc_ring *ring, struct rawpmc_writer *writer);
 void rawpmc_ring_complete(struct rawpmc_ring *ring);
 void rawpmc_describe_pmu(struct rawpmc_pmu_info_ext *info, const struct rawpmc_pmu *pmu);

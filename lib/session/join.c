@@ -24,9 +24,12 @@ static int explain_join_error(int err, int cpu)
 		return bad_input(
 			"several measurements share CPU %d; choose with --owner PID, the PID of the rawpmc that runs it",
 			cpu);
+	if (err == -EDQUOT)
+		return explain_refusal(RAWPMC_REFUSED_MEMORY_LIMIT, cpu, NULL);
 	if (err == -EPERM)
-		return failure(err,
-			       "that measurement shows another user's processes, or the kernel");
+		return failure(
+			err,
+			"that measurement shows another user's processes, ones that you may not debug, or the kernel");
 	return failure(err, "cannot read the ring of CPU %d: %s", cpu, strerror(-err));
 }
 

@@ -1,13 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The access rules, as bob: a member of group rawpmc who has no other rights. */
+#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "kselftest_harness.h"
 #include "support/support.h"
 
 #define BOB "sudo -u bob env PATH=$PATH "
+#define PTRACE_SCOPE "/proc/sys/kernel/yama/ptrace_scope"
 
 FIXTURE(group)
 {
@@ -31,6 +36,7 @@ FIXTURE_TEARDOWN_PARENT(group)
 		return;
 	shell("chgrp root " RAWPMC_DEVICE "; chmod 600 " RAWPMC_DEVICE);
 	unlink("/tmp/setuid-steps");
+	write_setting(PTRACE_SCOPE, "0");
 	machine_restore(self->watchdog);
 }
 
@@ -103,6 +109,35 @@ TEST_F(group, a_holder_in_another_pid_namespace_stays_nameless)
 	request_start(&request);
 	run = shell("unshare -pf rawpmc -c $CPU -d 1ms");
 	EXPECT_CONTAINS(run.err, "by another rawpmc measurement");
+}
+
+TEST_F(group, a_holder_that_hidepid_hides_stays_nameless)
+{
+	struct rawpmc_reader *reader;
+	struct request request, mine;
+	pid_t holder = getpid();
+	struct result run;
+
+	request_init(&request, USER_INSTRUCTIONS, 0);
+	request_start(&request);
+	must(!unshare(CLONE_NEWNS) && !mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL));
+	must(!mount("proc", "/proc", "proc", 0, "hidepid=2"));
+	EXPECT_CONTAINS(shell("rawpmc -c $CPU -d 1ms").err, "access_test");
+	run = shell(BOB "rawpmc -c $CPU -d 1ms");
+	EXPECT_CONTAINS(run.err, "by another rawpmc measurement");
+
+	become("bob");
+	request_init(&mine, USER_INSTRUCTIONS, 0);
+	EXPECT_EQ(-EBUSY, request_try(&mine));
+	EXPECT_EQ(0, mine.config.holder.pid);
+	EXPECT_EQ(UINT32_MAX, mine.config.holder.uid);
+	EXPECT_STREQ("", mine.config.holder.name);
+	EXPECT_EQ(-ENOENT, rawpmc_reader_open_one(&reader, counted_cpu(), 0, holder));
+
+	/* One's own are still named. */
+	request_close(&request);
+	ASSERT_EQ(0, request_try(&mine));
+	EXPECT_CONTAINS(shell("rawpmc -c $CPU -d 1ms").err, "run by bob");
 }
 
 TEST_F(group, a_process_whose_main_thread_has_exited_is_still_its_owners)
@@ -243,6 +278,45 @@ TEST_F(group, a_reader_needs_what_the_measurement_needed)
 	}
 }
 
+/* The errno with which a child process joins a measurement of this one's. */
+static int child_joins(uint32_t flags)
+{
+	struct request request;
+	int status;
+
+	request_init(&request, USER_INSTRUCTIONS, MS);
+	request.config.params.flags = SHARED_FLAGS | flags;
+	if (flags & RAWPMC_CONFIG_STACK) {
+		request.config.params.stack_depth = 8;
+		request.config.params.stack_size = 64;
+	}
+	request_start(&request);
+	if (!fork())
+		_exit(-rawpmc_reader_open(&request.reader, counted_cpu()));
+	must(wait(&status) > 0);
+	request_close(&request);
+	return WEXITSTATUS(status);
+}
+
+TEST_F(group, the_same_user_cannot_read_the_measurement_of_an_undumpable_process)
+{
+	become("bob");
+	EXPECT_EQ(0, child_joins(0));
+	EXPECT_EQ(0, child_joins(RAWPMC_CONFIG_IP | RAWPMC_CONFIG_STACK));
+	prctl(PR_SET_DUMPABLE, 0);
+	EXPECT_EQ(EPERM, child_joins(0));
+	EXPECT_EQ(EPERM, child_joins(RAWPMC_CONFIG_IP | RAWPMC_CONFIG_STACK));
+}
+
+TEST_F(group, stacks_are_read_only_by_who_may_attach_a_debugger)
+{
+	if (!write_setting(PTRACE_SCOPE, "1"))
+		SKIP(return, "the kernel has no Yama");
+	become("bob");
+	EXPECT_EQ(0, child_joins(RAWPMC_CONFIG_IP));
+	EXPECT_EQ(EPERM, child_joins(RAWPMC_CONFIG_IP | RAWPMC_CONFIG_STACK));
+}
+
 TEST_F(group, sites_show_neither_the_kernel_nor_other_tasks)
 {
 	struct job neighbour = job_start("exec steps cpu:$CPU spin:40000000");
@@ -379,6 +453,44 @@ TEST_F(group, rings_that_outlive_their_measurement_still_count_against_the_limit
 	EXPECT_EQ(8, count);
 	request_close(&requests[0]);
 	EXPECT_EQ(0, request_try(&requests[count - 1]));
+}
+
+/* Two of these do not fit in one user's 64 MiB. */
+static int try_large_ring(struct request *request, int cpu)
+{
+	request_init(request, USER_INSTRUCTIONS, 0);
+	request->config.params.nr_slots = 1 << 18;
+	request->cpu.cpu = cpu;
+	return request_try(request);
+}
+
+/* The device stays open to it through the group. */
+static void act_as(uid_t uid)
+{
+	must(!setresuid(0, 0, 0) && !setresuid(uid, uid, 0));
+}
+
+TEST_F(group, each_member_has_a_limit_that_no_other_can_use_up)
+{
+	struct request first, second;
+	struct stat device;
+
+	must(!stat(RAWPMC_DEVICE, &device) && !setgid(device.st_gid));
+	act_as(2001);
+	ASSERT_EQ(0, try_large_ring(&first, 0));
+	EXPECT_EQ(-EDQUOT, try_large_ring(&second, 1));
+	request_close(&second);
+	act_as(2002);
+	EXPECT_EQ(0, try_large_ring(&second, 1));
+	request_close(&second);
+
+	/* A reader who keeps another's ring is the one that it counts against. */
+	ASSERT_EQ(0, rawpmc_reader_open(&first.reader, 0));
+	rawpmc_close(first.pmc);
+	EXPECT_EQ(-EDQUOT, try_large_ring(&second, 1));
+	request_close(&second);
+	act_as(2001);
+	EXPECT_EQ(0, try_large_ring(&second, 1));
 }
 
 TEST_HARNESS_MAIN
