@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From a CONFIGURE request to a measurement that is ready to start, or a refusal. */
 #include <linux/log2.h>
+#include <linux/tick.h>
 #include <linux/uaccess.h>
 
 #include "cgroups.h"
@@ -20,7 +21,7 @@
 	(RAWPMC_CONFIG_TRACK | RAWPMC_CONFIG_TASK | RAWPMC_CONFIG_IP | RAWPMC_CONFIG_ANY_TASK | \
 	 NEED_IP | RAWPMC_CONFIG_SHARED | RAWPMC_CONFIG_SELF | RAWPMC_CONFIG_FREEZE |           \
 	 RAWPMC_CONFIG_STOP_ABOVE | RAWPMC_CONFIG_SPLIT | RAWPMC_CONFIG_ONE_THREAD |            \
-	 RAWPMC_CONFIG_REGIONS)
+	 RAWPMC_CONFIG_REGIONS | RAWPMC_CONFIG_ALL_CPUS)
 
 #define KFUNC_FLAGS (RAWPMC_EVENT_MACHINE | RAWPMC_EVENT_SUCCEEDED)
 
@@ -203,6 +204,22 @@ static int take_events(struct rawpmc_measurement *measurement, struct rawpmc_cpu
 	return err == -EINVAL ? refuse(config, RAWPMC_REFUSED_EVENT) : err;
 }
 
+/* Whether the next CPU of the request may start after the others. */
+static bool may_defer(const struct rawpmc_measurement *measurement)
+{
+	return (measurement->params.flags & RAWPMC_CONFIG_ALL_CPUS) && measurement->nr_cpus;
+}
+
+/* An offline CPU cannot be asked, so it is taken to be like the one before. */
+static void assume_pmu(const struct rawpmc_measurement *measurement, struct rawpmc_pmu *pmu)
+{
+	unsigned int id = pmu->info.cpu;
+
+	*pmu = measurement->cpus[measurement->nr_cpus - 1]->counters.pmu;
+	pmu->info.cpu = id;
+	pmu->info.features |= RAWPMC_PMU_DEFERRED;
+}
+
 static int take_cpu_config(struct rawpmc_measurement *measurement, struct rawpmc_config *config,
 			   struct rawpmc_losses *losses)
 {
@@ -210,6 +227,7 @@ static int take_cpu_config(struct rawpmc_measurement *measurement, struct rawpmc
 	struct rawpmc_ring *ring;
 	struct rawpmc_cpu *cpu;
 	struct rawpmc_pmu pmu;
+	bool assumed;
 	int err;
 
 	err = copy_element(&request, sizeof(request), config->cpus,
@@ -219,8 +237,15 @@ static int take_cpu_config(struct rawpmc_measurement *measurement, struct rawpmc
 	config->refused_cpu = request.base.cpu;
 	if (!is_zero(request.base.reserved))
 		return -EINVAL;
-	if (rawpmc_pmu_probe(&pmu, request.base.cpu))
+	assumed = rawpmc_pmu_probe(&pmu, request.base.cpu) == RAWPMC_REFUSED_CPU_OFFLINE &&
+		  may_defer(measurement);
+	if (assumed)
+		assume_pmu(measurement, &pmu);
+	if (pmu.info.refusal)
 		return refuse(config, pmu.info.refusal);
+	if (may_defer(measurement) && rawpmc_is_shared(measurement) &&
+	    tick_nohz_full_cpu(request.base.cpu))
+		pmu.info.features |= RAWPMC_PMU_DEFERRED;
 	if (cpumask_test_and_set_cpu(request.base.cpu, measurement->mask))
 		return -EINVAL;
 	if (config->params.period && !(pmu.info.features & RAWPMC_PMU_OVERFLOW))
@@ -236,9 +261,11 @@ static int take_cpu_config(struct rawpmc_measurement *measurement, struct rawpmc
 		return PTR_ERR(ring);
 	cpu = rawpmc_cpu_create(measurement, &pmu, ring);
 	if (!cpu) {
+		rawpmc_ring_uncharge(ring, ring->creator);
 		rawpmc_ring_put(ring);
 		return -ENOMEM;
 	}
+	cpu->assumed = assumed;
 	measurement->cpus[measurement->nr_cpus++] = cpu;
 	return rawpmc_split_create(cpu) ?: take_events(measurement, cpu, &request.base, config);
 }
@@ -306,6 +333,7 @@ static int build(struct rawpmc_measurement *measurement, struct rawpmc_config *c
 	privilege->perfmon = flags & (RAWPMC_CONFIG_ANY_TASK | RAWPMC_CONFIG_KERNEL_IP);
 	privilege->enclaves = flags & RAWPMC_CONFIG_ENCLAVE;
 	privilege->any_task = flags & RAWPMC_CONFIG_ANY_TASK;
+	privilege->memory = flags & (RAWPMC_CONFIG_STACK | RAWPMC_CONFIG_ENCLAVE);
 
 	if (flags & RAWPMC_CONFIG_SELF) {
 		measurement->self = rawpmc_self_create();

@@ -8,9 +8,11 @@
 #include "self.h"
 #include "share.h"
 #include "snapshot.h"
+#include "sources.h"
 #include "split.h"
 #include "task.h"
 #include "trigger.h"
+#include "writes.h"
 
 /*
  * The fastest that any event is taken to count, as a power of two for each
@@ -94,6 +96,7 @@ void rawpmc_cpu_destroy(struct rawpmc_cpu *cpu)
 {
 	rawpmc_counters_free(&cpu->counters);
 	rawpmc_split_destroy(cpu);
+	rawpmc_ring_uncharge(cpu->ring, cpu->ring->creator);
 	rawpmc_ring_put(cpu->ring);
 	kfree(cpu);
 }
@@ -155,6 +158,7 @@ static enum rawpmc_refusal program(struct rawpmc_cpu *cpu)
 		return refusal || !cpu->counting ? refusal : rawpmc_share_load(cpu);
 	}
 	cpu->loaded = true;
+	__this_cpu_write(rawpmc_last_loaded, cpu);
 	refusal = rawpmc_counters_claim(counters);
 	if (!refusal)
 		refusal = rawpmc_counters_enter(counters, cpu->record.set);
@@ -186,10 +190,47 @@ static void begin(struct rawpmc_cpu *cpu, enum rawpmc_record_type type)
 	rawpmc_snapshot_leave(cpu);
 }
 
+/* What CONFIGURE would have checked, had the CPU been online. */
+static enum rawpmc_refusal check_assumptions(struct rawpmc_cpu *cpu)
+{
+	if (!rawpmc_pmu_is_here(&cpu->counters.pmu) || !rawpmc_sources_cover(cpu))
+		return RAWPMC_REFUSED_CPU_OFFLINE;
+	rawpmc_cpu_try(cpu);
+	return cpu->refusal;
+}
+
+static bool is_deferred(const struct rawpmc_cpu *cpu)
+{
+	return cpu->counters.pmu.info.features & RAWPMC_PMU_DEFERRED;
+}
+
 void rawpmc_cpu_start(struct rawpmc_cpu *cpu)
 {
 	cpu->ring->header->start_ns = cpu->measurement->start_ns;
-	begin(cpu, RAWPMC_RECORD_START);
+	cpu->refusal = cpu->assumed ? check_assumptions(cpu) : RAWPMC_REFUSED_NOTHING;
+	if (cpu->refusal)
+		return;
+	cpu->assumed = false;
+	if (!is_deferred(cpu) || !cpu->share || cpu->thread) {
+		begin(cpu, RAWPMC_RECORD_START);
+		return;
+	}
+	/* The counters are zeroed now, as RDPMC shows them to threads that are not tracked too. */
+	cpu->refusal = rawpmc_share_join(cpu);
+	cpu->awaits_thread = !cpu->refusal;
+}
+
+static noinline void start_for_thread(struct rawpmc_cpu *cpu)
+{
+	cpu->awaits_thread = false;
+	if (!rawpmc_losses_ended(cpu->ring->losses))
+		begin(cpu, RAWPMC_RECORD_START);
+}
+
+static bool has_yet_to_start(struct rawpmc_cpu *cpu)
+{
+	return is_deferred(cpu) && !cpu->record.seq && !cpu->missed && cpu->measurement->start_ns &&
+	       !rawpmc_losses_ended(cpu->ring->losses);
 }
 
 static bool is_paused(struct rawpmc_cpu *cpu)
@@ -200,6 +241,11 @@ static bool is_paused(struct rawpmc_cpu *cpu)
 
 void rawpmc_cpu_resume(struct rawpmc_cpu *cpu)
 {
+	if (has_yet_to_start(cpu)) {
+		rawpmc_cpu_start(cpu);
+		cpu->missed = cpu->refusal && !cpu->record.seq;
+		return;
+	}
 	if (!is_paused(cpu))
 		return;
 	cpu->record.tally.gap++;
@@ -239,6 +285,8 @@ static void end(struct rawpmc_cpu *cpu, enum rawpmc_record_type type)
 	if (cpu->share)
 		rawpmc_share_leave(cpu);
 	rawpmc_snapshot_leave(cpu);
+	cpu->awaits_thread = false;
+	__this_cpu_cmpxchg(rawpmc_last_loaded, cpu, NULL);
 
 	/* A hard timer of this CPU cannot be running now. Left queued, it would migrate. */
 	hrtimer_try_to_cancel(&cpu->timer.hrtimer);
@@ -283,8 +331,6 @@ void rawpmc_cpu_abandon(struct rawpmc_cpu *cpu)
  */
 static noinline void change_scope(struct rawpmc_cpu *cpu)
 {
-	struct rawpmc_counter *counter;
-
 	update_scope(cpu);
 	if (cpu->share) {
 		if (cpu->counting)
@@ -296,9 +342,8 @@ static noinline void change_scope(struct rawpmc_cpu *cpu)
 	if (cpu->counters.trigger && cpu->loaded &&
 	    rawpmc_counters_gate_trigger(&cpu->counters, cpu->counting))
 		rawpmc_cpu_lose(cpu);
-	for (counter = cpu->reading ? cpu->counters.live : NULL; counter;
-	     counter = counter->next_live)
-		counter->last = rawpmc_rdpmc(counter->rdpmc);
+	if (cpu->reading)
+		rawpmc_counters_skip(&cpu->counters);
 }
 
 static __always_inline void switch_threads(struct rawpmc_cpu *cpu, struct rawpmc_thread *next)
@@ -343,6 +388,8 @@ static noinline void switch_with_readers(struct rawpmc_cpu *cpu, struct rawpmc_t
 /* A tracked thread leaves the CPU, or one arrives, or both. */
 void rawpmc_cpu_switch(struct rawpmc_cpu *cpu, struct rawpmc_thread *next)
 {
+	if (unlikely(cpu->awaits_thread))
+		start_for_thread(cpu);
 	rawpmc_snapshot_enter(cpu);
 	if (unlikely(cpu->has_regions | READ_ONCE(rawpmc_nr_grants)))
 		switch_with_readers(cpu, next);

@@ -111,6 +111,7 @@ struct rawpmc_cpu {
 	bool loaded; /* the registers hold this measurement's events */
 	bool reading; /* counting and loaded */
 	bool lost;
+	bool awaits_thread; /* it starts when a tracked thread first comes */
 	bool has_regions; /* some thread of the measurement has had a table of them */
 	bool has_sources; /* an update has probes to read, or a loss or stall to flag */
 	bool slow_samples; /* a sample needs a site, a look at the stop threshold, or a thaw */
@@ -134,6 +135,8 @@ struct rawpmc_cpu {
 	struct rawpmc_split *split; /* NULL unless counts are split by thread or cgroup */
 	bool excluded; /* the task on the CPU is in none of the cgroups */
 	bool joined; /* it is one of the share's users */
+	bool assumed; /* it has been offline since CONFIGURE, so its PMU is a guess */
+	bool missed; /* it came online, and cannot count */
 	bool lacks_column; /* this type of core has no event for one of the columns */
 	u64 trigger_remaining; /* of the period, while it is not loaded; 0 at first */
 	struct rawpmc_rotation rotation;

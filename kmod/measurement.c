@@ -89,7 +89,9 @@ static struct rawpmc_cpu *attempt(struct rawpmc_measurement *measurement,
 	unsigned int i;
 
 	for (i = 0; i < measurement->nr_cpus; i++)
-		measurement->cpus[i]->refusal = RAWPMC_REFUSED_CPU_OFFLINE;
+		measurement->cpus[i]->refusal = measurement->cpus[i]->assumed ?
+							RAWPMC_REFUSED_NOTHING :
+							RAWPMC_REFUSED_CPU_OFFLINE;
 	on_cpus(measurement, measurement->mask, step);
 	for (i = 0; i < measurement->nr_cpus; i++)
 		if (measurement->cpus[i]->refusal)
@@ -237,10 +239,33 @@ int rawpmc_measurement_attach(struct rawpmc_measurement *measurement, struct raw
 	return rawpmc_tracker_attach(measurement->tracker, target);
 }
 
+static void look_for_gaps(struct rawpmc_cpu *cpu)
+{
+	cpu->has_sources = true;
+}
+
+/* CPU @id is online, and is not counted although the measurement is of all CPUs. */
+static void miss_cpu(struct rawpmc_measurement *measurement, unsigned int id)
+{
+	struct rawpmc_losses *losses = measurement->cpus[0]->ring->losses;
+
+	if (!(measurement->params.flags & RAWPMC_CONFIG_ALL_CPUS) || !measurement->start_ns ||
+	    rawpmc_losses_ended(losses))
+		return;
+	if (measurement->tracker)
+		rawpmc_tracker_drop_cpu(measurement->tracker, id);
+	/* A process loses nothing until it runs there. */
+	if (!(measurement->params.flags & RAWPMC_CONFIG_TASK))
+		rawpmc_losses_flag(losses, RAWPMC_STATUS_CPU_MISSED);
+	measurement->lacks_cpu = true;
+	on_cpus(measurement, measurement->mask, look_for_gaps);
+}
+
 int rawpmc_measurement_start(struct rawpmc_measurement *measurement)
 {
 	struct rawpmc_cpu *refuser;
 	int err = -EBUSY;
+	unsigned int id;
 
 	if (measurement->stage != RAWPMC_CONFIGURED)
 		return -EBADFD;
@@ -256,6 +281,9 @@ int rawpmc_measurement_start(struct rawpmc_measurement *measurement)
 		measurement->start_ns = ktime_get_ns();
 		refuser = attempt(measurement, rawpmc_cpu_start);
 		err = refuser ? rawpmc_refusal_errno(refuser->refusal) : 0;
+		for_each_online_cpu(id)
+			if (!cpumask_test_cpu(id, measurement->mask))
+				miss_cpu(measurement, id);
 		measurement->allows_rdpmc =
 			!err && (measurement->self || measurement->regions.suits_rdpmc) &&
 			may_allow_rdpmc(measurement);
@@ -356,7 +384,7 @@ void rawpmc_measurement_destroy(struct rawpmc_measurement *measurement)
 		rawpmc_cpu_destroy(measurement->cpus[i]);
 	rawpmc_mappings_destroy(measurement->mappings);
 	rawpmc_self_destroy(measurement->self);
-	put_pid(measurement->creator.pid);
+	rawpmc_creator_put(&measurement->creator);
 	put_pid_ns(measurement->pid_ns);
 	free_cpumask_var(measurement->mask);
 	kfree(measurement);
@@ -370,21 +398,28 @@ static bool is_wanted(const struct rawpmc_measurement *measurement, const struct
 	return !measurement->self && (!join->pid || pid_vnr(measurement->creator.pid) == join->pid);
 }
 
-/* The ring that @join means, with a reference, or an ERR_PTR(). */
-struct rawpmc_ring *rawpmc_measurement_get_ring(const struct rawpmc_join *join)
+/* The ring that @join means and its @creator, with references, or an ERR_PTR(). */
+struct rawpmc_ring *rawpmc_measurement_get_ring(const struct rawpmc_join *join,
+						struct rawpmc_creator *creator)
 {
+	bool only_own = join->pid && rawpmc_proc_hides_others();
 	struct rawpmc_ring *ring = ERR_PTR(-ENOENT);
-	struct rawpmc_cpu *cpu;
-	unsigned int found = 0;
+	struct rawpmc_cpu *cpu, *found = NULL;
 
 	if (join->cpu >= nr_cpu_ids || !cpu_possible(join->cpu))
 		return ring;
 	mutex_lock(&owners_lock);
-	for_each_owner(cpu, join->cpu)
-		if (is_wanted(cpu->measurement, join))
-			ring = found++ ? ERR_PTR(-ENOTUNIQ) : cpu->ring;
-	if (!IS_ERR(ring))
+	for_each_owner(cpu, join->cpu) {
+		if (!is_wanted(cpu->measurement, join) ||
+		    (only_own && !uid_eq(cpu->measurement->creator.uid, current_uid())))
+			continue;
+		ring = found ? ERR_PTR(-ENOTUNIQ) : cpu->ring;
+		found = cpu;
+	}
+	if (!IS_ERR(ring)) {
 		kref_get(&ring->kref);
+		rawpmc_creator_copy(creator, &found->measurement->creator);
+	}
 	mutex_unlock(&owners_lock);
 	return ring;
 }
@@ -411,31 +446,56 @@ int rawpmc_measurement_visit(u64 id, void (*function)(struct rawpmc_cpu *cpu, vo
 	return err;
 }
 
+static void resume_cpus(const struct cpumask *mask)
+{
+	struct rawpmc_measurement *measurement;
+	struct rawpmc_cpu *cpu;
+	unsigned int id;
+
+	on_cpus(NULL, mask, rawpmc_cpu_resume);
+	for_each_cpu(id, mask) {
+		for_each_owner(cpu, id)
+			if (cpu->missed)
+				miss_cpu(cpu->measurement, id);
+		list_for_each_entry(measurement, &measurements, link)
+			if (!cpumask_test_cpu(id, measurement->mask))
+				miss_cpu(measurement, id);
+	}
+}
+
+static void pause_cpus(const struct cpumask *mask)
+{
+	on_cpus(NULL, mask, rawpmc_cpu_pause);
+}
+
 /* Going to sleep takes CPUs offline too, but has paused them already. */
-static int hotplug(unsigned int id, void (*step)(struct rawpmc_cpu *cpu))
+static int hotplug(unsigned int id, void (*change)(const struct cpumask *mask))
 {
 	mutex_lock(&owners_lock);
 	if (!asleep)
-		on_cpus(NULL, cpumask_of(id), step);
+		change(cpumask_of(id));
 	mutex_unlock(&owners_lock);
 	return 0;
 }
 
 static int cpu_came_online(unsigned int id)
 {
-	return hotplug(id, rawpmc_cpu_resume);
+	return hotplug(id, resume_cpus);
 }
 
 static int cpu_goes_offline(unsigned int id)
 {
-	return hotplug(id, rawpmc_cpu_pause);
+	return hotplug(id, pause_cpus);
 }
 
 static int set_asleep(bool value)
 {
 	lock_owners();
 	asleep = value;
-	on_cpus(NULL, cpu_online_mask, asleep ? rawpmc_cpu_pause : rawpmc_cpu_resume);
+	if (asleep)
+		pause_cpus(cpu_online_mask);
+	else
+		resume_cpus(cpu_online_mask);
 	unlock_owners();
 	return NOTIFY_OK;
 }

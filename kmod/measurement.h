@@ -32,6 +32,7 @@ struct rawpmc_measurement {
 	u64 start_ns;
 	bool tripped; /* some CPU has passed the stop threshold */
 	bool reserved;
+	bool lacks_cpu; /* it is of all CPUs, and one that it cannot count has been online */
 	bool allows_rdpmc; /* so no CPU may be given to a measurement that is not shared */
 	enum rawpmc_stage stage;
 	struct list_head link; /* empty unless it owns its CPUs */
@@ -63,7 +64,8 @@ void rawpmc_measurement_stop(struct rawpmc_measurement *measurement);
 void rawpmc_measurement_destroy(struct rawpmc_measurement *measurement);
 
 /* For those who do not own the measurement. */
-struct rawpmc_ring *rawpmc_measurement_get_ring(const struct rawpmc_join *join);
+struct rawpmc_ring *rawpmc_measurement_get_ring(const struct rawpmc_join *join,
+						struct rawpmc_creator *creator);
 int rawpmc_measurement_visit(u64 id, void (*function)(struct rawpmc_cpu *cpu, void *data),
 			     void *data);
 

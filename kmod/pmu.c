@@ -123,6 +123,18 @@ static void probe_here(void *data)
 		info->features |= RAWPMC_PMU_OVERFLOW;
 }
 
+/* Whether this CPU has the PMU that @pmu describes, which was found on another. */
+bool rawpmc_pmu_is_here(const struct rawpmc_pmu *pmu)
+{
+	struct rawpmc_pmu here = { .info.cpu = smp_processor_id() };
+	const struct rawpmc_pmu_info *a = &pmu->info, *b = &here.info;
+
+	probe_here(&here);
+	return !b->refusal && here.family == pmu->family && a->family == b->family &&
+	       a->model == b->model && a->core_id == b->core_id && a->general == b->general &&
+	       a->fixed == b->fixed && a->extras == b->extras;
+}
+
 enum rawpmc_refusal rawpmc_pmu_probe(struct rawpmc_pmu *pmu, unsigned int cpu)
 {
 	memset(pmu, 0, sizeof(*pmu));

@@ -90,6 +90,7 @@ void rawpmc_intel_probe(struct rawpmc_pmu *pmu, struct cpuinfo_x86 *c);
 void rawpmc_amd_probe(struct rawpmc_pmu *pmu, struct cpuinfo_x86 *c);
 
 enum rawpmc_refusal rawpmc_pmu_probe(struct rawpmc_pmu *pmu, unsigned int cpu);
+bool rawpmc_pmu_is_here(const struct rawpmc_pmu *pmu);
 int rawpmc_pmu_read_busy(const struct rawpmc_pmu *pmu, u64 *busy);
 int rawpmc_refusal_errno(enum rawpmc_refusal refusal);
 

@@ -50,7 +50,8 @@ void rawpmc_update_sources(struct rawpmc_cpu *cpu, u64 now)
 {
 	if (cpu->lost)
 		cpu->record.tally.foreign++;
-	else if (cpu->stall.ongoing && cpu->counting)
+	else if ((cpu->stall.ongoing && cpu->counting) ||
+		 (atomic_read(&cpu->ring->losses->flags) & RAWPMC_STATUS_CPU_MISSED))
 		cpu->record.tally.gap++;
 	if (cpu->measurement->probes.count)
 		rawpmc_sources_update(cpu, now);

@@ -98,30 +98,64 @@ static bool share(const struct rawpmc_source *source, const struct rawpmc_cpu *a
 	}
 }
 
+/* Whether another CPU, of the first @count, adds @source to the sums for @cpu too. */
+static bool is_shown_by_another(const struct rawpmc_cpu *cpu, const struct rawpmc_probe *probe,
+				unsigned int count)
+{
+	struct rawpmc_cpu *const *cpus = cpu->measurement->cpus;
+	unsigned int i;
+
+	for (i = 0; i < count; i++)
+		if (!(cpus[i]->counters.events[probe->event].flags & RAWPMC_EVENT_REPEATED) &&
+		    share(&sources[probe->kind], cpu, cpus[i]))
+			return true;
+	return false;
+}
+
+static void mark_repeated(struct rawpmc_cpu *cpu, const struct rawpmc_probe *probe)
+{
+	rawpmc_ring_events(cpu->ring)[probe->event].flags |= RAWPMC_EVENT_REPEATED;
+	rawpmc_ring_events_ext(cpu->ring)[probe->event].base.flags |= RAWPMC_EVENT_REPEATED;
+}
+
 /* Every CPU reads a shared source, so that a thread's totals have it wherever the thread runs. */
 static bool open_meter(struct rawpmc_measurement *measurement, unsigned int cpu_index,
 		       unsigned int probe_index)
 {
 	const struct rawpmc_probe *probe = &measurement->probes.all[probe_index];
 	struct rawpmc_cpu *cpu = measurement->cpus[cpu_index];
+	struct rawpmc_meter *meter = &per_cpu_ptr(probe->readings, cpu->id)->meter;
 	const struct rawpmc_pmu_info *info = &cpu->counters.pmu.info;
 	const struct rawpmc_source *source = &sources[probe->kind];
-	unsigned int i;
 	bool present;
 
-	present = rawpmc_meter_open(&per_cpu_ptr(probe->readings, cpu->id)->meter, info,
-				    info->vendor == RAWPMC_VENDOR_AMD ? &source->amd :
-									&source->intel);
-	for (i = 0; i < cpu_index; i++) {
-		if (share(source, cpu, measurement->cpus[i])) {
-			rawpmc_ring_events(cpu->ring)[probe->event].flags |= RAWPMC_EVENT_REPEATED;
-			rawpmc_ring_events_ext(cpu->ring)[probe->event].base.flags |=
-				RAWPMC_EVENT_REPEATED;
-			/* Only one package of a server reports the platform's energy. */
-			return true;
-		}
+	/* An offline CPU has no topology yet; rawpmc_sources_cover() checks this guess. */
+	if (cpu->assumed) {
+		*meter = per_cpu_ptr(probe->readings, measurement->cpus[cpu_index - 1]->id)->meter;
+		if (source->scope != RAWPMC_SCOPE_THREAD)
+			mark_repeated(cpu, probe);
+		return true;
 	}
-	return present;
+	present = rawpmc_meter_open(
+		meter, info, info->vendor == RAWPMC_VENDOR_AMD ? &source->amd : &source->intel);
+	if (!is_shown_by_another(cpu, probe, cpu_index))
+		return present;
+	mark_repeated(cpu, probe);
+	/* Only one package of a server reports the platform's energy. */
+	return true;
+}
+
+bool rawpmc_sources_cover(const struct rawpmc_cpu *cpu)
+{
+	const struct rawpmc_measurement *measurement = cpu->measurement;
+	const struct rawpmc_probes *probes = &measurement->probes;
+	unsigned int i;
+
+	for (i = 0; i < probes->count; i++)
+		if (sources[probes->all[i].kind].scope != RAWPMC_SCOPE_THREAD &&
+		    !is_shown_by_another(cpu, &probes->all[i], measurement->nr_cpus))
+			return false;
+	return true;
 }
 
 enum rawpmc_refusal rawpmc_sources_open(struct rawpmc_measurement *measurement,

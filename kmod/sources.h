@@ -41,6 +41,8 @@ bool rawpmc_source_is_privileged(unsigned int kind);
 /* Once the probes are placed. A refusal is described in @config. */
 enum rawpmc_refusal rawpmc_sources_open(struct rawpmc_measurement *measurement,
 					struct rawpmc_config *config);
+/* Whether all that a CPU which was offline would show is shown by it or by another. */
+bool rawpmc_sources_cover(const struct rawpmc_cpu *cpu);
 /* The longest that the CPU's sources can go unread. */
 u64 rawpmc_sources_wrap_ns(const struct rawpmc_cpu *cpu);
 /* In the snapshot section. Also while not counting, to pass over what happened meanwhile. */

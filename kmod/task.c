@@ -53,6 +53,9 @@ static void set_thread(struct rawpmc_tracker *tracker, struct rawpmc_thread *nex
 	rawpmc_losses_set_uncounted(tracker->losses, next);
 	if (tracker->self)
 		rawpmc_self_disturb(tracker->self, RAWPMC_SELF_UNCOUNTED);
+	else if ((tracker->measurement->params.flags & RAWPMC_CONFIG_ALL_CPUS) &&
+		 !rawpmc_losses_ended(tracker->losses))
+		rawpmc_losses_flag(tracker->losses, RAWPMC_STATUS_CPU_MISSED);
 }
 
 /* Those that lose the CPU go first, as the others may need their counters. @task may be NULL. */
@@ -201,6 +204,12 @@ void rawpmc_tracker_set_open(struct rawpmc_tracker *tracker, bool open)
 {
 	WRITE_ONCE(tracker->open, open);
 	on_each_cpu(switch_to_current, NULL, true);
+}
+
+/* For a CPU that has never started, and on which no tracked thread can run yet. */
+void rawpmc_tracker_drop_cpu(struct rawpmc_tracker *tracker, unsigned int id)
+{
+	per_cpu_ptr(tracker->cpus, id)->cpu = NULL;
 }
 
 static bool runs_on(int id, void *data)
@@ -365,7 +374,8 @@ static int get_hooks(struct rawpmc_tracker *tracker)
 {
 	int err = 0;
 
-	mutex_lock(&hooks_lock);
+	if (mutex_lock_killable(&hooks_lock))
+		return -EINTR;
 	if (!nr_hook_users)
 		err = add_hooks();
 	if (!err) {

@@ -44,6 +44,7 @@ void rawpmc_tracker_destroy(struct rawpmc_tracker *tracker);
 int rawpmc_tracker_attach(struct rawpmc_tracker *tracker, struct rawpmc_target *target);
 int rawpmc_tracker_attach_self(struct rawpmc_tracker *tracker, struct rawpmc_holder *holder);
 void rawpmc_tracker_set_open(struct rawpmc_tracker *tracker, bool open);
+void rawpmc_tracker_drop_cpu(struct rawpmc_tracker *tracker, unsigned int id);
 void rawpmc_tracker_update_self(struct rawpmc_tracker *tracker);
 int rawpmc_tracker_preset(struct rawpmc_tracker *tracker, u64 events);
 

@@ -47,12 +47,18 @@ static const char *parse_list(const char *text, struct cpuset *set)
 	}
 }
 
-int cpuset_parse(struct cpuset *set, const char *text, const struct cpuset *all)
+bool cpuset_text_is_all(const char *text)
 {
 	const char *word = text + strspn(text, BLANKS);
+
+	return !strncasecmp(word, "all", 3) && !word[3 + strspn(word + 3, BLANKS)];
+}
+
+int cpuset_parse(struct cpuset *set, const char *text, const struct cpuset *all)
+{
 	const char *problem;
 
-	if (!strncasecmp(word, "all", 3) && !word[3 + strspn(word + 3, BLANKS)]) {
+	if (cpuset_text_is_all(text)) {
 		*set = *all;
 		return 0;
 	}

@@ -18,6 +18,7 @@ struct cpuset {
 	for (int cpu = cpuset_next(set, 0); (cpu) >= 0; (cpu) = cpuset_next(set, (cpu) + 1))
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+bool cpuset_text_is_all(const char *text);
 /* "0-3,8"; "all" gives @all. */
 int cpuset_parse(struct cpuset *set, const char *text, const struct cpuset *all);
 /* A list in a file under /sys/devices/system/cpu, such as "online"; empty if there is none. */

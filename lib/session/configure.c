@@ -29,6 +29,13 @@ static int probe_cpus(struct rawpmc_session *session)
 	for_each_in_cpuset(cpu, &session->request.cpus) {
 		int err = rawpmc_get_pmu(session->pmc, cpu, pmu);
 
+		/* The module makes the same guess, and checks it when the CPU comes online. */
+		if (pmu->refusal == RAWPMC_REFUSED_CPU_OFFLINE && pmu > session->pmus &&
+		    session->request.params.flags & RAWPMC_CONFIG_ALL_CPUS) {
+			*pmu = pmu[-1];
+			pmu++->cpu = cpu;
+			continue;
+		}
 		if (pmu->refusal)
 			return explain_refusal(pmu->refusal, cpu, NULL);
 		if (err)
@@ -78,6 +85,21 @@ static bool splits_whole_cpus(const struct rawpmc_params *params)
 	return params->flags & RAWPMC_CONFIG_SPLIT && !(params->flags & RAWPMC_CONFIG_TASK);
 }
 
+/* Those that are offline too, but the first has to be online. */
+static void choose_all_cpus(struct session_request *request)
+{
+	struct cpuset present;
+	int first;
+
+	request->params.flags |= RAWPMC_CONFIG_ALL_CPUS;
+	cpuset_from_sysfs(&request->cpus, "online");
+	cpuset_from_sysfs(&present, "present");
+	first = cpuset_next(&request->cpus, 0);
+	for_each_in_cpuset(cpu, &present)
+		if (cpu > first)
+			cpuset_add(&request->cpus, cpu);
+}
+
 int session_open(struct rawpmc_session **result, const struct session_request *request)
 {
 	int err = session_new(result, request);
@@ -85,8 +107,8 @@ int session_open(struct rawpmc_session **result, const struct session_request *r
 
 	if (err)
 		return err;
-	if (!cpuset_count(&request->cpus))
-		cpuset_from_sysfs(&session->request.cpus, "online");
+	if (!cpuset_count(&request->cpus) || request->params.flags & RAWPMC_CONFIG_ALL_CPUS)
+		choose_all_cpus(&session->request);
 	session->nr_cpus = cpuset_count(&session->request.cpus);
 	session->pmus = calloc(session->nr_cpus, sizeof(*session->pmus));
 	if (!session->pmus)
@@ -260,6 +282,8 @@ static bool ask_for_less(struct rawpmc_config *config, uint32_t wanted, int err)
 		 !splits_whole_cpus(&config->params))
 		config->params.flags =
 			(flags & ~PRIVILEGED_FLAGS) | (wanted & RAWPMC_CONFIG_ENCLAVE);
+	else if (err == -EINVAL && !config->id && flags & RAWPMC_CONFIG_ALL_CPUS)
+		config->params.flags &= ~RAWPMC_CONFIG_ALL_CPUS;
 	else if (err == -EINVAL && !config->refusal && !(flags & RAWPMC_CONFIG_SELF))
 		config->params.flags &=
 			~(OPTIONAL_FLAGS | RAWPMC_CONFIG_SHARED | RAWPMC_CONFIG_REGIONS);
@@ -334,8 +358,8 @@ int session_attach(struct rawpmc_session *session, pid_t pid, unsigned int flags
 			0;
 }
 
-/* The module knows which CPUs share a source, such as a package's energy. */
-static void learn_repeated_events(struct rawpmc_session *session)
+/* The module knows which CPUs start late, and which share a source such as a package's energy. */
+static void learn_from_rings(struct rawpmc_session *session)
 {
 	const struct run *run = &session->run;
 
@@ -343,6 +367,7 @@ static void learn_repeated_events(struct rawpmc_session *session)
 		const struct rawpmc_event *taken =
 			rawpmc_reader_events(session->merge.rings[i].reader);
 
+		run->cpus[i].pmu.features = merge_header(&session->merge, i)->pmu.features;
 		for (unsigned int event = 0; event < run->params.nr_events; event++)
 			run->cpus[i].events[event].flags = taken[event].flags;
 	}
@@ -361,7 +386,7 @@ int session_configure(struct rawpmc_session *session, const struct run *planned)
 		return err;
 	err = session_open_rings(session);
 	if (!err)
-		learn_repeated_events(session);
+		learn_from_rings(session);
 	return err ?: session_learn_cgroups(session);
 }
 

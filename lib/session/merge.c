@@ -33,7 +33,18 @@ static uint64_t position_of(const struct ring *ring)
 
 	if (record->type == RAWPMC_RECORD_TICK)
 		return header->start_ns + record->tick * header->params.interval_ns;
-	return record->type == RAWPMC_RECORD_START ? header->start_ns : record->time_ns;
+	if (record->type == RAWPMC_RECORD_START && !(header->pmu.features & RAWPMC_PMU_DEFERRED))
+		return header->start_ns;
+	return record->time_ns;
+}
+
+/* Its CPU is offline, or is nohz_full and has not run the process. It may never start. */
+static bool is_waiting(const struct ring *ring)
+{
+	const struct rawpmc_ring_header *header = rawpmc_reader_header(ring->reader);
+
+	return header->pmu.features & RAWPMC_PMU_DEFERRED && !ring->has_baseline &&
+	       !__atomic_load_n(&header->head, __ATOMIC_ACQUIRE);
 }
 
 static void close_ring(struct ring *ring)
@@ -106,6 +117,11 @@ static bool admit(struct merge *merge, struct ring *ring, const struct rawpmc_re
 	if (record->time_ns <= ring->from_ns &&
 	    (record->time_ns < ring->from_ns || record->type == RAWPMC_RECORD_SPLIT))
 		return false;
+	/* A CPU that starts late has fewer intervals to go, and perhaps none. */
+	if (record->type == RAWPMC_RECORD_START && record->tick > 1 && merge->max_rows) {
+		ring->nr_rows = record->tick - 1;
+		ring->closed = ring->nr_rows >= merge->max_rows;
+	}
 	if (ring->has_baseline && ends_row(record) && record->type != RAWPMC_RECORD_SLICE &&
 	    ++ring->nr_rows == merge->max_rows)
 		close_at_max_rows(merge, ring);
@@ -200,9 +216,18 @@ uint64_t merge_seek_back(struct merge *merge, uint64_t span_ns)
 bool merge_is_exhausted(const struct merge *merge)
 {
 	for (unsigned int i = 0; i < merge->count; i++)
-		if (!merge->rings[i].closed)
+		if (!merge->rings[i].closed && !is_waiting(&merge->rings[i]))
 			return false;
-	return true;
+	return merge->rings->closed;
+}
+
+bool merge_is_complete(const struct merge *merge)
+{
+	for (unsigned int i = 0; i < merge->count; i++)
+		if (!__atomic_load_n(&merge_header(merge, i)->complete, __ATOMIC_ACQUIRE) &&
+		    !is_waiting(&merge->rings[i]))
+			return false;
+	return merge_nr_complete(merge);
 }
 
 unsigned int merge_nr_complete(const struct merge *merge)

@@ -47,6 +47,8 @@ uint64_t merge_seek_back(struct merge *merge, uint64_t span_ns);
 
 /* Whether the rings have given all that they will, or all that the limits allow. */
 bool merge_is_exhausted(const struct merge *merge);
+/* Whether all that have started have had their last record written. */
+bool merge_is_complete(const struct merge *merge);
 /* How many have had their last record written. */
 unsigned int merge_nr_complete(const struct merge *merge);
 

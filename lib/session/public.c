@@ -29,6 +29,7 @@ static int take_request(struct rawpmc_request *request, const struct rawpmc_requ
 static uint32_t config_flags(const struct rawpmc_request *request)
 {
 	return (request->pid ? RAWPMC_CONFIG_TRACK | RAWPMC_CONFIG_TASK : 0) |
+	       (request->cpus && cpuset_text_is_all(request->cpus) ? RAWPMC_CONFIG_ALL_CPUS : 0) |
 	       (request->flags & RAWPMC_REQUEST_PER_THREAD ? RAWPMC_CONFIG_PER_THREAD : 0) |
 	       (request->flags & RAWPMC_REQUEST_ONE_THREAD ? RAWPMC_CONFIG_ONE_THREAD : 0);
 }
@@ -83,6 +84,24 @@ int rawpmc_session_join(struct rawpmc_session **session, const char *cpus)
 		       keep_if_sound(session, session_join(session, &request));
 }
 
+/*
+ * A program has no summary to tell it that its process also ran on other CPUs. The module
+ * says only for how long, so this flags the rows that began before the visit that finds more.
+ */
+static void note_uncounted_time(struct rawpmc_session *session)
+{
+	struct rawpmc_status status = {};
+
+	if (!(session->run.params.flags & RAWPMC_CONFIG_TASK) ||
+	    session->noted_horizon_ns == session->merge.horizon_ns)
+		return;
+	session->noted_horizon_ns = session->merge.horizon_ns;
+	session_get_status(session, &status);
+	if (status.uncounted_ns != session->uncounted_ns)
+		session->uncounted_until_ns = monotonic_ns();
+	session->uncounted_ns = status.uncounted_ns;
+}
+
 static const struct rawpmc_row *publish(struct rawpmc_session *session, const struct row *row)
 {
 	for (unsigned int i = 0; i < session->plan.columns.count; i++)
@@ -93,6 +112,8 @@ static const struct rawpmc_row *publish(struct rawpmc_session *session, const st
 					    .cpu = row->layout->cpu,
 					    .flags = row->flags,
 					    .counts = session->counts };
+	if (row->time_ns - row->elapsed_ns < session->uncounted_until_ns)
+		session->row.flags |= RAWPMC_ROW_GAP;
 	if (!row->task)
 		return &session->row;
 	session->row.cgroup = task_cgroup(&session->run, row->task);
@@ -108,6 +129,7 @@ static const struct row *next_row(struct rawpmc_session *session, struct row *pa
 {
 	const struct row *row = session->split_row;
 
+	note_uncounted_time(session);
 	while (!row || session->next_task == row->tasks->count) {
 		row = session_next_row(session);
 		session->next_task = 0;

@@ -84,8 +84,12 @@ int row_builder_init(struct row_builder *builder, const struct run *run, unsigne
 	builder->scopes = calloc(run->nr_cpus + 1, sizeof(*builder->scopes));
 	if (!builder->scopes)
 		return out_of_memory();
-	for (unsigned int i = 0; i < run->nr_cpus; i++)
+	builder->nr_waiting = 0;
+	for (unsigned int i = 0; i < run->nr_cpus; i++) {
 		layout_init(&builder->scopes[i].layout, run, &run->cpus[i], nr_columns, false);
+		builder->scopes[i].deferred = run->cpus[i].pmu.features & RAWPMC_PMU_DEFERRED;
+		builder->nr_waiting += builder->scopes[i].deferred;
+	}
 	machine = &builder->scopes[run->nr_cpus].layout;
 	layout_init(machine, run, &run->cpus[0], nr_columns, true);
 	builder->nr_scopes = run->nr_cpus + !!machine->present;
@@ -313,6 +317,10 @@ static const struct row *step(struct row_builder *builder, unsigned int index,
 		/* A mark is as good a baseline as any, but lies off the grid. */
 		keep(&scope->base, record, scope->layout.nr_events);
 		scope->started = true;
+		builder->nr_waiting -= scope->deferred;
+		/* So does a late start, which is more like the end of a pause. */
+		if (scope->deferred && record->type == RAWPMC_RECORD_START)
+			scope->base.record.type = RAWPMC_RECORD_RESUME;
 		return NULL;
 	}
 	if (!ends_row(record)) {

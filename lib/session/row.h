@@ -73,6 +73,7 @@ struct row {
 /* The rows of one CPU, or of the machine-wide events. */
 struct scope {
 	struct layout layout;
+	bool deferred; /* it may start after the others, or never */
 	bool started;
 	bool held; /* @latest has not been made into a row */
 	uint64_t next_seq;
@@ -88,6 +89,7 @@ struct row_builder {
 	bool one_row; /* nothing divides the run */
 	unsigned int nr_cpus;
 	unsigned int nr_scopes;
+	unsigned int nr_waiting; /* deferred CPUs that have not started, and so have no rows */
 	struct scope *scopes;
 	const struct rawpmc_record *record; /* the latest, or NULL at the end */
 	unsigned int next_scope; /* that has not seen it */

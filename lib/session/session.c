@@ -103,11 +103,10 @@ bool session_is_over(const struct rawpmc_session *session)
 {
 	const struct rawpmc_params *params = &session->request.params;
 	struct pollfd process = { .fd = session->pidfd, .events = POLLIN };
-	unsigned int complete = merge_nr_complete(&session->merge);
 
-	if (complete == session->merge.count || merge_is_exhausted(&session->merge))
+	if (merge_is_complete(&session->merge) || merge_is_exhausted(&session->merge))
 		return true;
-	if (complete && (params->flags & RAWPMC_CONFIG_STOP_ABOVE))
+	if (merge_nr_complete(&session->merge) && (params->flags & RAWPMC_CONFIG_STOP_ABOVE))
 		return true;
 	if (params->duration_ns && monotonic_ns() > session->end_ns + END_GRACE_NS)
 		return true;

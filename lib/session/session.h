@@ -23,8 +23,7 @@
 
 /* Its strings must last while the session plans and configures. */
 struct session_request {
-	struct cpuset
-		cpus; /* empty for all that are online, or for those of the only measurement */
+	struct cpuset cpus; /* empty for all, or for those of the only measurement */
 	pid_t pid; /* to attach to; a thread with RAWPMC_CONFIG_ONE_THREAD */
 	const char *cgroups; /* with commas between, or NULL */
 	uint64_t owner; /* the PID that made the measurement to join, or 0 */
@@ -62,6 +61,9 @@ struct rawpmc_session {
 	bool flushed;
 	const struct row *split_row; /* whose tasks are being handed out */
 	size_t next_task;
+	uint64_t noted_horizon_ns; /* of the latest visit that looked at: */
+	uint64_t uncounted_ns; /* the process's time on other CPUs */
+	uint64_t uncounted_until_ns; /* when that was last seen to grow */
 	struct rawpmc_row row;
 	uint64_t counts[MAX_COLUMNS];
 };

@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Measuring beside a SCHED_FIFO thread that never gives up its CPU. */
+#include <sched.h>
+#include <sys/wait.h>
+
+#include "kselftest_harness.h"
+#include "support/support.h"
+
+#define RT_RUNTIME "/proc/sys/kernel/sched_rt_runtime_us"
+
+FIXTURE(rig)
+{
+	bool watchdog;
+	pid_t poller;
+};
+
+FIXTURE_SETUP(rig)
+{
+	if (machine_unfit(true))
+		SKIP(return, "%s", machine_unfit(true));
+	self->watchdog = watchdog_get();
+	machine_prepare();
+	must(write_setting(RT_RUNTIME, "-1"));
+	self->poller = fork();
+	if (!self->poller) {
+		move_to(counted_cpu());
+		alarm(on_debug_kernel() ? 30 : 3);
+		must(!sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 99 }));
+		for (;;)
+			spin(1000);
+	}
+	while (sched_getscheduler(self->poller) != SCHED_FIFO)
+		usleep(1000);
+}
+
+FIXTURE_TEARDOWN(rig)
+{
+	if (machine_unfit(true))
+		return;
+	kill(self->poller, SIGKILL);
+	write_setting(RT_RUNTIME, "950000");
+	machine_restore(self->watchdog);
+}
+
+TEST_F(rig, every_kind_of_measurement_starts_and_ends)
+{
+	static const char *const options[] = {
+		"-C $CPU -i 1ms",
+		"-C $CPU --per-thread -e instructions,page-faults,cpu-migrations",
+		"-C $CPU -e kfunc:schedule",
+		"record --task -C 0,$CPU --ip --every 100000:instructions -o /dev/null",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(options); i++) {
+		EXPECT_STATUS(shell("rawpmc %s -- true", options[i]), 0);
+		ASSERT_EQ(0, waitpid(self->poller, NULL, WNOHANG)) TH_LOG("%s", options[i]);
+	}
+}
+
+TEST_HARNESS_MAIN
