@@ -228,17 +228,17 @@ TEST_F(any, a_reader_that_is_always_lapped_accepts_no_torn_record)
 {
 	const struct rawpmc_record *record;
 	uint64_t delivered = 0, first_seq = 0, last_seq = 0, origin = 0, laps = 0;
-	bool throttled = false;
 	struct request request;
+	const __u32 *head;
 
 	request_init(&request, ALL_INSTRUCTIONS, 10 * US);
 	while (request.config.params.nr_events < RAWPMC_MAX_EVENTS)
 		request_add(&request, RAWPMC_EVENT_TIME, 0, 0);
 	request.config.params.nr_slots = RAWPMC_MIN_SLOTS;
-	request.config.params.duration_ns = 100 * MS;
 	request_start(&request);
+	head = &rawpmc_reader_header(request.reader)->head;
 
-	while (!rawpmc_reader_done(request.reader)) {
+	while (delivered < 1000) {
 		record = rawpmc_reader_next(request.reader);
 		if (!record)
 			continue;
@@ -246,17 +246,17 @@ TEST_F(any, a_reader_that_is_always_lapped_accepts_no_torn_record)
 			first_seq = record->seq;
 			origin = record->time_ns - rawpmc_record_values(record)[1];
 		}
-		laps += record->seq > last_seq + 1;
-		throttled = record->tally.throttled;
+		laps += delivered > 1 && record->seq > last_seq + 1;
 		last_seq = record->seq;
 		for (int i = 1; i < RAWPMC_MAX_EVENTS; i++)
 			ASSERT_EQ(record->time_ns - origin, rawpmc_record_values(record)[i]);
 		spin(4000 + delivered * 7919 % 20000);
-		/* A slow kernel throttles the writer or delays it, so that it needs a start. */
-		if (delivered % 10 == 0)
-			usleep(delivered == 10 ? 30000 : 500);
+		/* However a slow kernel throttles the writer or delays it, it gets a lap ahead. */
+		while (delivered % 10 == 0 &&
+		       __atomic_load_n(head, __ATOMIC_ACQUIRE) < last_seq + 2 * RAWPMC_MIN_SLOTS)
+			usleep(100);
 	}
-	EXPECT_GT(laps, rig_present() && !on_debug_kernel() && !throttled ? 20 : 0);
+	EXPECT_GE(laps, 99);
 	EXPECT_EQ(last_seq - first_seq + 1, delivered + rawpmc_reader_missed(request.reader));
 	request_close(&request);
 }
