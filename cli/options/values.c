@@ -140,6 +140,8 @@ int take_cpus(const struct argument *argument)
 		return explain_error(err);
 	for_each_in_cpuset(cpu, &more)
 		cpuset_add(&argument->options->request.cpus, cpu);
+	if (cpuset_text_is_all(argument->text ?: "all"))
+		argument->options->request.params.flags |= RAWPMC_CONFIG_ALL_CPUS;
 	argument->options->pin = argument->row->letter == 'c';
 	return STATUS_OK;
 }
