@@ -22,6 +22,11 @@ void row_sum_start(struct row_sum *sum, const struct row_builder *rows,
 		sum->layout.present |= rows->scopes[scope].layout.present;
 }
 
+static unsigned int nr_started(const struct row_sum *sum)
+{
+	return sum->rows->nr_scopes - sum->rows->nr_waiting;
+}
+
 int row_sum_flush(struct row_sum *sum)
 {
 	struct row *total = &sum->row;
@@ -30,7 +35,7 @@ int row_sum_flush(struct row_sum *sum)
 	if (!sum->nr_rows)
 		return STATUS_OK;
 	/* Some CPU's part of this interval is in another sum. */
-	if (sum->rows->params.interval_ns && sum->nr_rows < sum->rows->nr_scopes)
+	if (sum->rows->params.interval_ns && sum->nr_rows < nr_started(sum))
 		total->flags |= RAWPMC_ROW_MERGED;
 	total->whole &= !(total->flags & ~RAWPMC_ROW_LATE);
 	if (sum->previous_ns && total->time_ns >= sum->previous_ns)
@@ -82,7 +87,7 @@ int row_sum_add(struct row_sum *sum, const struct row *row)
 	if (row->ended_by == RAWPMC_RECORD_OVERFLOW && has_intervals(params))
 		return row_sum_flush(sum) ?: status;
 	if (row->ended_by == RAWPMC_RECORD_TICK && row->tick == total->tick &&
-	    ++sum->nr_ended == sum->rows->nr_scopes)
+	    ++sum->nr_ended == nr_started(sum))
 		return row_sum_flush(sum) ?: status;
 	return status;
 }

@@ -29,6 +29,7 @@ static unsigned int nr_repeats(const struct totals *totals)
 
 static void print_heading(struct totals *totals, FILE *out)
 {
+	unsigned int nr_cpus = totals->rows.nr_cpus - totals->rows.nr_waiting;
 	unsigned int passes = nr_passes(totals);
 
 	fputs("Totals", out);
@@ -39,10 +40,10 @@ static void print_heading(struct totals *totals, FILE *out)
 	if (totals->durations.count)
 		fprintf(out, " over %s%s", time_text(distribution_median(&totals->durations)).text,
 			nr_counted(totals) > 1 ? " each" : "");
-	if (totals->rows.nr_cpus == 1)
+	if (nr_cpus == 1)
 		fprintf(out, " on CPU %d", totals->first_cpu);
 	else
-		fprintf(out, " on %u CPUs", totals->rows.nr_cpus);
+		fprintf(out, " on %u CPUs", nr_cpus);
 	if (totals->rows.params.flags & RAWPMC_CONFIG_ONE_THREAD)
 		fprintf(out, ", for thread %d", totals->names.pid);
 	else if (totals->rows.params.flags & RAWPMC_CONFIG_TASK)
@@ -279,6 +280,9 @@ void print_warnings(const struct totals *totals, FILE *out)
 		      out);
 	if (status->flags & RAWPMC_STATUS_THREAD_LIMIT)
 		fprintf(out, "Threads beyond the limit of %u were dropped.\n", RAWPMC_MAX_THREADS);
+	if (status->flags & RAWPMC_STATUS_CPU_MISSED)
+		fputs("A CPU that came online could not be counted; bring it online before the run.\n",
+		      out);
 	if (status->uncounted_ns)
 		fprintf(out, "The process also ran for %s on CPUs that were not counted.\n",
 			time_text(status->uncounted_ns).text);
