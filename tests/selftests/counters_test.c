@@ -397,7 +397,7 @@ TEST_F(rig, totals_are_exact_when_a_cpu_goes_and_comes)
 	EXPECT_TRUE(is_exact_around(counters, TURNS, moving_to(2)));
 }
 
-TEST_F(rig, a_cpu_that_was_offline_at_the_start_is_reported_and_kept_from_others)
+TEST_F(rig, a_cpu_that_was_offline_at_the_start_is_counted_and_kept_from_others)
 {
 	struct rawpmc_counters *counters;
 	struct result run;
@@ -409,6 +409,11 @@ TEST_F(rig, a_cpu_that_was_offline_at_the_start_is_reported_and_kept_from_others
 	EXPECT_STATUS(run, 1);
 	EXPECT_CONTAINS(run.err, "counters_test");
 
+	/* A hybrid's CPU 2 is not like the one before it. */
+	if (!(pmu_of(2).features & RAWPMC_PMU_HYBRID)) {
+		EXPECT_TRUE(is_exact_around(counters, TURNS, moving_to(2)));
+		return;
+	}
 	EXPECT_EQ(-ENODATA, count_around(counters, TURNS, moving_to(2)).err);
 	EXPECT_CONTAINS(rawpmc_last_error(), "uncounted");
 	move_to(0);
