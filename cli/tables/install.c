@@ -209,6 +209,16 @@ static int check_tree(const char *tree)
 	return err;
 }
 
+/* In one step, so that no failure and no run that starts meanwhile finds the tables gone. */
+static int put_in_place(const char *name)
+{
+	if (!renameat2(AT_FDCWD, NEW_TREE, AT_FDCWD, name, RENAME_EXCHANGE) ||
+	    (errno == ENOENT && !rename(NEW_TREE, name)))
+		return STATUS_OK;
+	return fail("cannot replace %s: %s; nothing was changed; move it away, and try again", name,
+		    strerror(errno));
+}
+
 static int install_here(struct installation *job, const char *path)
 {
 	int status = STATUS_OK;
@@ -222,12 +232,7 @@ static int install_here(struct installation *job, const char *path)
 	else
 		mapfile_find(path, job->tree);
 	status = status ?: explain_error(copy_tree(job) ?: check_tree(job->tree));
-	if (status)
-		return status;
-	rename(job->kind, WORK "/old");
-	if (rename(NEW_TREE, job->kind))
-		return fail("cannot replace %s: %s", job->kind, strerror(errno));
-	return STATUS_OK;
+	return status ?: put_in_place(job->kind);
 }
 
 int install_tables(const char *source, const char *destination)

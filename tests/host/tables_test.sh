@@ -71,6 +71,25 @@ from_url()
 	"$RAWPMC" explain sample.plain --cpu skylake --events "$to/perfmon"
 }
 
+# with_failed_rename WHEN: install again, while those of the renames fail.
+with_failed_rename()
+{
+	strace -qo /dev/null -e "inject=/^rename:error=EIO:when=$1" \
+		"$RAWPMC" tables install --to "$to" tests/data/perfmon
+}
+
+survives_failed_renames()
+{
+	local when
+
+	for when in 1 2 2+; do
+		with_failed_rename $when || true
+		"$RAWPMC" explain sample.plain --cpu skylake --events "$to/perfmon"
+	done
+	(! with_failed_rename 1+ 2>&1) | grep 'cannot replace perfmon: .*nothing was changed'
+	"$RAWPMC" explain sample.plain --cpu skylake --events "$to/perfmon"
+}
+
 mkdir -p "$scratch"/{served,empty,linux-9/tools/perf/pmu-events/arch}
 cp -r tests/data/pmu-events "$scratch/linux-9/tools/perf/pmu-events/arch/x86"
 tar -caf "$scratch/served/linux.tar.xz" -C "$scratch" linux-9
@@ -97,9 +116,10 @@ check "a Zen 3 that the mapfile misses gets its own table" picks AuthenticAMD-25
 check "a table for an older Zen is noted" picks AuthenticAMD-26-50 'amdzen5 is for Zen 5'
 check "an archive replaces the tree" from_archive
 check "a URL adds Intel's tree beside it" from_url
+check "a failed rename keeps the installed tables" survives_failed_renames
 check "a missing path is refused" refused 2 'cannot read' "$scratch/none"
 check "a directory without tables is refused" refused 2 'no mapfile.csv' "$scratch/empty"
-check "a bad event is refused by place" refused 2 'sample.json:2: .*"UMask"' "$scratch/broken"
+check "a bad event is refused by place" refused 2 'sample.json: entry 1 .*"UMask"' "$scratch/broken"
 check "a bad pattern is refused" refused 2 'mapfile.csv: .*BD.* is not a regular' "$scratch/garbled"
 check "a link out of the tree is refused" refused 2 'leads out' "$scratch/linked"
 check "a path out of the tree is refused" refused 2 'leads out' "$scratch/climbing"
