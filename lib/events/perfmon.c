@@ -191,13 +191,10 @@ static const char *unknown_field(json_t *event)
 	return NULL;
 }
 
-static int read_entry(const struct core *core, struct table_item *item, struct entry *entry)
+static int read_entry(const struct core *core, const struct table_item *item, struct entry *entry)
 {
-	int err = table_parse(item);
 	struct reader reader = { .event = item->object };
 
-	if (err)
-		return err;
 	*entry = (struct entry){
 		.name = item->name,
 		.description = text_of(&reader, "BriefDescription") ?: "",
@@ -213,11 +210,13 @@ static int read_entry(const struct core *core, struct table_item *item, struct e
 	read_extras(&reader, core, entry);
 	if (!entry->select && core->uarch & ANY_INTEL)
 		reader.bad_field = reader.bad_field ?: "EventCode";
+	if (item->has_rival)
+		entry->refusal = DEFINED_TWICE;
 	if (!*item->name)
 		reader.bad_field = "EventName";
 	if (reader.bad_field)
-		return bad_input("%s:%d: an event (%s) has a missing or bad \"%s\"",
-				 item->file->path, table_line(item),
+		return bad_input("%s: entry %zu (%s) has a missing or bad \"%s\"",
+				 item->file->path, item->number,
 				 *item->name ? item->name : "unnamed", reader.bad_field);
 	return 0;
 }

@@ -1,9 +1,5 @@
 // SPDX-License-Identifier: MIT
-/*
- * A server's tables are over a megabyte of JSON, which would take longer to parse than
- * many a run. So the text is only searched for its objects and their names, and jansson
- * is given the few objects that are used.
- */
+/* Reading a core's JSON files into an index by name. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -14,53 +10,40 @@
 #define MAX_FILE_BYTES (64 << 20)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-enum key {
-	EVENT_NAME,
-	METRIC_NAME,
-	UNIT,
-	EVENT_CODE,
-	NR_KEYS
-};
-
-static const char *const keys[NR_KEYS] = { "\"EventName\"", "\"MetricName\"", "\"Unit\"",
-					   "\"EventCode\"" };
-
 struct loader {
 	const struct core *core;
 	const char *path; /* of the table */
-	const char *start; /* of the innermost open object */
-	const char *values[NR_KEYS]; /* its strings, from after the quote; NULL if it has none */
 };
 
-static bool value_is(const char *value, const char *text)
+/* The same for all spellings of a name, and different for an event and a metric. */
+static struct long_text key_of(const char *name, bool is_metric)
 {
-	return !strncasecmp(value, text, strlen(text)) && value[strlen(text)] == '"';
+	struct long_text key = { { is_metric ? 'm' : 'e' } };
+
+	for (size_t i = 0; name[i] && i + 2 < sizeof(key.text); i++)
+		key.text[i + 1] = (char)name_normalize(name[i]);
+	return key;
+}
+
+struct table_item *table_lookup(const struct table *table, const char *name, bool is_metric)
+{
+	const json_t *place = json_object_get(table->places, key_of(name, is_metric).text);
+
+	return place ? &table->items[json_integer_value(place)] : NULL;
 }
 
 /* Linux's tables mix in the uncore, and every type of core of a hybrid. */
-static bool is_for_core(const struct loader *loader)
+static bool is_for_core(const struct core *core, const struct table_item *item)
 {
-	const char *unit = loader->values[UNIT];
+	const char *unit = table_text(item->object, "Unit");
 
-	if (!unit || value_is(unit, "cpu") || value_is(unit, core_pmu_name(loader->core)))
+	if (!unit || !strcasecmp(unit, "cpu") || !strcasecmp(unit, core_pmu_name(core)))
 		return true;
-	return loader->values[METRIC_NAME] && strncasecmp(unit, "cpu_", strlen("cpu_")) != 0;
+	return item->is_metric && strncasecmp(unit, "cpu_", strlen("cpu_")) != 0;
 }
 
-static int add_item(struct loader *loader, const char *end)
+static int append_item(struct table *table, struct table_item item, const char *name)
 {
-	const char *name = loader->values[EVENT_NAME] ?: loader->values[METRIC_NAME];
-	struct table *table = loader->core->table;
-	struct table_item item = {
-		table->files, loader->start, end, NULL, name && !loader->values[EVENT_NAME], NULL
-	};
-
-	if (!(name || loader->values[EVENT_CODE]) || !is_for_core(loader))
-		return 0;
-	if (!loader->values[UNIT] && locate_is_ambiguous(loader->core, loader->path))
-		return bad_input(
-			"%s does not say which type of core it is for; give --events the whole tree, or choose cores of one type",
-			loader->path);
 	if (table->nr_items == table->room) {
 		void *items = reallocarray(table->items, table->room * 2 + 256, sizeof(item));
 
@@ -69,109 +52,140 @@ static int add_item(struct loader *loader, const char *end)
 		table->items = items;
 		table->room = table->room * 2 + 256;
 	}
-	name = name ? name + strspn(name, " ") : "";
-	item.name = strndup(name, strcspn(name, " \""));
+	item.name = strdup(name);
 	if (!item.name)
 		return out_of_memory();
+	json_incref(item.object);
 	table->items[table->nr_items++] = item;
 	return 0;
 }
 
-/* Note the value if the string at @quote is one of the keys. Returns its closing quote. */
-static const char *scan_string(struct loader *loader, const char *quote)
+static int index_item(struct table *table, struct table_item item, const char *name)
 {
-	const char *end = quote + 1, *next;
+	struct table_item *first = table_lookup(table, name, item.is_metric);
 
-	while (*(end += strcspn(end, "\"\\")) == '\\')
-		end += 1 + !!end[1];
-	for (enum key key = 0; *end && key < NR_KEYS; key++) {
-		if (quote[1] != keys[key][1] || strncmp(quote, keys[key], strlen(keys[key])) != 0)
-			continue;
-		next = end + 1 + strspn(end + 1, BLANKS);
-		if (*next != ':')
-			continue;
-		next += 1 + strspn(next + 1, BLANKS);
-		loader->values[key] = *next == '"' ? next + 1 : NULL;
+	if (*name && first && first->file->table == item.file->table) {
+		/* Linux's tables repeat a few entries word for word. */
+		first->has_rival |= !json_equal(first->object, item.object);
+		return 0;
 	}
-	return end;
+	if (append_item(table, item, name))
+		return -ENOMEM;
+	if (!first && json_object_set_new_nocheck(table->places, key_of(name, item.is_metric).text,
+						  json_integer((json_int_t)table->nr_items - 1)))
+		return out_of_memory();
+	return 0;
 }
 
-/* jansson finds the place and the cause. */
-static int check_syntax(const struct table_file *file, const char *text)
+static int add_item(const struct loader *loader, json_t *object, size_t number)
 {
-	json_error_t error = { .line = 1, .text = "there is nothing to read" };
-	json_t *root = *text ? json_loads(text, 0, &error) : NULL;
+	const char *event = table_text(object, "EventName");
+	const char *name = event ?: table_text(object, "MetricName") ?: "";
+	struct table *table = loader->core->table;
+	struct table_item item = { .file = table->files,
+				   .object = object,
+				   .number = number,
+				   .is_metric = *name && !event };
+	struct long_text word;
 
-	json_decref(root);
-	return root ? 0 :
-		      bad_input("%s:%d: not a JSON event table in UTF-8: %s", file->path,
-				error.line, error.text);
+	if (!(*name || json_object_get(object, "EventCode")) || !is_for_core(loader->core, &item))
+		return 0;
+	if (!table_text(object, "Unit") && locate_is_ambiguous(loader->core, loader->path))
+		return bad_input(
+			"%s does not say which type of core it is for; give --events the whole tree, or choose cores of one type",
+			loader->path);
+	snprintf(word.text, sizeof(word.text), "%.*s", (int)strcspn(name, BLANKS), name);
+	return index_item(table, item, word.text);
 }
 
-static int scan(struct loader *loader, const struct table_file *file)
+/* A file of Linux's is one list. Intel's have theirs under a key. */
+static int add_items(const struct loader *loader, const json_t *root)
 {
-	const char *text = file->text;
-	long braces = 0, brackets = 0;
-	bool whole = false;
+	const json_t *lists[] = { root, json_object_get(root, "Events"),
+				  json_object_get(root, "Metrics") };
 	int err = 0;
 
+	for (size_t list = 0; list < ARRAY_SIZE(lists); list++)
+		for (size_t i = 0; !err && i < json_array_size(lists[list]); i++)
+			err = add_item(loader, json_array_get(lists[list], i), i + 1);
+	return err;
+}
+
+static int load_text(const struct loader *loader, const char *path, const char *text, size_t length)
+{
 	/* Windows editors start a file with one. */
-	if (!strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
-		text += strlen(BYTE_ORDER_MARK);
-	for (const char *at = text; !err && *(at += strcspn(at, "\"{}[]")); at += !!*at) {
-		braces += (*at == '{') - (*at == '}');
-		brackets += (*at == '[') - (*at == ']');
-		whole = *at != '"' && !braces && !brackets;
-		if (*at == '"') {
-			at = scan_string(loader, at);
-		} else if (*at == '{') {
-			*loader = (struct loader){ .core = loader->core,
-						   .path = loader->path,
-						   .start = at };
-		} else if (*at == '}' && loader->start) {
-			err = add_item(loader, at + 1);
-			loader->start = NULL;
-		}
-	}
-	return err || (whole && strchr("[{", text[strspn(text, BLANKS)])) ?
-		       err :
-		       check_syntax(file, text);
+	size_t mark = strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) ?
+			      0 :
+			      strlen(BYTE_ORDER_MARK);
+	json_error_t error = { .line = 1, .text = "there is nothing to read" };
+	json_t *root = NULL;
+	int err;
+
+	if (length > mark)
+		root = json_loadb(text + mark, length - mark, JSON_REJECT_DUPLICATES, &error);
+	if (!root)
+		return bad_input(
+			"%s:%d: not a JSON event table in UTF-8: %s; JSON has no comments, and no comma before a closing bracket",
+			path, error.line, error.text);
+	err = add_items(loader, root);
+	json_decref(root);
+	return err;
+}
+
+static int load_stream(const struct loader *loader, const char *path, FILE *stream)
+{
+	size_t size = MAX_FILE_BYTES + 1, length;
+	struct stat about;
+	char *text;
+	int err;
+
+	if (!fstat(fileno(stream), &about) && S_ISREG(about.st_mode))
+		size = about.st_size > MAX_FILE_BYTES ? 0 : about.st_size + 1;
+	text = malloc(size + 1);
+	if (!text)
+		return out_of_memory();
+	length = fread(text, 1, size, stream);
+	text[length] = '\0';
+	if (ferror(stream))
+		err = bad_input("cannot read %s: %m", path);
+	else if (length == size)
+		err = bad_input("%s is over %d MiB, too large for an event table", path,
+				MAX_FILE_BYTES >> 20);
+	else
+		err = load_text(loader, path, text, length);
+	free(text);
+	return err;
 }
 
 static int load_file(const char *path, void *context)
 {
-	struct loader *loader = context;
+	const struct loader *loader = context;
 	struct table *table = loader->core->table;
-	size_t size = MAX_FILE_BYTES + 1, length = 0;
-	FILE *stream = fopen(path, "re");
-	struct table_file *file;
-	struct stat about;
+	struct table_file *file = malloc(sizeof(*file) + strlen(path) + 1);
+	FILE *stream;
+	int err;
 
+	if (!file)
+		return out_of_memory();
+	*file = (struct table_file){ table->files, loader->path };
+	memcpy(file->path, path, strlen(path) + 1);
+	table->files = file;
+
+	stream = fopen(path, "re");
 	if (!stream)
 		return bad_input("cannot read %s: %m", path);
-	if (!fstat(fileno(stream), &about) && S_ISREG(about.st_mode))
-		size = about.st_size > MAX_FILE_BYTES ? 0 : about.st_size + 1;
-	file = malloc(sizeof(*file) + size + 1);
-	if (file) {
-		*file = (struct table_file){ table->files, loader->path, strdup(path) };
-		table->files = file;
-		length = fread(file->text, 1, size, stream);
-		file->text[length] = '\0';
-	}
+	err = load_stream(loader, path, stream);
 	fclose(stream);
-	if (!file || !file->path)
-		return out_of_memory();
-	if (length == size)
-		return bad_input("%s is over %d MiB, too large for an event table", path,
-				 MAX_FILE_BYTES >> 20);
-	return scan(loader, file);
+	return err;
 }
 
 static int load_tables(const struct core *core)
 {
 	struct table *table = core->table;
-	int err = locate_tables(core, table->paths);
+	int err;
 
+	table->places = json_object();
+	err = table->places ? locate_tables(core, table->paths) : out_of_memory();
 	for (char **path = table->paths; !err && *path; path++) {
 		struct loader loader = { .core = core, .path = *path };
 
@@ -207,45 +221,14 @@ void table_free(struct table *table)
 		json_decref(table->items[i].object);
 		free(table->items[i].name);
 	}
-	for (struct table_file *file; (file = table->files); free(file)) {
+	for (struct table_file *file; (file = table->files); free(file))
 		table->files = file->next;
-		free(file->path);
-	}
 	for (char **path = table->paths; *path; path++)
 		free(*path);
+	json_decref(table->places);
 	free(table->metrics);
 	free(table->items);
 	free(table);
-}
-
-struct table_item *table_lookup(const struct table *table, const char *name, bool is_metric)
-{
-	for (size_t i = 0; i < table->nr_items; i++)
-		if (table->items[i].is_metric == is_metric && same_name(name, table->items[i].name))
-			return &table->items[i];
-	return NULL;
-}
-
-int table_line(const struct table_item *item)
-{
-	int line = 1;
-
-	for (const char *at = item->file->text; at < item->start; at++)
-		line += *at == '\n';
-	return line;
-}
-
-int table_parse(struct table_item *item)
-{
-	json_error_t error;
-
-	if (!item->object)
-		item->object = json_loadb(item->start, item->end - item->start,
-					  JSON_REJECT_DUPLICATES, &error);
-	if (!item->object)
-		return bad_input("%s:%d: not a JSON event table in UTF-8: %s", item->file->path,
-				 table_line(item) + error.line - 1, error.text);
-	return 0;
 }
 
 const char *table_text(const json_t *object, const char *field)
@@ -263,17 +246,17 @@ static int read_metrics(struct table *table)
 	if (!table->metrics)
 		return out_of_memory();
 	for (size_t i = 0; i < table->nr_items; i++) {
-		struct table_item *item = &table->items[i];
-		int err = item->is_metric ? table_parse(item) : 0;
+		const struct table_item *item = &table->items[i];
 
-		if (err)
-			return err;
 		if (!item->is_metric)
 			continue;
+		if (item->has_rival)
+			return bad_input("%s: entry %zu, metric %s: " DEFINED_TWICE,
+					 item->file->path, item->number, item->name);
 		if (!table_text(item->object, "MetricExpr"))
 			return bad_input(
-				"%s:%d: metric %s has no \"MetricExpr\"; rawpmc reads metrics in perf's format",
-				item->file->path, table_line(item), item->name);
+				"%s: entry %zu, metric %s, has no \"MetricExpr\"; rawpmc reads metrics in perf's format",
+				item->file->path, item->number, item->name);
 		table->metrics[table->nr_metrics++] = (struct table_metric){
 			.name = item->name,
 			.expression = table_text(item->object, "MetricExpr"),

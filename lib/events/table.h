@@ -10,19 +10,21 @@
 /* One of Intel's, and one of Linux's. */
 #define MAX_TABLES 2
 
+#define DEFINED_TWICE "its table has two different entries of this name; remove one"
+
 struct table_file {
 	struct table_file *next;
 	const char *table; /* one of struct table's @paths */
-	char *path;
-	char text[];
+	char path[];
 };
 
 struct table_item {
 	const struct table_file *file;
-	const char *start, *end; /* of its JSON object */
+	json_t *object;
+	size_t number; /* its place in the file's list, from 1 */
 	char *name;
 	bool is_metric;
-	json_t *object; /* parsed when first needed */
+	bool has_rival; /* a later entry of the same table has this name, and differs */
 };
 
 struct table {
@@ -30,6 +32,7 @@ struct table {
 	struct table_file *files;
 	struct table_item *items;
 	size_t nr_items, room;
+	json_t *places; /* from a name to the index of its first item */
 	struct table_metric *metrics;
 	unsigned int nr_metrics;
 };
@@ -40,9 +43,6 @@ void table_free(struct table *table);
 
 /* The first event or metric of that name, or NULL. */
 struct table_item *table_lookup(const struct table *table, const char *name, bool is_metric);
-/* Fill in @item->object. */
-int table_parse(struct table_item *item);
-int table_line(const struct table_item *item);
 /* A field's text, or NULL if it is missing, blank or "null". */
 const char *table_text(const json_t *object, const char *field);
 

@@ -90,6 +90,21 @@ bad_table "broken JSON is refused by line" 'bad.json:2: ' $'{\n"Events": [}'
 bad_table "a file without events is refused" 'no core events' '{"Metrics": []}'
 bad_table "a bad field is named" '\(A\) .*"UMask"' '[{"EventName": "A", "EventCode": "1", "UMask": "0x100"}]'
 bad_table "a broken event is refused by line" 'bad.json:3: ' $'[{"EventName": "A", "EventCode": "1"},\n{"EventName": "B",\n"EventCode": 0x2}]'
+bad_table "an entry behind // is no entry" 'bad.json:2: .*no comments' \
+	$'[\n// {"EventName": "A", "EventCode": "1"},\n{"EventName": "A", "EventCode": "2"}]'
+
+# named_twice NAME STATUS PATTERN SECOND_ENTRY
+named_twice()
+{
+	printf '[{"EventName": "A.B", "EventCode": "1"}, %s]' "$4" >"$scratch/twice.json"
+	check "$1" "$2" "$3" explain a.b --cpu skylake --events "$scratch/twice.json"
+}
+
+named_twice "two entries of one name are refused" 2 'two different' '{"EventName": "a:b", "EventCode": "2"}'
+named_twice "a mere repeat is not" 0 'event +0x01$' '{"EventName": "A.B", "EventCode": "1"}'
+named_twice "a fault in another entry is found" 2 'duplicate object key' '{"UMask": "1", "UMask": "2"}'
+bad_table "two metrics of one name are refused" 'metric m: .*two different' \
+	'[{"MetricName": "m", "MetricExpr": "1"}, {"MetricName": "M", "MetricExpr": "2"}]'
 bad_table "a missing code is named" '"EventCode"' '[{"EventName": "A"}]'
 
 for command in list explain doctor; do
