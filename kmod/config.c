@@ -131,10 +131,15 @@ static bool config_valid(const struct rawpmc_config *config)
 /* What does not depend on the PMU; layout.c checks the rest. */
 static bool event_valid(const struct rawpmc_event *event, u32 all_sets)
 {
+	const struct rawpmc_source *source = rawpmc_source_of(event->kind);
 	bool kfunc = event->kind == RAWPMC_EVENT_KFUNC;
+	u8 flags = kfunc ? KFUNC_FLAGS : 0;
 
-	if (rawpmc_event_is_software(event) && !rawpmc_source_of(event->kind))
+	if (rawpmc_event_is_software(event) && !source)
 		return false;
+	if (source && source->scope == RAWPMC_SCOPE_THREAD &&
+	    !(event->flags & RAWPMC_EVENT_MACHINE))
+		flags |= RAWPMC_EVENT_EXCLUDED;
 	if (!is_zero(event->reserved) || !event->sets || (event->sets & ~all_sets) ||
 	    (event->extra_value && !event->extra) || !memchr(event->name, 0, sizeof(event->name)) ||
 	    !memchr(event->symbol, 0, sizeof(event->symbol)) || kfunc != !!event->symbol[0])
@@ -142,7 +147,7 @@ static bool event_valid(const struct rawpmc_event *event, u32 all_sets)
 	if (rawpmc_event_uses_counter(event))
 		return !(event->flags & ~(RAWPMC_EVENT_PAIR | RAWPMC_EVENT_SET_CYCLES));
 
-	if (event->counter || event->extra || (event->flags & ~(kfunc ? KFUNC_FLAGS : 0)))
+	if (event->counter || event->extra || (event->flags & ~flags))
 		return false;
 	if (rawpmc_event_is_software(event) && event->sets != all_sets)
 		return false;
@@ -156,8 +161,8 @@ static bool same_source(const struct rawpmc_event *a, const struct rawpmc_event 
 {
 	if (!rawpmc_event_is_software(a) && !rawpmc_event_is_software(b))
 		return true;
-	return a->kind == b->kind && a->select == b->select && a->flags == b->flags &&
-	       !strcmp(a->symbol, b->symbol);
+	return a->kind == b->kind && a->select == b->select &&
+	       !((a->flags ^ b->flags) & ~RAWPMC_EVENT_EXCLUDED) && !strcmp(a->symbol, b->symbol);
 }
 
 /* Read one element of a caller's array, whose elements may be shorter or longer than ours. */

@@ -213,7 +213,8 @@ static void update_one(struct rawpmc_cpu *cpu, const struct rawpmc_probe *probe,
 		return;
 	delta = (value - reading->last) & GENMASK_ULL(source->width - 1, 0);
 	reading->last = value;
-	if (!(source->scope == RAWPMC_SCOPE_THREAD ? cpu->counting : cpu->running))
+	if (!(source->scope == RAWPMC_SCOPE_THREAD ? cpu->counting : cpu->running) ||
+	    (cpu->counters.events[probe->event].flags & RAWPMC_EVENT_EXCLUDED))
 		return;
 
 	if ((s64)delta < 0) {

@@ -50,7 +50,8 @@ static void layout_init(struct layout *layout, const struct run *run, const stru
 	for (unsigned int i = 0; i < layout->nr_events; i++) {
 		const struct rawpmc_event *event = &cpu->events[i];
 
-		if (event->kind != RAWPMC_EVENT_NONE && !(event->flags & RAWPMC_EVENT_REPEATED) &&
+		if (event->kind != RAWPMC_EVENT_NONE &&
+		    !(event->flags & (RAWPMC_EVENT_REPEATED | RAWPMC_EVENT_EXCLUDED)) &&
 		    !!(event->flags & RAWPMC_EVENT_MACHINE) == machine)
 			place_event(layout, i, event);
 	}

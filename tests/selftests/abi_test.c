@@ -138,6 +138,9 @@ CONFIG_REJECTS(trigger_on_used_counter, EINVAL, request_trigger(&r, USER_INSTRUC
 CONFIG_REJECTS(unknown_kind, EINVAL, event->kind = 0xff)
 CONFIG_REJECTS(unknown_event_flag, EINVAL, event->flags = 0x80)
 CONFIG_REJECTS(machine_wide_counter, EINVAL, event->flags = RAWPMC_EVENT_MACHINE)
+CONFIG_REJECTS(excluded_counter, EINVAL, event->flags = RAWPMC_EVENT_EXCLUDED)
+CONFIG_REJECTS(excluded_energy, EINVAL,
+	       request_add(&r, RAWPMC_EVENT_ENERGY_PKG, 0, 0)->flags = RAWPMC_EVENT_EXCLUDED)
 CONFIG_REJECTS(reserved_event_word, EINVAL, event->reserved[2] = 1)
 CONFIG_REJECTS(event_in_no_set, EINVAL, event->sets = 0)
 CONFIG_REJECTS(event_in_absent_set, EINVAL, event->sets = 2)

@@ -210,6 +210,8 @@ enum rawpmc_event_kind {
 #define RAWPMC_EVENT_REPEATED (1U << 3)
 /* A KFUNC that returns a pointer or a long: leave out the calls that return an errno. */
 #define RAWPMC_EVENT_SUCCEEDED (1U << 4)
+/* An event that uses no counter, and that CPUs do not share: on this CPU its value stays 0. */
+#define RAWPMC_EVENT_EXCLUDED (1U << 5)
 
 #define RAWPMC_NO_COLUMN 0xffff
 
@@ -219,7 +221,8 @@ enum rawpmc_event_kind {
  * obeys only USR, OS and ANY, page faults USR and OS, and the other kinds take 0.
  * The caller keeps to the CPU's constraints on which counter takes which event.
  *
- * Events that use no counter are in every set, and the same on every CPU.
+ * Events that use no counter are in every set, and the same on every CPU but for
+ * RAWPMC_EVENT_EXCLUDED.
  */
 struct rawpmc_event {
 	__aligned_u64 select;
