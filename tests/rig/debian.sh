@@ -110,3 +110,23 @@ linux_pmu()
 	cached linux-pmu unpack_linux_source 6.12 tools/perf/pmu-events/arch/x86 arch/x86/events \
 		tools/perf/tests/parse-events.c
 }
+
+# unpack_newest_source PATH...: those parts of the source of the kernel called "newest".
+unpack_newest_source()
+{
+	local suite name
+
+	suite=$(table "$RIG/kernels" | awk '$1 == "newest" { print $2 }')
+	name=$(with_dependencies "$suite" amd64 linux-source | grep '^linux-source-[0-9]')
+	unpack "$suite" amd64 "$name"
+	tar -xf "usr/src/$name.tar.xz" --strip-components=1 "${@/#/$name/}"
+	rm -r usr/src usr/share
+}
+
+# linux_newest: the same as linux_pmu for the newest kernel, with its lists of CPUs and energy units.
+linux_newest()
+{
+	cached linux-newest unpack_newest_source tools/perf/pmu-events/arch/x86 arch/x86/events \
+		arch/x86/include/asm/intel-family.h arch/x86/kernel/cpu/amd.c \
+		tools/power/x86/turbostat/turbostat.c
+}
