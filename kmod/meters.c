@@ -20,8 +20,8 @@ static const u8 other_formula[] = { 0x37, 0x4a, 0x4c, 0x4d, 0x5a, 0x5d, 0x75 };
 /* The DRAM of servers from Haswell to Ice Lake, and of Xeon Phi, ignores the unit register. */
 static const u8 fixed_ram_unit[] = { 0x3f, 0x4f, 0x55, 0x56, 0x57, 0x6a, 0x6c, 0x85 };
 #define FIXED_RAM_SHIFT 16
-/* Sapphire and Emerald Rapids count the platform's energy in whole joules. */
-static const u8 fixed_psys_unit[] = { 0x8f, 0xcf };
+/* Sapphire, Emerald and Granite Rapids count the platform's energy in whole joules. */
+static const u8 fixed_psys_unit[] = { 0x8f, 0xad, 0xae, 0xcf };
 
 #define is_model(info, models) \
 	((info)->family == 6 && memchr(models, (info)->model, sizeof(models)))
