@@ -14,7 +14,7 @@ struct entry {
 	const char *description;
 	const char *source;
 	const char *errata; /* or NULL */
-	const char *ignored; /* a field of its table that rawpmc does not know, or NULL */
+	const char *unknown_field; /* a number of its table that may be meant for the selector */
 	const char *refusal; /* why it cannot be counted, or NULL */
 	uint64_t select; /* without USR and OS */
 	uint64_t counters;
@@ -80,6 +80,7 @@ int perfmon_each(const struct core *core, struct visitor *visitor);
 /* The model that one of Intel's files is named after, or NULL. */
 const struct model *locate_model(const char *path);
 
+extern const char libpfm_source[];
 bool libpfm_has_table(const struct core *core);
 void libpfm_find(const struct core *core, const char *name, struct entry *entry);
 void libpfm_each(const struct core *core, struct visitor *visitor);

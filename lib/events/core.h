@@ -23,32 +23,37 @@ enum uarch {
 	REDWOOD_COVE = BIT64(13),
 	LION_COVE = BIT64(14),
 	COUGAR_COVE = BIT64(15),
-	BONNELL = BIT64(16),
-	SILVERMONT = BIT64(17),
-	KNIGHTS = BIT64(18), /* Xeon Phi */
-	GOLDMONT = BIT64(19),
-	GOLDMONT_PLUS = BIT64(20),
-	TREMONT = BIT64(21),
-	GRACEMONT = BIT64(22),
-	CRESTMONT = BIT64(23),
-	SKYMONT = BIT64(24),
-	OTHER_INTEL = BIT64(25),
-	K7 = BIT64(26), /* and the K8 */
-	K10 = BIT64(27), /* and the small cores of families 12h to 16h */
-	BULLDOZER = BIT64(28),
-	ZEN1 = BIT64(29),
-	ZEN2 = BIT64(30),
-	ZEN3 = BIT64(31),
-	ZEN4 = BIT64(32),
-	ZEN5 = BIT64(33),
-	OTHER_AMD = BIT64(34),
+	PANTHER_COVE = BIT64(16), /* and Coyote Cove */
+	BONNELL = BIT64(17),
+	SILVERMONT = BIT64(18),
+	KNIGHTS = BIT64(19), /* Xeon Phi */
+	GOLDMONT = BIT64(20),
+	GOLDMONT_PLUS = BIT64(21),
+	TREMONT = BIT64(22),
+	GRACEMONT = BIT64(23),
+	CRESTMONT = BIT64(24),
+	SKYMONT = BIT64(25),
+	DARKMONT = BIT64(26),
+	ARCTIC_WOLF = BIT64(27),
+	OTHER_INTEL = BIT64(28),
+	K7 = BIT64(29), /* and the K8 */
+	K10 = BIT64(30), /* and the small cores of families 12h to 16h */
+	BULLDOZER = BIT64(31),
+	ZEN1 = BIT64(32),
+	ZEN2 = BIT64(33),
+	ZEN3 = BIT64(34),
+	ZEN4 = BIT64(35),
+	ZEN5 = BIT64(36),
+	ZEN6 = BIT64(37),
+	OTHER_AMD = BIT64(38),
 };
 
 #define UARCHS(first, last) (2ULL * (last) - (first))
 #define ANY_P6 (P6 | PENTIUM_M)
 #define ANY_ARCHITECTURAL UARCHS(CORE_DUO, OTHER_INTEL)
 #define ANY_INTEL (ANY_P6 | ANY_ARCHITECTURAL)
-#define ANY_ATOM UARCHS(BONNELL, SKYMONT)
+#define ANY_ATOM UARCHS(BONNELL, ARCTIC_WOLF)
+#define OFF_MODULE (PANTHER_COVE | ARCTIC_WOLF) /* off-module response replaces offcore response */
 #define ANY_ZEN UARCHS(ZEN1, OTHER_AMD)
 #define ANY_AMD UARCHS(K7, OTHER_AMD)
 
@@ -69,6 +74,7 @@ struct model {
 	} numbers[6]; /* ends at a range whose @last is 0 */
 	uint8_t native; /* a hybrid's native model number */
 	uint8_t min_stepping;
+	uint8_t listed_as; /* the model with the same core, if no mapfile has this one */
 };
 
 extern const struct model models[]; /* ends at one without a name */

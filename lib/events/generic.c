@@ -5,8 +5,10 @@
 #include "events/catalog.h"
 
 #define SKYLAKE_FORMULA UARCHS(SANDY_BRIDGE, SKYLAKE)
-#define COVES UARCHS(GOLDEN_COVE, COUGAR_COVE)
-#define LATE_ATOMS UARCHS(TREMONT, SKYMONT)
+#define COVES UARCHS(GOLDEN_COVE, PANTHER_COVE)
+#define LATE_ATOMS UARCHS(TREMONT, ARCTIC_WOLF)
+#define FROM_SKYMONT UARCHS(SKYMONT, ARCTIC_WOLF)
+#define FROM_ZEN4 UARCHS(ZEN4, ZEN6)
 #define WITH_RTM UARCHS(HASWELL, REDWOOD_COVE)
 #define WITH_HLE UARCHS(HASWELL, SKYLAKE)
 #define NEEDS_TSX (1U << 31)
@@ -24,7 +26,7 @@ static const struct generic {
 	const char *names[4]; /* the rest are perf's and Intel's spellings */
 	const char *description;
 	uint32_t architectural; /* its bit in absent_events, or NEEDS_TSX */
-	struct variant variants[6]; /* the first that fits */
+	struct variant variants[7]; /* the first that fits */
 } generics[] = {
 	/* clang-format off */
 	{ { "cycles", "cpu-cycles", "cpu_clk_unhalted.thread", "cpu_clk_unhalted.core" },
@@ -34,9 +36,9 @@ static const struct generic {
 	  { { ANY_INTEL, 0x00c0, FIXED_COUNTER(0) }, { ANY_AMD, 0x00c0, 0 } } },
 	{ { "ref-cycles", "cpu_clk_unhalted.ref_tsc" },
 	  "Cycles at a constant rate while not halted", 0,
-	  { { COVES | SKYMONT, 0x013c, FIXED_COUNTER(2) },
+	  { { COVES | FROM_SKYMONT, 0x013c, FIXED_COUNTER(2) },
 	    { UARCHS(CORE2, OTHER_INTEL), 0, FIXED_COUNTER(2) },
-	    { ZEN4 | ZEN5, 0x100000120, 0 } } },
+	    { FROM_ZEN4, 0x100000120, 0 } } },
 	{ { "bus-cycles" }, "Bus or crystal clock cycles while not halted", ARCHITECTURAL(2),
 	  { { ANY_P6, 0x0062, 0 }, { ANY_INTEL, 0x013c, 0 } } },
 	{ { "cache-references" }, "Requests to the last-level cache (L2 on P6 and AMD)",
@@ -55,7 +57,9 @@ static const struct generic {
 	  "Conditional branches retired (executed, on Pentium M and Core 2)", 0,
 	  { { PENTIUM_M | CORE2, 0x008b, 0 }, { UARCHS(NEHALEM, SKYLAKE), 0x01c4, 0 },
 	    { UARCHS(ICE_LAKE, REDWOOD_COVE), 0x11c4, 0 }, { LION_COVE, 0x100000011c4, 0 },
-	    { UARCHS(TREMONT, CRESTMONT), 0x7ec4, 0 }, { UARCHS(ZEN1, ZEN5), 0x00d1, 0 } } },
+	    { UARCHS(TREMONT, SKYMONT), 0x7ec4, 0 },
+	    { COUGAR_COVE | PANTHER_COVE | DARKMONT | ARCTIC_WOLF, 0x07c4, 0 },
+	    { UARCHS(ZEN1, ZEN6), 0x00d1, 0 } } },
 
 	{ { "stalled-cycles-frontend", "idle-cycles-frontend" },
 	  "Cycles in which the front end delivered nothing", 0,
@@ -74,7 +78,7 @@ static const struct generic {
 	    { UARCHS(HASWELL, ICE_LAKE) | LATE_ATOMS, 0x0e49, 0 }, { COVES, 0x0e13, 0 } } },
 	{ { "dtlb-walks" }, "Page walks for loads and stores together", 0,
 	  { { CORE_DUO, 0x0049, 0 }, { CORE2, 0x010c, 0 }, { NEHALEM | WESTMERE, 0x0249, 0 },
-	    { K7, 0x0046, 0 }, { K10 | BULLDOZER, 0x0746, 0 }, { UARCHS(ZEN1, ZEN5), 0xf045, 0 } } },
+	    { K7, 0x0046, 0 }, { K10 | BULLDOZER, 0x0746, 0 }, { UARCHS(ZEN1, ZEN6), 0xf045, 0 } } },
 
 	{ { "load-port-uops" }, "Micro-operations sent to the load ports", 0,
 	  { { CORE2 | ICE_LAKE, 0x04a1, 0 }, { NEHALEM | WESTMERE, 0x2004b1, 0 },
@@ -87,21 +91,21 @@ static const struct generic {
 	{ { "slots", "topdown.slots" }, "Issue slots, used or not", 0,
 	  { { ICE_LAKE | COVES, 0x01a4, FIXED_COUNTER(3) } } },
 	{ { "topdown-retiring", "topdown-slots-retired" }, "Slots whose work retired", 0,
-	  { { UARCHS(SANDY_BRIDGE, COUGAR_COVE), 0x02c2, 0 }, { TREMONT | GRACEMONT, 0x00c2, 0 },
+	  { { UARCHS(SANDY_BRIDGE, PANTHER_COVE), 0x02c2, 0 }, { TREMONT | GRACEMONT, 0x00c2, 0 },
 	    { CRESTMONT, 0x0072, 0 },
-	    { SKYMONT, 0x02c2, FIXED_COUNTER(6) }, { ZEN4 | ZEN5, 0x00c1, 0 } } },
+	    { FROM_SKYMONT, 0x02c2, FIXED_COUNTER(6) }, { FROM_ZEN4, 0x00c1, 0 } } },
 	{ { "topdown-bad-spec" }, "Slots lost to wrong speculation", 0,
-	  { { UARCHS(GOLDEN_COVE, LION_COVE), 0x04a4, 0 }, { TREMONT, 0x0673, 0 },
+	  { { COVES, 0x04a4, 0 }, { TREMONT, 0x0673, 0 },
 	    { GRACEMONT | CRESTMONT, 0x0073, 0 },
-	    { SKYMONT, 0x0073, FIXED_COUNTER(4) } } },
+	    { FROM_SKYMONT, 0x0073, FIXED_COUNTER(4) } } },
 	{ { "topdown-fe-bound", "topdown-fetch-bubbles" }, "Slots that the front end left empty", 0,
-	  { { UARCHS(SANDY_BRIDGE, COUGAR_COVE), 0x019c, 0 }, { UARCHS(TREMONT, CRESTMONT), 0x0071, 0 },
-	    { SKYMONT, 0x019c, FIXED_COUNTER(5) }, { ZEN4 | ZEN5, 0x1000001a0, 0 } } },
+	  { { UARCHS(SANDY_BRIDGE, PANTHER_COVE), 0x019c, 0 }, { UARCHS(TREMONT, CRESTMONT), 0x0071, 0 },
+	    { FROM_SKYMONT, 0x019c, FIXED_COUNTER(5) }, { FROM_ZEN4, 0x1000001a0, 0 } } },
 	{ { "topdown-be-bound" }, "Slots that the back end could not take", 0,
-	  { { ICE_LAKE | COVES | SKYMONT, 0x02a4, 0 }, { UARCHS(TREMONT, CRESTMONT), 0x0074, 0 },
-	    { ZEN4 | ZEN5, 0x100001ea0, 0 } } },
+	  { { ICE_LAKE | COVES | FROM_SKYMONT, 0x02a4, 0 }, { UARCHS(TREMONT, CRESTMONT), 0x0074, 0 },
+	    { FROM_ZEN4, 0x100001ea0, 0 } } },
 	{ { "topdown-slots-issued" }, "Micro-operations issued", 0,
-	  { { SKYLAKE_FORMULA, 0x010e, 0 }, { ZEN4 | ZEN5, 0x07aa, 0 } } },
+	  { { SKYLAKE_FORMULA, 0x010e, 0 }, { FROM_ZEN4, 0x07aa, 0 } } },
 	{ { "topdown-recovery-cycles" }, "Cycles spent recovering from wrong speculation", 0,
 	  { { SKYLAKE, 0x010d, 0 }, { SKYLAKE_FORMULA, 0x100030d, 0 } } },
 
@@ -138,7 +142,7 @@ static void make_entry(const struct core *core, const struct generic *generic, s
 	if (variant == end) {
 		entry->refusal = core_lacks_event(core);
 		if (strstr(entry->name, "stalled") &&
-		    core->uarch & (UARCHS(SANDY_BRIDGE, SKYMONT) | ANY_ZEN))
+		    core->uarch & (UARCHS(SANDY_BRIDGE, ARCTIC_WOLF) | ANY_ZEN))
 			entry->refusal =
 				"this CPU has no such event; --topdown shows where it stalls";
 		return;

@@ -33,12 +33,14 @@ static const struct layout {
 	{ SKYLAKE, RAWPMC_PMU_INTEL, 4, 0x7, ALL_EXTRAS, RAWPMC_SELECT_ANY | TSX },
 	{ UARCHS(ICE_LAKE, REDWOOD_COVE), RAWPMC_PMU_INTEL, 8, 0xf, ALL_EXTRAS, TSX },
 	{ LION_COVE | COUGAR_COVE, RAWPMC_PMU_INTEL, 10, 0xf, ALL_EXTRAS, VERSION_6_BITS },
+	{ PANTHER_COVE, RAWPMC_PMU_INTEL, 8, 0xf, 1 << RAWPMC_EXTRA_FRONTEND, VERSION_6_BITS },
 	{ BONNELL, RAWPMC_PMU_INTEL, 2, 0x7, 0, RAWPMC_SELECT_ANY },
 	{ SILVERMONT | KNIGHTS, RAWPMC_PMU_INTEL, 2, 0x7, OFFCORE, RAWPMC_SELECT_ANY },
 	{ UARCHS(GOLDMONT, TREMONT), RAWPMC_PMU_INTEL, 4, 0x7, OFFCORE, 0 },
 	{ GRACEMONT, RAWPMC_PMU_INTEL, 6, 0x7, OFFCORE, 0 },
 	{ CRESTMONT, RAWPMC_PMU_INTEL, 8, 0x7, OFFCORE, 0 },
-	{ SKYMONT, RAWPMC_PMU_INTEL, 8, 0x77, OFFCORE, VERSION_6_BITS },
+	{ SKYMONT | DARKMONT, RAWPMC_PMU_INTEL, 8, 0x77, OFFCORE, VERSION_6_BITS },
+	{ ARCTIC_WOLF, RAWPMC_PMU_INTEL, 8, 0x77, 0, VERSION_6_BITS },
 	{ OTHER_INTEL, RAWPMC_PMU_INTEL, 8, 0x7f, ALL_EXTRAS, VERSION_6_BITS },
 	{ K7 | K10, RAWPMC_PMU_AMD_K7, 4, 0, 0, SELECT_AMD_EVENT_HIGH },
 	{ UARCHS(BULLDOZER, ZEN3), RAWPMC_PMU_AMD_CORE, 6, 0, 0, SELECT_AMD_EVENT_HIGH },
@@ -213,7 +215,7 @@ static bool parse_signature(const char *text, struct rawpmc_pmu_info *pmu)
 
 static int refuse_model(const char *text)
 {
-	char names[1024], *end = names;
+	char names[2048], *end = names;
 
 	for (const struct model *model = models; model->name; model++) {
 		end = stpcpy(end, (model - models) % 6 ? " " : "\n  ");

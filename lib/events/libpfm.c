@@ -10,10 +10,11 @@
 
 #define NR_FIXED_CODES 7
 
-/* Where libpfm4 4.13 gives another event's code, or one that Intel has withdrawn. */
+/* Where libpfm4 4.13 differs from Intel's tables. tests/unit/linux_test.c finds these. */
 static const struct correction {
-	const char *name;
-	uint16_t wrong, right;
+	const char *name; /* a part of its full name, or of an alias that was asked for */
+	uint16_t wrong;
+	uint32_t right; /* with any cmask that it lacks */
 	uint8_t frontend; /* the value for that register, if it needs one */
 } corrections[] = {
 	{ "::MACRO_INSTS:FUSIONS_DECODED:", 0x01d0, 0x01a6, 0 },
@@ -32,7 +33,22 @@ static const struct correction {
 	{ "spr::MEM_TRANS_RETIRED:STORE_SAMPLE:", 0x03cd, 0x02cd, 0 },
 	{ "spr::UOPS_RETIRED:MS:", 0x08c2, 0x04c2, 0x8 },
 	{ "spr::INT_MISC:UNKNOWN_BRANCH_CYCLES:", 0x07ad, 0x40ad, 0x7 },
+	{ "spr::ARITH:", 0x08b0, 0x10008b0, 0 },
+	{ "L2_PF_HIT", 0xd824, 0xd024, 0 },
+	{ "L2_PF_MISS", 0x3824, 0x3024, 0 },
+	{ "ivb_ep::MEM_LOAD_UOPS_LLC_MISS_RETIRED:", 0x01d3, 0x03d3, 0 },
+	{ "skl::UOPS_RETIRED:", 0x01c2, 0x02c2, 0 },
+	{ "skx::UOPS_RETIRED:", 0x01c2, 0x02c2, 0 },
+	{ "clx::UOPS_RETIRED:", 0x01c2, 0x02c2, 0 },
+	{ "atom::BOGUS_BR:", 0x00e4, 0x01e4, 0 },
+	{ "atom::CYCLES_DIV_BUSY:", 0x0014, 0x0114, 0 },
+	{ "atom::HW_INT_RCV:", 0x01c8, 0x00c8, 0 },
+	{ "atom::PREFETCH:", 0x0107, 0x8107, 0 },
+	{ "atom::PREFETCH:", 0x0607, 0x8607, 0 },
+	{ "atom::PREFETCH:", 0x0807, 0x8807, 0 },
 };
+
+const char libpfm_source[] = "libpfm4";
 
 static bool ready;
 
@@ -89,15 +105,22 @@ bool libpfm_has_table(const struct core *core)
 	return first_event(core) >= 0;
 }
 
-static void correct(struct entry *entry, const char *full_name)
+static void correct(struct entry *entry, const char *name, const char *full_name)
 {
+	/* Its defaults for the core and the agent give Intel's names other meanings. */
+	if (strstr(full_name, "atom::BUS_") || strstr(full_name, "atom::SNOOP_STALL_DRV:"))
+		entry->refusal =
+			"libpfm4's code for it is not Intel's; 'sudo rawpmc tables install' adds Intel's";
 	for (size_t i = 0; i < ARRAY_SIZE(corrections); i++) {
 		const struct correction *correction = &corrections[i];
 
 		if ((entry->select & SELECT_CODE) != correction->wrong ||
-		    !strstr(full_name, correction->name))
+		    !(strstr(full_name, correction->name) || strcasestr(name, correction->name)))
 			continue;
-		entry->select = (entry->select & ~SELECT_CODE) | correction->right;
+		entry->select = (entry->select & ~SELECT_CODE) | (correction->right & SELECT_CODE);
+		/* A cmask that the user gave holds. */
+		if (!(entry->select & SELECT_CMASK))
+			entry->select |= correction->right & SELECT_CMASK;
 		entry->has_value = correction->frontend;
 		entry->value = correction->frontend;
 		return;
@@ -131,13 +154,13 @@ static int encode(const struct core *core, const char *name, struct entry *entry
 		*entry = (struct entry){
 			.name = event.name,
 			.description = event.desc,
-			.source = "libpfm4",
+			.source = libpfm_source,
 			.select = result.codes[0] & ~(SELECT_MODULE_OWNED | SELECT_RINGS),
 			.counters = GENERAL_COUNTERS,
 			.has_value = result.count > 1,
 			.value = result.count > 1 ? result.codes[1] : 0,
 		};
-		correct(entry, full_name);
+		correct(entry, qualified, full_name);
 		if (core->uarch & ANY_INTEL && !(entry->select & SELECT_EVENT))
 			take_pseudo_code(entry);
 	}

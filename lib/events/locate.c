@@ -18,15 +18,23 @@ struct search {
 	char *path;
 };
 
+static unsigned int listed_model(const struct rawpmc_pmu_info *pmu)
+{
+	const struct model *model = model_of(pmu);
+
+	/* Linux's patterns give some of AMD's models the next Zen's table, but never the first. */
+	if (model && model->uarch & ANY_AMD)
+		return model->numbers[0].first;
+	return model && model->listed_as ? model->listed_as : pmu->model;
+}
+
 /* 1 if it matches, and -1 if it is no regular expression. */
 static int signature_matches(const char *pattern, const struct rawpmc_pmu_info *pmu)
 {
 	bool amd = pmu->vendor == RAWPMC_VENDOR_AMD;
-	/* Linux's patterns give some of AMD's models the next Zen's table, but never the first. */
-	unsigned int model = amd && model_of(pmu) ? model_of(pmu)->numbers[0].first : pmu->model;
 	char signature[48], whole[1040];
 	int length = sprintf(signature, "%s-%u-%X", amd ? "AuthenticAMD" : "GenuineIntel",
-			     pmu->family, model);
+			     pmu->family, listed_model(pmu));
 	bool found;
 	regex_t regex;
 
@@ -65,11 +73,17 @@ static int take_if_own(const struct map_row *row, void *context)
 	return asprintf(&search->path, "%s/%s", search->tree, row->table) < 0 ? out_of_memory() : 1;
 }
 
-static void note_if_foreign(const struct core *core, const char *path, const struct model *model)
+static bool is_foreign(const struct core *core, const struct model *model)
 {
-	if (model && !((model->uarch | model->small_uarch) & core->uarch))
-		add_note(core->notes, "%s is for %s; its codes may count something else on %s",
-			 path, model->name, core->title);
+	return model && !((model->uarch | model->small_uarch) & core->uarch);
+}
+
+/* Linux's last pattern for a family of AMD's also takes the models that came later. */
+static const struct model *zen_of(const char *path)
+{
+	const char *name = basename(path);
+
+	return strncmp(name, "amd", strlen("amd")) ? NULL : model_named(name + strlen("amd"));
 }
 
 /* A tree that lacks this core is no error, as the name may be libpfm4's or another core's. */
@@ -86,17 +100,17 @@ static int search_tree(const char *directory, const struct core *core, char **pa
 				core->title);
 	if (found <= 0)
 		return found;
-	if (!access(search.path, F_OK)) {
-		/* Its last pattern for a family of AMD's also takes the models that came later. */
-		if (!strncmp(basename(search.path), "amd", strlen("amd")))
-			note_if_foreign(core, search.path,
-					model_named(basename(search.path) + strlen("amd")));
+	if (is_foreign(core, zen_of(search.path))) {
+		add_note(core->notes, "%s is for %s, so it is not used on %s", search.path,
+			 zen_of(search.path)->name, core->title);
+	} else if (access(search.path, F_OK)) {
+		/* People copy only the files that they need. */
+		add_note(core->notes, "%s/mapfile.csv names %s for %s, but it is missing", tree,
+			 search.path, core->title);
+	} else {
 		*path = search.path;
 		return 0;
 	}
-	/* People copy only the files that they need. */
-	add_note(core->notes, "%s/mapfile.csv names %s for %s, but it is missing", tree,
-		 search.path, core->title);
 	free(search.path);
 	return 0;
 }
@@ -125,10 +139,14 @@ bool locate_is_ambiguous(const struct core *core, const char *path)
 
 static int given_file(const struct core *core, char **path)
 {
+	const struct model *model = locate_model(core->tables);
+
 	if (core->pmu.features & RAWPMC_PMU_HYBRID &&
 	    core_type_of(core->tables) == (core_is_small(core) ? CORE_TYPE_CORE : CORE_TYPE_ATOM))
 		return 0;
-	note_if_foreign(core, core->tables, locate_model(core->tables));
+	if (is_foreign(core, model))
+		add_note(core->notes, "%s is for %s; its codes may count something else on %s",
+			 core->tables, model->name, core->title);
 	*path = strdup(core->tables);
 	return *path ? 0 : out_of_memory();
 }

@@ -173,8 +173,8 @@ static const char *unknown_field(json_t *event)
 		" EventCode UMask UMaskExt UMask2 CounterMask Invert EdgeDetect AnyThread Equal"
 		" Counter CounterHTOff MSRIndex MSRValue TakenAlone Errata EventName Deprecated"
 		" SampleAfterValue PEBS PEBScounters PDISTCounter Precise PRECISE_STORE PerPkg"
-		" CollectPEBSRecord Data_LA L1_Hit_Indication Offcore Speculative ELLC Experimental"
-		" RetirementLatencyMean RetirementLatencyMin RetirementLatencyMax ";
+		" CollectPEBSRecord Data_LA L1_Hit_Indication Offcore Offmodule Speculative ELLC"
+		" Experimental RetirementLatencyMean RetirementLatencyMin RetirementLatencyMax ";
 	const char *key;
 	json_t *value;
 
@@ -200,7 +200,7 @@ static int read_entry(const struct core *core, const struct table_item *item, st
 		.description = text_of(&reader, "BriefDescription") ?: "",
 		.source = item->file->table,
 		.errata = text_of(&reader, "Errata"),
-		.ignored = unknown_field(item->object),
+		.unknown_field = unknown_field(item->object),
 		.select = select_of(&reader, core, 0),
 		.alone = numbers_of(&reader, "TakenAlone", 1).at[0],
 	};
@@ -215,9 +215,9 @@ static int read_entry(const struct core *core, const struct table_item *item, st
 	if (!*item->name)
 		reader.bad_field = "EventName";
 	if (reader.bad_field)
-		return bad_input("%s: entry %zu (%s) has a missing or bad \"%s\"",
-				 item->file->path, item->number,
-				 *item->name ? item->name : "unnamed", reader.bad_field);
+		return bad_input("%s: entry %zu (%s) has a missing or bad \"%s\"", item->file->path,
+				 item->number, *item->name ? item->name : "unnamed",
+				 reader.bad_field);
 	return 0;
 }
 

@@ -6,16 +6,25 @@
 #include "events/rules.h"
 #include "events/unit.h"
 
+static int check_software(const struct cores *cores, const struct spec *spec)
+{
+	for (unsigned int kind = 0; kind < cores->count; kind++)
+		if (!spec_excludes(spec, &cores->kinds[kind]))
+			return 0;
+	return bad_input("cannot count '%s' on %s: " OTHER_TYPE_OF_CORE, spec->column,
+			 cores->kinds[0].title);
+}
+
 int planner_add(struct planner *planner, const struct spec *spec)
 {
 	unsigned int index = planner->packing.nr_items;
 	struct pack_item *packed = &planner->packing.items[index];
 	struct item *item = &planner->items[index];
-	int err = 0;
+	int err;
 
 	*item = (struct item){ .spec = *spec };
-	if (spec_is_hardware(spec))
-		err = resolve_all(planner->cores, spec, item->encodings);
+	err = spec_is_hardware(spec) ? resolve_all(planner->cores, spec, item->encodings) :
+				       check_software(planner->cores, spec);
 	*packed = (struct pack_item){ .group = index };
 	for (unsigned int kind = 0; kind < planner->cores->count; kind++)
 		packed->constraints[kind] = item->encodings[kind].constraint;
@@ -160,6 +169,9 @@ static void note_warnings(struct planner *planner, unsigned int index)
 		if (!strstr(*planner->notes ?: "", warning.text))
 			add_note(planner->notes, "%s on %s: %s", item->spec.column, core->title,
 				 warning.text);
+		if (encoding->entry.source == libpfm_source &&
+		    !strstr(*planner->notes ?: "", catalog_advice(core).text))
+			add_note(planner->notes, "%s", catalog_advice(core).text);
 	}
 }
 
@@ -179,6 +191,8 @@ static void fill_event(const struct planner *planner, const struct columns *colu
 	}
 	event->kind = item->spec.kind;
 	event->flags = item->spec.flags;
+	if (spec_excludes(&item->spec, &planner->cores->kinds[kind]))
+		event->flags |= RAWPMC_EVENT_EXCLUDED;
 	event->select = item->spec.rings;
 	snprintf(event->symbol, sizeof(event->symbol), "%.*s", RAWPMC_SYMBOL_SIZE - 1,
 		 item->spec.name);

@@ -66,7 +66,7 @@ static bool extras_by_rule(const struct core *core, bool has_value, struct encod
 	if (rule->need == NEEDS_PEBS)
 		return refuse(encoding,
 			      "load latency is measured only by PEBS, which rawpmc does not use");
-	if (rule->need == NEEDS_SNOOP)
+	if (rule->need == NEEDS_OTHER)
 		return refuse(encoding, "it needs an extra register that rawpmc does not program");
 	if (!has_value)
 		return refuse(
@@ -156,6 +156,10 @@ static void apply_rules(const struct core *core, const struct spec *spec, struct
 	encoding->pinned = spec->pinned;
 	if (encoding->entry.refusal)
 		refuse(encoding, "%s", encoding->entry.refusal);
+	else if (encoding->entry.unknown_field)
+		refuse(encoding,
+		       "its table has a field \"%.40s\" that rawpmc does not know; correct or delete it there, or write the raw code",
+		       encoding->entry.unknown_field);
 	else if (filter_guests(core, spec, encoding) && check_bits(core, spec, encoding) &&
 		 find_extras(core, spec, encoding))
 		find_counters(core, spec, encoding);
@@ -169,13 +173,18 @@ void resolve_entry(const struct core *core, const struct entry *entry, struct en
 	apply_rules(core, &plain, encoding);
 }
 
+bool spec_excludes(const struct spec *spec, const struct core *core)
+{
+	return spec->cores == (core_is_small(core) ? BIG_CORE : SMALL_CORE);
+}
+
 int resolve(struct core *core, const struct spec *typed, struct encoding *encoding)
 {
 	struct spec spec = *typed;
 
 	*encoding = (struct encoding){ .entry.counters = GENERAL_COUNTERS };
-	if (spec.cores == (core_is_small(core) ? BIG_CORE : SMALL_CORE)) {
-		refuse(encoding, "it is for the other type of core");
+	if (spec_excludes(&spec, core)) {
+		refuse(encoding, OTHER_TYPE_OF_CORE);
 		return 0;
 	}
 	while (*spec.name) {
@@ -205,12 +214,7 @@ struct long_text encoding_warning(const struct core *core, const struct encoding
 		warning = rules_warning(core, encoding->select);
 	if (*warning.text || !encoding->constraint.counters)
 		return warning;
-	if (entry->ignored)
-		snprintf(
-			warning.text, size,
-			"its table has a field \"%s\" that rawpmc does not know, so the count may be wrong",
-			entry->ignored);
-	else if (encoding->with_guests)
+	if (encoding->with_guests)
 		snprintf(warning.text, size,
 			 ":H cannot be done here, so the work of any guests is counted too");
 	else if (encoding->select & ~entry->select & SELECT_EDGE && entry->name &&

@@ -19,6 +19,9 @@ struct encoding {
 	uint16_t offcore_codes[2];
 };
 
+#define OTHER_TYPE_OF_CORE "it is for the other type of core"
+bool spec_excludes(const struct spec *spec, const struct core *core);
+
 /* Fails only for a bad table. */
 int resolve(struct core *core, const struct spec *typed, struct encoding *encoding);
 

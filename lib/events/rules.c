@@ -10,6 +10,7 @@
 #define SMT_COUNTERS 0xfU /* those that a thread has with SMT on */
 #define GOLDEN_COVES (GOLDEN_COVE | REDWOOD_COVE)
 #define LION_COVES (LION_COVE | COUGAR_COVE)
+#define COVES UARCHS(GOLDEN_COVE, PANTHER_COVE)
 #define SIBLING_BUG UARCHS(SANDY_BRIDGE, HASWELL)
 
 /* An event on the wrong counter gives a wrong count, not a fault. The first row that fits holds. */
@@ -84,19 +85,37 @@ static const struct counter_rule {
 	{ GOLDEN_COVES, CODE(0x04a3), ALL },
 	{ GOLDEN_COVES, CODE(0x10a3), ALL },
 	{ GOLDEN_COVES, EVENT(0xa3), 0xf },
-	{ GOLDEN_COVES | LION_COVES, CODE(0x04a4), 0x1 },
-	{ GOLDEN_COVES | LION_COVES, CODE(0x08a4), 0x1 },
+	{ COVES, CODE(0x04a4), 0x1 },
+	{ COVES, CODE(0x08a4), 0x1 },
 	{ GOLDEN_COVES, CODE(0x02cd), 0x1 },
-	{ GOLDEN_COVES, EVENT(0xce), 0x1 },
+	{ GOLDEN_COVES | PANTHER_COVE, EVENT(0xce), 0x1 },
 	{ LION_COVES, CODE(0x87d0), ALL },
 	{ GOLDEN_COVES | LION_COVES, RANGE(0xd0, 0xdf), 0xf },
-	{ LION_COVES, EVENT(0x20), 0xf },
+	{ LION_COVES | PANTHER_COVE, EVENT(0x20), 0xf },
 	{ LION_COVES, RANGE(0x2a, 0x2b), 0xf },
 	{ LION_COVES, CODE(0x0175), 0x4 },
-	{ LION_COVES, CODE(0x10a4), 0x8 },
-	{ LION_COVES, CODE(0x01b1), 0x8 },
-	{ LION_COVES, CODE(0x02cd), 0x3 },
+	{ LION_COVES | PANTHER_COVE, CODE(0x10a4), 0x8 },
+	{ LION_COVES | PANTHER_COVE, CODE(0x01b1), 0x8 },
+	{ LION_COVES | PANTHER_COVE, CODE(0x02cd), 0x3 },
 	{ LION_COVES, CODE(0x00e0), 0xf },
+	{ PANTHER_COVE, CODE(0x0446), 0xf },
+	{ PANTHER_COVE, CODE(0x0846), 0xf },
+	{ PANTHER_COVE, CODE(0x0847), 0xf },
+	{ PANTHER_COVE, CODE(0x0148), 0xf },
+	{ PANTHER_COVE, CODE(0x0275), 0xf },
+	{ PANTHER_COVE, CODE(0x0176), 0xf },
+	{ PANTHER_COVE, EVENT(0x79), 0xf },
+	{ PANTHER_COVE, CODE(0x01b2), 0xf },
+	{ PANTHER_COVE, CODE(0x02b2), 0xf },
+	{ PANTHER_COVE, RANGE(0xd0, 0xd1), 0xf },
+	{ PANTHER_COVE, EVENT(0xd4), 0xf },
+	{ PANTHER_COVE, EVENT(0xd6), 0xf },
+	{ PANTHER_COVE, EVENT(0xdf), 0xf },
+
+	{ ARCTIC_WOLF, CODE(0x0175), 0x1 },
+	{ ARCTIC_WOLF, CODE(0x0275), 0x2 },
+	{ ARCTIC_WOLF, CODE(0x21d3), 0x1 },
+	{ ARCTIC_WOLF, CODE(0x22d3), 0x1 },
 
 	/* Events 0 and 4 need counter 3 only for some umasks, but it is right for all. */
 	{ BULLDOZER, EVENT(0x000), 0x08 },
@@ -129,14 +148,23 @@ static const struct counter_rule {
 static const struct extra_rule extra_rules[] = {
 	{ UARCHS(NEHALEM, ICE_LAKE), NEEDS_OFFCORE, { 0x01b7, 0x01bb } },
 	{ UARCHS(GOLDEN_COVE, COUGAR_COVE), NEEDS_OFFCORE, { 0x012a, 0x012b } },
-	{ UARCHS(SILVERMONT, SKYMONT), NEEDS_OFFCORE, { 0x01b7, 0x02b7 } },
+	{ UARCHS(SILVERMONT, DARKMONT), NEEDS_OFFCORE, { 0x01b7, 0x02b7 } },
 	{ UARCHS(SKYLAKE, GOLDEN_COVE), NEEDS_FRONTEND, { 0x01c6, 0x01c6 } },
-	{ UARCHS(GOLDEN_COVE, COUGAR_COVE), NEEDS_FRONTEND, { 0x02c6, 0x03c6 } },
-	{ UARCHS(GOLDEN_COVE, COUGAR_COVE), NEEDS_FRONTEND, { 0x40ad, 0x04c2 } },
+	{ COVES, NEEDS_FRONTEND, { 0x02c6, 0x03c6 } },
+	{ COVES, NEEDS_FRONTEND, { 0x40ad, 0x04c2 } },
 	{ NEHALEM | WESTMERE, NEEDS_PEBS, { 0x100b, 0x100b } },
-	{ UARCHS(SANDY_BRIDGE, COUGAR_COVE), NEEDS_PEBS, { 0x01cd, 0x01cd } },
-	{ UARCHS(GRACEMONT, SKYMONT), NEEDS_PEBS, { 0x05d0, 0x05d0 } },
-	{ CRESTMONT | SKYMONT, NEEDS_SNOOP, { 0x0127, 0x0227 } },
+	{ UARCHS(SANDY_BRIDGE, PANTHER_COVE), NEEDS_PEBS, { 0x01cd, 0x01cd } },
+	{ UARCHS(GRACEMONT, ARCTIC_WOLF), NEEDS_PEBS, { 0x05d0, 0x05d0 } },
+	/* Snoop response, and then off-module response. */
+	{ UARCHS(CRESTMONT, ARCTIC_WOLF), NEEDS_OTHER, { 0x0127, 0x0227 } },
+	{ PANTHER_COVE, NEEDS_OTHER, { 0x012a, 0x022a } },
+	{ PANTHER_COVE, NEEDS_OTHER, { 0x042a, 0x082a } },
+	{ PANTHER_COVE, NEEDS_OTHER, { 0x014f, 0x024f } },
+	{ PANTHER_COVE, NEEDS_OTHER, { 0x044f, 0x084f } },
+	{ PANTHER_COVE, NEEDS_OTHER, { 0x01d6, 0x02d6 } },
+	{ PANTHER_COVE, NEEDS_OTHER, { 0x04d6, 0x08d6 } },
+	{ ARCTIC_WOLF, NEEDS_OTHER, { 0x01b7, 0x02b7 } },
+	{ ARCTIC_WOLF, NEEDS_OTHER, { 0x04b7, 0x08b7 } },
 };
 
 static unsigned int event_of(const struct core *core, uint64_t select)

@@ -10,7 +10,7 @@ enum need {
 	NEEDS_OFFCORE,
 	NEEDS_FRONTEND,
 	NEEDS_PEBS,
-	NEEDS_SNOOP
+	NEEDS_OTHER /* a register that rawpmc does not program */
 };
 
 struct extra_rule {

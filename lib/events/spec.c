@@ -6,6 +6,7 @@
 
 #include "events/catalog.h"
 #include "events/spec.h"
+#include "events/unit.h"
 
 #define PUNCTUATION ",:/={}"
 #define KFUNC_PREFIX "kfunc:"
@@ -31,12 +32,29 @@ static char *squeeze(const char *text)
 	return copy;
 }
 
-/* "cpu/event=1/u", "msr/aperf/", and "cycles/period=1000/", in which an event stands first. */
-static int parse_pmu_form(struct spec *spec, char *text)
+int cores_named(const char *pmu)
 {
 	static const char *const pmus[] = {
 		[ANY_CORE] = "cpu", [BIG_CORE] = "cpu_core", [SMALL_CORE] = "cpu_atom"
 	};
+
+	for (int cores = 0; cores < (int)ARRAY_SIZE(pmus); cores++)
+		if (same_name(pmu, pmus[cores]))
+			return cores;
+	return -1;
+}
+
+int spec_set_cores(struct spec *spec, enum core_choice cores)
+{
+	if (spec->cores && cores && spec->cores != cores)
+		return bad_input("'%s' names both types of core; drop one", spec->column);
+	spec->cores = spec->cores ?: cores;
+	return 0;
+}
+
+/* "cpu/event=1/u", "msr/aperf/", and "cycles/period=1000/", in which an event stands first. */
+static int parse_pmu_form(struct spec *spec, char *text)
+{
 	const char *pmu = strsep(&text, "/");
 	char *terms = strsep(&text, "/"), event[2 * sizeof(spec->name) + 2];
 	int err;
@@ -49,19 +67,16 @@ static int parse_pmu_form(struct spec *spec, char *text)
 		if (*word && !spec_take_letters(spec, word))
 			return spec_refuse_modifier(spec, word);
 	}
-	err = terms_parse(spec, terms);
+	err = terms_parse(spec, terms) ?: spec_set_cores(spec, MAX(cores_named(pmu), ANY_CORE));
 	if (err)
 		return err;
-	for (spec->cores = SMALL_CORE; !same_name(pmu, pmus[spec->cores]); spec->cores--) {
-		if (spec->cores != ANY_CORE)
-			continue;
+	if (cores_named(pmu) < 0) {
 		snprintf(event, sizeof(event), *spec->name ? "%s/%s/" : "%s", pmu, spec->name);
 		if (spec->given & SELECT_EVENT || (*spec->name && !software_event_named(event)))
 			return bad_input(
 				"'%s': beside the cores' own PMU (cpu, cpu_core or cpu_atom), rawpmc counts only what 'rawpmc list software' shows",
 				spec->column);
 		snprintf(spec->name, sizeof(spec->name), "%.*s", MAX_SPEC_LENGTH, event);
-		break;
 	}
 	if (!*spec->name && !(spec->given & SELECT_EVENT))
 		return bad_input("'%s' has no event; write cpu/event=0x2e,umask=0x41/",
@@ -91,6 +106,9 @@ static int become_software(struct spec *spec, const struct software_event *event
 	     spec->name[colon - spec->name] = '\0')
 		if (!spec_take_letters(spec, colon + 1))
 			return spec_refuse_modifier(spec, colon + 1);
+	if (spec->cores && (event->flags & RAWPMC_EVENT_MACHINE || *unit_suffix(event->kind)))
+		return bad_input("'%s': the cores share %s; leave out the type of core",
+				 spec->column, event->name);
 	if (event->has_rings)
 		spec->rings = spec->rings ?: SELECT_RINGS;
 	else if (spec->rings && spec->rings != SELECT_RINGS)

@@ -63,6 +63,10 @@ int spec_parse(struct spec *spec, const char *text);
 int spec_parse_list(struct spec_list *list, const char *text);
 int spec_append(struct spec_list *list, const struct spec *spec);
 
+/* The enum core_choice that "cpu", "cpu_core" or "cpu_atom" stands for, or -1. */
+int cores_named(const char *pmu);
+int spec_set_cores(struct spec *spec, enum core_choice cores);
+
 /* modifiers.c: take a word such as "u", "k=0" or perf's "uWD". */
 bool spec_take_letters(struct spec *spec, const char *word);
 /* Move those that cannot be umasks out of the name, wherever they stand after its first word. */

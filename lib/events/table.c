@@ -124,9 +124,9 @@ static int load_text(const struct loader *loader, const char *path, const char *
 	if (length > mark)
 		root = json_loadb(text + mark, length - mark, JSON_REJECT_DUPLICATES, &error);
 	if (!root)
-		return bad_input(
-			"%s:%d: not a JSON event table in UTF-8: %s; JSON has no comments, and no comma before a closing bracket",
-			path, error.line, error.text);
+		return bad_input("%s:%d: not a JSON event table in UTF-8: %s%s", path, error.line,
+				 error.text,
+				 strstr(error.text, "near '/'") ? "; JSON has no comments" : "");
 	err = add_items(loader, root);
 	json_decref(root);
 	return err;

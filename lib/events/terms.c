@@ -42,7 +42,7 @@ static const char *const other_terms[][2] = {
 	{ "ldlat", "load latency is measured only by PEBS, which rawpmc does not use" },
 	{ "no-inherit", "rawpmc always counts a command's children; leave it out" },
 	{ "percore", "rawpmc prints a row for each CPU; leave it out, and add --sum" },
-	{ "cpu", "choose the CPUs with -c" },
+	{ "cpu", "it takes cpu_core or cpu_atom; choose single CPUs with -c" },
 	{ "@(pc|config2|config3|snoop_rsp|aux-output)",
 	  "rawpmc does not program it; leave it out" },
 };
@@ -176,6 +176,8 @@ static int parse_term(struct spec *spec, const char *key, const char *text)
 	enum value_term term = VALUE_EITHER;
 	uint64_t value = 1;
 
+	if (!strcasecmp(key, "cpu") && text && cores_named(text) > ANY_CORE)
+		return spec_set_cores(spec, cores_named(text));
 	while (term && strcasecmp(key, value_terms[term]) != 0)
 		term--;
 	for (size_t i = 0; i < ARRAY_SIZE(other_terms); i++) {

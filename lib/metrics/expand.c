@@ -125,6 +125,16 @@ static int add_term(struct expansion *expansion, const struct term *term)
 			   (struct node){ .op = OP_COUNT, .operands = { index } });
 }
 
+/* Older tables divide one type of core's counts by the ticks of all. Newer ones say which. */
+static const char *spelling_of(const struct expansion *expansion, const char *name)
+{
+	if (strcmp(name, "TSC") != 0)
+		return name;
+	if (!expansion->core->mixed || expansion->current->origin != FROM_TABLE)
+		return "msr/tsc/";
+	return core_is_small(expansion->core) ? "msr/tsc,cpu=cpu_atom/" : "msr/tsc,cpu=cpu_core/";
+}
+
 /* A name that is no event is no error yet, as it may be in a branch that is not taken. */
 static int make_term(struct expansion *expansion, const char *name, struct term *term)
 {
@@ -132,7 +142,7 @@ static int make_term(struct expansion *expansion, const char *name, struct term 
 	int err;
 
 	*term = (struct term){ .origin = expansion->current->origin };
-	if (spec_parse(&term->spec, strcmp(name, "TSC") ? name : "msr/tsc/")) {
+	if (spec_parse(&term->spec, spelling_of(expansion, name))) {
 		snprintf(term->problem.text, sizeof(term->problem.text), "%s", rawpmc_last_error());
 		return 0;
 	}

@@ -147,7 +147,7 @@ const struct recipe recipes[] = {
 		  "(4 * cycles - topdown-slots-issued - 4 * topdown-recovery-cycles - "
 		  "topdown-fe-bound) / (4 * cycles)"), true },
 	ZEN_TOPDOWN(ZEN4, "(6 * cycles)"),
-	ZEN_TOPDOWN(ZEN5, "(8 * cycles)"),
+	ZEN_TOPDOWN(ZEN5 | ZEN6, "(8 * cycles)"),
 	{},
 };
 /* clang-format on */
@@ -164,14 +164,14 @@ const char *register_field_formula(const struct core *core, const char *name)
 		const char *name;
 		const char *formula;
 	} fields[] = {
-		{ UARCHS(ICE_LAKE, COUGAR_COVE), "topdown-bad-spec",
+		{ UARCHS(ICE_LAKE, PANTHER_COVE), "topdown-bad-spec",
 		  "slots - topdown\\-retiring - topdown\\-fe\\-bound - topdown\\-be\\-bound" },
 		{ ANY_INTEL, "topdown-heavy-ops", "uops_retired.heavy" },
 		{ ANY_INTEL, "topdown-br-mispredict", "topdown.br_mispredict_slots" },
 		{ ANY_INTEL, "topdown-mem-bound", "topdown.memory_bound_slots" },
 		{ UARCHS(LION_COVE, COUGAR_COVE), "topdown-fetch-lat",
 		  "8 * idq_bubbles.fetch_latency" },
-		{ ANY_INTEL, "topdown-fetch-lat",
+		{ GOLDEN_COVE | REDWOOD_COVE, "topdown-fetch-lat",
 		  "6 * idq_uops_not_delivered.cycles_0_uops_deliv.core" },
 	};
 

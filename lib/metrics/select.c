@@ -156,9 +156,12 @@ static int refuse_wanted(struct selection *selection, const struct spec *wanted)
 					 wanted->column, core->title, table[i].name);
 	if (err)
 		return err;
-	return bad_input(
+	rawpmc_set_error(
 		"unknown metric or group '%s' on %s%s; 'rawpmc list metric' shows the names, and the presets are ipc, cache, branch, tlb, ports, topdown, l1, l2, mpki, flops, frequency, energy and sgx",
 		wanted->column, core->title, count ? "" : ", which has no table of metrics");
+	if (*catalog_advice(core).text)
+		extend_error("\n%s", catalog_advice(core).text);
+	return -EINVAL;
 }
 
 static int add_wanted(struct selection *selection, const struct spec *wanted)

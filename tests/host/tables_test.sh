@@ -113,7 +113,7 @@ check "Linux's source installs, for all to read" from_linux
 check "all of Alder Lake's names resolve" all_resolve alder-lake alderlake 300
 check "all of Zen 4's names resolve" all_resolve zen4 amdzen4 336
 check "a Zen 3 that the mapfile misses gets its own table" picks AuthenticAMD-25-30 amdzen3:
-check "a table for an older Zen is noted" picks AuthenticAMD-26-50 'amdzen5 is for Zen 5'
+check "a table for an older Zen is not used" picks AuthenticAMD-26-50 'for Zen 5, so it is not used'
 check "an archive replaces the tree" from_archive
 check "a URL adds Intel's tree beside it" from_url
 check "a failed rename keeps the installed tables" survives_failed_renames

@@ -261,6 +261,39 @@ TEST_F(rig, rows_are_labelled_on_hybrids_only)
 	}
 }
 
+TEST_F(rig, a_software_event_counts_on_its_type_of_core_only)
+{
+	struct result run =
+		shell("rawpmc -c 1-2 -e msr/tsc,cpu=cpu_core,name=big/,tsc --csv -d 5ms");
+	struct csv csv;
+
+	ASSERT_STATUS(run, 0);
+	csv = csv_parse(run.out);
+	ASSERT_EQ(2, csv.nr_rows);
+	for (int row = 0; row < csv.nr_rows; row++) {
+		double all = csv_number(&csv, row, "tsc");
+		bool small = is_hybrid() && csv_number(&csv, row, "cpu") == 2;
+
+		EXPECT_EQ(small, !*csv_cell(&csv, row, "big"));
+		EXPECT_TRUE(small || fabs(csv_number(&csv, row, "big") - all) < all / 10);
+	}
+}
+
+/* Or it would be in the totals of a thread that moves between the types of core. */
+TEST_F(rig, the_module_does_not_count_an_excluded_event)
+{
+	struct request request;
+
+	request_init(&request, USER_INSTRUCTIONS, 0);
+	request_add(&request, RAWPMC_EVENT_TSC, 0, 0);
+	request_add(&request, RAWPMC_EVENT_TSC, 0, 0)->flags = RAWPMC_EVENT_EXCLUDED;
+	request_start(&request);
+	request_stop(&request);
+	EXPECT_LT(0, request.last.values[1]);
+	EXPECT_EQ(0, request.last.values[2]);
+	request_close(&request);
+}
+
 TEST_F(rig, errata_get_their_note_and_no_other_cpu_does)
 {
 	struct result p6 = shell("rawpmc -c $CPU -e 0x0f2e -d 1ms");

@@ -327,7 +327,8 @@ TEST(types_of_core_with_different_formulas_get_a_metric_each)
 	use_cpu("alder-lake");
 	ASSERT_PLANS(.metrics = "topdown");
 	EXPECT_STREQ("retiring,bad-speculation,frontend-bound,backend-bound", metric_names());
-	use_cpu("panther-lake");
+	/* Only counter 0 can count the P-cores' bad speculation. */
+	pmus[0].general &= ~1;
 	ASSERT_PLANS(.metrics = "retiring:u");
 	EXPECT_STREQ("cpu_core/retiring/u,cpu_atom/retiring/u", metric_names());
 	EXPECT_STREQ("cpu_core/slots/u", plan.columns.names[0]);

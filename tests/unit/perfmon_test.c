@@ -92,17 +92,10 @@ TEST(linux_tree_serves_each_type_of_core)
 	EXPECT_REFUSED("unknown event", .events = "sample.uncore", .tables = SAMPLE_LINUX);
 }
 
-TEST(an_unknown_field_gets_a_warning)
+TEST(an_unknown_field_is_refused)
 {
-	struct cores cores = { .tables = SAMPLE_LINUX };
-	struct encoding encoding;
-	struct spec spec;
-
-	ASSERT_EQ(0, cores_identify(&cores, "lunarlake")       ?:
-			     spec_parse(&spec, "sample.novel") ?:
-			     resolve(cores.kinds, &spec, &encoding));
-	EXPECT_NE(NULL, strstr(encoding_warning(cores.kinds, &encoding).text, "\"UMask3\""));
-	cores_free(&cores);
+	use_cpu("lunarlake");
+	EXPECT_REFUSED("\"UMask3\"", .events = "sample.novel", .tables = SAMPLE_LINUX);
 }
 
 TEST(linux_mapfile_has_regular_expressions_and_the_first_row_counts)

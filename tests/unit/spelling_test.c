@@ -73,6 +73,33 @@ TEST(spellings_give_their_selectors)
 	}
 }
 
+TEST(a_software_event_keeps_to_its_type_of_core)
+{
+	use_cpu("alder-lake");
+	ASSERT_PLANS(.events = "msr/tsc,cpu=cpu_core/,cpu_atom/page-faults/,cycles/cpu=cpu_atom/");
+	EXPECT_EQ(0, event_on(0, 0)->flags);
+	EXPECT_EQ(RAWPMC_EVENT_EXCLUDED, event_on(1, 0)->flags);
+	EXPECT_EQ(RAWPMC_EVENT_EXCLUDED, event_on(0, 1)->flags);
+	EXPECT_EQ(0, event_on(1, 1)->flags);
+	EXPECT_EQ(RAWPMC_EVENT_NONE, event_on(0, 2)->kind);
+
+	/* The table of 6.12 has only "TSC" for it. */
+	ASSERT_PLANS(.metrics = "tma_info_system_cpus_utilized", .tables = linux_source());
+	EXPECT_STREQ("msr/tsc,cpu=cpu_core/", plan.columns.names[1]);
+}
+
+TEST(a_run_without_the_vendors_table_says_how_to_get_it)
+{
+	use_cpu("sapphire-rapids");
+	ASSERT_PLANS(.events = "arith.idiv_active,arith:idiv_active:c=2", .tables = SAMPLE_TREE);
+	EXPECT_EQ(0x10008b0 | BOTH, event(0)->select);
+	EXPECT_EQ(0x20008b0 | BOTH, event(1)->select);
+	EXPECT_SAID("rawpmc tables install");
+	EXPECT_REFUSED("rawpmc tables install", .metrics = "tma_divider", .tables = SAMPLE_TREE);
+	ASSERT_PLANS(.events = "cycles", .tables = SAMPLE_TREE);
+	EXPECT_STREQ("", said);
+}
+
 TEST(bad_spellings_name_the_cause)
 {
 	static const char *const cases[][2] = {
@@ -129,6 +156,10 @@ TEST(bad_spellings_name_the_cause)
 		{ "cpu/event=1,perio=5/", "unknown term 'perio'" },
 		{ "cpu/event=0xcd,umask=1,ldlat=3/", "PEBS" },
 		{ "cpu_atom/cycles/", "other type of core" },
+		{ "msr/tsc,cpu=cpu_atom/", "other type of core" },
+		{ "cpu_core/cycles,cpu=cpu_atom/", "both types" },
+		{ "power/energy-pkg,cpu=cpu_core/", "the cores share" },
+		{ "cycles/cpu=1/", "with -c" },
 		{ "uncore_imc/event=1/", "cores' own PMU" },
 		{ "{cycles", "needs its '}'" },
 		{ "{{cycles}}", "do not nest" },

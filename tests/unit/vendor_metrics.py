@@ -12,7 +12,7 @@ import re
 import sys
 from pathlib import Path
 
-NAME = re.compile(r"#\w+|\d+\.?\d*(?:e-?\d+)?(?![\w.])|(?:\\.|[\w.:@])+")
+NAME = re.compile(r"#\w+|\d+\.?\d*(?:e-?\d+)?(?![\w.])|\w+@[^@]*@\w*|(?:\\.|[\w.:])+")
 WORDS = {"if", "else", "min", "max", "d_ratio"}
 MASK = 2**64 - 1
 # Events that a fixed counter counts too go by their architectural codes.
@@ -57,7 +57,9 @@ class Cpu:
 
     def count(self, text: str) -> float:
         if "@" in text:
-            _, inside, mode = text.split("@")
+            pmu, inside, mode = text.split("@")
+            if pmu == "msr" and inside.split(",")[0] == "tsc":
+                return made_up_count(0, self.seed)
         else:
             inside, _, mode = text.partition(":")
         name, *terms = inside.split(",")
