@@ -201,7 +201,7 @@ static void explain_on(struct core *core, const struct spec *spec, const struct 
 	print_needs(&encoding->constraint);
 	if (*warning.text)
 		print_line("warning", warning.text);
-	if (encoding->entry.source == libpfm_source && *catalog_advice(core).text)
+	if (encoding->entry.from_libpfm && *catalog_advice(core).text)
 		note("%s", catalog_advice(core).text);
 }
 

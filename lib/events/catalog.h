@@ -18,6 +18,7 @@ struct entry {
 	const char *refusal; /* why it cannot be counted, or NULL */
 	uint64_t select; /* without USR and OS */
 	uint64_t counters;
+	bool from_libpfm;
 	bool alone;
 	bool has_value;
 	uint64_t value; /* of its extra register */
@@ -80,7 +81,6 @@ int perfmon_each(const struct core *core, struct visitor *visitor);
 /* The model that one of Intel's files is named after, or NULL. */
 const struct model *locate_model(const char *path);
 
-extern const char libpfm_source[];
 bool libpfm_has_table(const struct core *core);
 void libpfm_find(const struct core *core, const char *name, struct entry *entry);
 void libpfm_each(const struct core *core, struct visitor *visitor);

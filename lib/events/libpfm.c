@@ -13,7 +13,7 @@
 /* Where libpfm4 4.13 differs from Intel's tables. tests/unit/linux_test.c finds these. */
 static const struct correction {
 	const char *name; /* a part of its full name, or of an alias that was asked for */
-	uint16_t wrong;
+	uint32_t wrong;
 	uint32_t right; /* with any cmask that it lacks */
 	uint8_t frontend; /* the value for that register, if it needs one */
 } corrections[] = {
@@ -47,8 +47,6 @@ static const struct correction {
 	{ "atom::PREFETCH:", 0x0607, 0x8607, 0 },
 	{ "atom::PREFETCH:", 0x0807, 0x8807, 0 },
 };
-
-const char libpfm_source[] = "libpfm4";
 
 static bool ready;
 
@@ -154,7 +152,8 @@ static int encode(const struct core *core, const char *name, struct entry *entry
 		*entry = (struct entry){
 			.name = event.name,
 			.description = event.desc,
-			.source = libpfm_source,
+			.source = "libpfm4",
+			.from_libpfm = true,
 			.select = result.codes[0] & ~(SELECT_MODULE_OWNED | SELECT_RINGS),
 			.counters = GENERAL_COUNTERS,
 			.has_value = result.count > 1,

@@ -169,7 +169,7 @@ static void note_warnings(struct planner *planner, unsigned int index)
 		if (!strstr(*planner->notes ?: "", warning.text))
 			add_note(planner->notes, "%s on %s: %s", item->spec.column, core->title,
 				 warning.text);
-		if (encoding->entry.source == libpfm_source &&
+		if (encoding->entry.from_libpfm &&
 		    !strstr(*planner->notes ?: "", catalog_advice(core).text))
 			add_note(planner->notes, "%s", catalog_advice(core).text);
 	}

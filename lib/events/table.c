@@ -98,17 +98,22 @@ static int add_item(const struct loader *loader, json_t *object, size_t number)
 	return index_item(table, item, word.text);
 }
 
+static int add_list(const struct loader *loader, const json_t *list)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i < json_array_size(list); i++)
+		err = add_item(loader, json_array_get(list, i), i + 1);
+	return err;
+}
+
 /* A file of Linux's is one list. Intel's have theirs under a key. */
 static int add_items(const struct loader *loader, const json_t *root)
 {
-	const json_t *lists[] = { root, json_object_get(root, "Events"),
-				  json_object_get(root, "Metrics") };
-	int err = 0;
-
-	for (size_t list = 0; list < ARRAY_SIZE(lists); list++)
-		for (size_t i = 0; !err && i < json_array_size(lists[list]); i++)
-			err = add_item(loader, json_array_get(lists[list], i), i + 1);
-	return err;
+	if (json_is_array(root))
+		return add_list(loader, root);
+	return add_list(loader, json_object_get(root, "Events")) ?:
+		       add_list(loader, json_object_get(root, "Metrics"));
 }
 
 static int load_text(const struct loader *loader, const char *path, const char *text, size_t length)
