@@ -123,7 +123,8 @@ char *separated_field(const char *text, char separator)
 
 	if (quoted)
 		*to++ = '"';
-	if (strspn(clean, "=+-@"))
+	/* Also after apostrophes, or "'=a" would be the same as "=a". */
+	if (strspn(clean + strspn(clean, "'"), "=+-@"))
 		*to++ = '\'';
 	for (const char *c = clean; *c; c++) {
 		if (*c == '"')
@@ -143,9 +144,8 @@ char *csv_field(const char *text)
 
 char *json_quoted(const char *text)
 {
-	/* JSON has no way to hold bytes that are not UTF-8. */
-	char *quoted, *clean = printable(text);
-	json_t *string = json_string(text) ?: json_string(clean);
+	char *quoted, *clean = escaped(text, TEXT_IN_JSON);
+	json_t *string = json_string(clean);
 
 	free(clean);
 	quoted = json_dumps(string, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
@@ -156,7 +156,7 @@ char *json_quoted(const char *text)
 char *command_line(char *const *words)
 {
 	size_t size = 1;
-	char *line, *end, *clean;
+	char *line, *end;
 
 	for (char *const *word = words; *word; word++)
 		size += strlen(*word) + 1;
@@ -164,7 +164,5 @@ char *command_line(char *const *words)
 	end = line;
 	for (char *const *word = words; *word; word++)
 		end = stpcpy(stpcpy(end, word == words ? "" : " "), *word);
-	clean = printable(line);
-	free(line);
-	return clean;
+	return line;
 }

@@ -31,7 +31,7 @@ const char *plural(uint64_t count);
 char *csv_field(const char *text);
 char *separated_field(const char *text, char separator);
 char *json_quoted(const char *text);
-/* The words with spaces between, safe for a terminal. */
+/* The words with spaces between, not yet escaped. */
 char *command_line(char *const *words);
 
 #endif /* CLI_OUTPUT_TEXT_H */

@@ -10,10 +10,8 @@
 /* The format has no quoting. */
 static void print_name(const char *before, const char *name, FILE *out)
 {
-	char *clean = printable(name);
+	char *clean = escaped(name, TEXT_IN_FOLDED_STACK);
 
-	for (char *c = clean; (c = strchr(c, ';'));)
-		*c = ':';
 	fprintf(out, "%s%s", before, clean);
 	free(clean);
 }

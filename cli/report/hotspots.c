@@ -236,10 +236,10 @@ static void print_ranking(const struct request *request, struct profile *profile
 
 static void print_name(const char *before, const struct function *function, FILE *out)
 {
-	char *name = shown_name(function);
+	char *name = shown_name(function), *clean = printable(name);
 
-	make_printable(name, false);
-	fprintf(out, "%s%s", before, name);
+	fprintf(out, "%s%s", before, clean);
+	free(clean);
 	free(name);
 }
 

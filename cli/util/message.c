@@ -11,14 +11,15 @@ static const char *root_fix;
 
 void print_error(const char *format, ...)
 {
-	char text[8192];
+	char text[8192], *clean;
 	va_list args;
 
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	make_printable(text, true);
-	fprintf(stderr, "rawpmc: %s\n", text);
+	clean = escaped(text, TEXT_IN_MESSAGE);
+	fprintf(stderr, "rawpmc: %s\n", clean);
+	free(clean);
 }
 
 int need_root(const char *problem, const char *fix)

@@ -9,6 +9,8 @@
 
 #include "util/util.h"
 
+#define MAX_LETTER 0x10ffff
+
 /* Take one character off @text. Bytes that are not UTF-8 come one at a time, as NUL. */
 static wchar_t take_letter(const char **text)
 {
@@ -25,29 +27,60 @@ static wchar_t take_letter(const char **text)
 	return letter;
 }
 
-/* Controls would let a name drive the terminal, and XML forbids the others. */
+/* Controls would let a name drive the terminal or turn a line round, and XML forbids the rest. */
 static bool is_harmless(wchar_t letter)
 {
-	return letter >= ' ' && (letter < 0x7f || letter >= 0xa0) && (letter | 1) != 0xffff &&
-	       letter <= 0x10ffff;
+	switch (letter) {
+	case 0 ... 0x1f:
+	case 0x7f ... 0x9f:
+	case 0x2028 ... 0x202e:
+	case 0x2066 ... 0x2069:
+	case 0xfffe ... 0xffff:
+		return false;
+	default:
+		return letter <= MAX_LETTER;
+	}
 }
 
-void make_printable(char *text, bool keep_newlines)
+/* Other backslashes stay, since systemd's cgroups are full of "\x2d". */
+static bool looks_escaped(const char *text)
 {
-	for (const char *next = text; *text; text += next - text) {
-		wchar_t letter = take_letter(&next);
+	unsigned long byte;
 
-		if (!is_harmless(letter) && !(keep_newlines && letter == '\n'))
-			memset(text, '?', next - text);
+	if (strncmp(text, "\\x", 2) != 0 || strspn(text + 2, "0123456789abcdef") < 2)
+		return false;
+	byte = strtoul((char[]){ text[2], text[3], '\0' }, NULL, 16);
+	return byte < ' ' || byte > '~' || byte == '\\' || byte == ';';
+}
+
+static bool may_stay(wchar_t letter, enum text_use use)
+{
+	if (use == TEXT_IN_JSON)
+		return letter && letter <= MAX_LETTER;
+	if (use == TEXT_IN_MESSAGE && letter == '\n')
+		return true;
+	return is_harmless(letter) && (use != TEXT_IN_FOLDED_STACK || letter != ';');
+}
+
+char *escaped(const char *text, enum text_use use)
+{
+	char *copy = xcalloc(strlen(text) + 1, strlen("\\xff")), *to = copy;
+
+	while (*text) {
+		const char *start = text;
+
+		if (may_stay(take_letter(&text), use) && !looks_escaped(start))
+			to = mempcpy(to, start, text - start);
+		else
+			while (start < text)
+				to += snprintf(to, sizeof("\\xff"), "\\x%02x", (uint8_t)*start++);
 	}
+	return copy;
 }
 
 char *printable(const char *text)
 {
-	char *copy = xstrdup(text);
-
-	make_printable(copy, false);
-	return copy;
+	return escaped(text, TEXT_ON_A_LINE);
 }
 
 int text_width(const char *text)

@@ -46,9 +46,19 @@ void print_notes(const char *notes);
 int need_root(const char *problem, const char *fix);
 const char *root_problem(const char **fix);
 
-/* unicode.c: put '?' in place of all that is not safe to show. */
-void make_printable(char *text, bool keep_newlines);
-/* The same in a copy, which the caller frees. */
+enum text_use {
+	TEXT_ON_A_LINE,
+	TEXT_IN_MESSAGE, /* which may have several lines */
+	TEXT_IN_JSON, /* which has its own escapes, but only for UTF-8 */
+	TEXT_IN_FOLDED_STACK, /* where ';' ends a frame */
+};
+
+/*
+ * unicode.c: a copy, which the caller frees, with "\xNN" for each byte that cannot stand there.
+ * Different texts stay different, so escaping twice changes the text again.
+ */
+char *escaped(const char *text, enum text_use use);
+/* The same for a line. */
 char *printable(const char *text);
 /* In columns of a terminal. */
 int text_width(const char *text);

@@ -165,18 +165,19 @@ TEST_F(scratch, names_stay_text)
 	samples(S, 1, "hhm", 1, 1);
 	stop(S);
 	REPORT("run", "--hotspots");
-	EXPECT_IN("out", "<- =<b>&\"x\";?[2J? <- main\n");
+	EXPECT_IN("out", "<- =<b>&\"x\";\\x1b[2J\\xff <- main\n");
 	EXPECT_NOT_IN("out", "\033");
 	REPORT("run", "--hotspots", "--csv");
-	EXPECT_IN("out", ",\"'=<b>&\"\"x\"\";?[2J?\",");
+	EXPECT_IN("out", ",\"'=<b>&\"\"x\"\";\\x1b[2J\\xff\",");
 	REPORT("run", "--folded");
-	EXPECT_IN("out", ";main;=<b>&\"x\":?[2J?;=<b>&\"x\":?[2J? 1000000\n");
+	EXPECT_IN("out", ";main;=<b>&\"x\"\\x3b\\x1b[2J\\xff;=<b>&\"x\"\\x3b\\x1b[2J\\xff 1000000\n");
 	REPORT("run", "--hotspots", "--json");
 	PLOT("--flame", "run", "--title", HOSTILE, "-o", "out.svg");
 	EXPECT_EQ(
 		0,
 		system("python3 -c 'import json, xml.etree.ElementTree as xml\n"
 		       "name = json.loads(open(\"out\").readline())[\"function\"]\n"
+		       "name = name.replace(chr(27), chr(92) + \"x1b\")\n"
 		       "assert list(xml.parse(\"out.svg\").getroot().itertext()).count(name) == 3'"));
 }
 
