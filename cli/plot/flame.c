@@ -177,6 +177,15 @@ static struct field metric_text(const struct flame *flame, double value)
 	return field;
 }
 
+static int shown_width(const char *text)
+{
+	char *clean = printable(text);
+	int width = text_width(clean);
+
+	free(clean);
+	return width;
+}
+
 /* As much of the name as there is room for, in whole characters. */
 static char *fitted(const char *name, double width)
 {
@@ -184,10 +193,9 @@ static char *fitted(const char *name, double width)
 	char *text = xasprintf("%.*s", room > 0 ? 4 * room + 4 : 0, name), *shorter;
 	size_t end = strlen(text);
 
-	make_printable(text, false);
-	if (text_width(text) <= room)
+	if (shown_width(text) <= room)
 		return text;
-	while (end && ((text[end] & 0xc0) == 0x80 || text_width(text) > room - 2)) {
+	while (end && ((text[end] & 0xc0) == 0x80 || shown_width(text) > room - 2)) {
 		while (--end && (text[end] & 0xc0) == 0x80)
 			;
 		text[end] = '\0';

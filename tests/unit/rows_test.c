@@ -243,12 +243,12 @@ TEST_F(scratch, names_stay_text)
 		(struct columns){ 2, { "cpu/event=1,umask=2/", "=\"x\033\xff" }, .anchor = -1 };
 	start_rows(S, &csv_format);
 	stop_and_finish(S, MS);
-	EXPECT_IN("out", "flags,\"cpu/event=1,umask=2/\",\"'=\"\"x??\",tick\n");
+	EXPECT_IN("out", "flags,\"cpu/event=1,umask=2/\",\"'=\"\"x\\x1b\\xff\",tick\n");
 	EXPECT_NOT_IN("err", "\033");
 	S->run.repeat = 0;
 	start_rows(S, &json_format);
 	stop_and_finish(S, MS);
-	EXPECT_IN("out", ",\"=\\\"x??\":0,");
+	EXPECT_IN("out", ",\"=\\\"x\\u001B\\\\xff\":0,");
 }
 
 TEST_F(scratch, an_output_is_left_alone_until_a_run_begins)

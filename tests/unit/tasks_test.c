@@ -67,11 +67,11 @@ TEST_F(scratch, a_thread_has_one_row_for_each_interval_in_which_it_ran)
 TEST_F(scratch, a_name_stays_text_in_every_format)
 {
 	static const char *const cases[][2] = {
-		{ "--csv", ",42,7,\"'=a,\"\"b\"\"?[2J\"\n" },
+		{ "--csv", ",42,7,\"'=a,\"\"b\"\"\\x1b[2J\"\n" },
 		{ "--json", "\"tid\":7,\"thread\":\"=a,\\\"b\\\"\\u001B[2J\"}\n" },
-		{ "--perf-csv", "0.001000000,\"'=a,\"\"b\"\"?[2J-7\",3,,a," },
-		{ "--rows", "0.001000 42 7 =a,\"b\"?[2J 3 4\n" },
-		{ "--totals", "\nb,4,4,4,1,false,,,,42,7,\"'=a,\"\"b\"\"?[2J\"\n" },
+		{ "--perf-csv", "0.001000000,\"'=a,\"\"b\"\"\\x1b[2J-7\",3,,a," },
+		{ "--rows", "0.001000 42 7 =a,\"b\"\\x1b[2J 3 4\n" },
+		{ "--totals", "\nb,4,4,4,1,false,,,,42,7,\"'=a,\"\"b\"\"\\x1b[2J\"\n" },
 		{ "--sum", "0.001000 all 3 4\n" },
 	};
 
