@@ -171,9 +171,10 @@ int profile_load(struct profile **result, struct recording *recording,
 		return bad_usage(
 			"'%s' has no addresses; record with --ip, or with -g for call stacks",
 			recording->path);
-	status =
-		symbols_open(&profile->symbols, &recording->addresses, request->placements, request->nr_placements) ?:
-			replay_totals(request->window, recording, &profile->totals, &hooks);
+	status = symbols_use_debuginfod(request->debuginfod);
+	status = status ?: symbols_open(&profile->symbols, &recording->addresses,
+					request->placements, request->nr_placements);
+	status = status ?: replay_totals(request->window, recording, &profile->totals, &hooks);
 	if (has_failed(status))
 		return status;
 	if (!profile->stacks.count)

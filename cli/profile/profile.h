@@ -34,6 +34,7 @@ struct profile_request {
 	bool by_thread;
 	bool with_lines;
 	bool with_inlined;
+	bool debuginfod;
 };
 
 struct profile {

@@ -183,6 +183,20 @@ const uint8_t *binary_bytes(struct binary *binary, uint64_t address, size_t size
 								  NULL;
 }
 
+bool binary_section(struct binary *binary, const char *name, GElf_Shdr *header)
+{
+	Elf *elf = binary->elf;
+	Elf_Scn *section = NULL;
+	size_t names = 0;
+
+	elf_getshdrstrndx(elf, &names);
+	while ((section = elf_nextscn(elf, section)))
+		if (gelf_getshdr(section, header) &&
+		    !strcmp(elf_strptr(elf, names, header->sh_name) ?: "", name))
+			return true;
+	return false;
+}
+
 /* .eh_frame is in the file itself, so .debug_frame is only the second choice. */
 Dwarf_Frame *binary_unwind_rules(struct binary *binary, uint64_t address)
 {

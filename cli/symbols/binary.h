@@ -35,13 +35,21 @@ bool binary_offset_to_address(struct binary *binary, uint64_t offset, uint64_t *
 bool binary_holds(struct binary *binary, uint64_t address);
 /* The @size bytes at an address, or NULL. */
 const uint8_t *binary_bytes(struct binary *binary, uint64_t address, size_t size);
+bool binary_section(struct binary *binary, const char *name, GElf_Shdr *header);
 /* How to find the caller from there, for the caller to free; or NULL. */
 Dwarf_Frame *binary_unwind_rules(struct binary *binary, uint64_t address);
 
 /* functions.c: the caller frees these names. */
 char *function_name(struct binary *binary, uint64_t address);
 char *demangled(const char *name);
+/* The name as the file has it and keeps it, or NULL. */
+const char *symbol_at(struct binary *binary, uint64_t address);
 void symbol_table_free(struct symbol_table *table);
+
+/* plt.c: the symbol that the stub at an address leads to, or NULL. */
+const char *plt_target(struct binary *binary, uint64_t address);
+/* How many words lie on top of the return address there, or -1 outside the stubs. */
+int plt_pushed_words(struct binary *binary, uint64_t address);
 
 /* source.c */
 #define MAX_INLINED 64

@@ -26,6 +26,17 @@ bool machine_read(const struct machine *machine, uint64_t address, uint64_t *val
 	return true;
 }
 
+enum step machine_return(struct machine *machine, uint64_t offset)
+{
+	const struct architecture *cpu = machine->architecture;
+	uint64_t *registers = machine->registers;
+
+	if (!machine_read(machine, registers[cpu->sp] + offset, &registers[cpu->ip]))
+		return STEP_FAILED;
+	registers[cpu->sp] += offset + cpu->word;
+	return STEP_CALLER;
+}
+
 static void push(struct evaluation *evaluation, uint64_t value)
 {
 	evaluation->failed |= evaluation->depth == MAX_OPERANDS;

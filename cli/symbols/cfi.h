@@ -35,6 +35,8 @@ enum step {
 };
 
 bool machine_read(const struct machine *machine, uint64_t address, uint64_t *value);
+/* Go to the return address that is @offset above the stack pointer. */
+enum step machine_return(struct machine *machine, uint64_t offset);
 /* The canonical frame address: the stack pointer before the call. */
 bool cfi_frame_address(const struct machine *machine, Dwarf_Frame *rules, uint64_t *address);
 /* Without @rules, the frame pointer is followed. */

@@ -12,8 +12,6 @@
 
 /* An interrupt in an enclave is seen at the ENCLU instruction that will resume it. */
 #define ENCLU "\x0f\x01\xd7"
-#define PLT_ENTRY_SIZE 16
-#define JUMP_SIZE 6
 
 struct symbol {
 	uint64_t start, end;
@@ -117,7 +115,7 @@ void symbol_table_free(struct symbol_table *table)
 	free(table);
 }
 
-static const char *symbol_at(struct binary *binary, uint64_t address)
+const char *symbol_at(struct binary *binary, uint64_t address)
 {
 	const struct range *range;
 
@@ -125,98 +123,6 @@ static const char *symbol_at(struct binary *binary, uint64_t address)
 		binary->symbols = read_symbols(binary->module);
 	range = ranges_find(&binary->symbols->ranges, address);
 	return range ? binary->symbols->all[range->index].name : NULL;
-}
-
-static bool find_section(Elf *elf, const char *name, GElf_Shdr *header)
-{
-	Elf_Scn *section = NULL;
-	size_t names = 0;
-
-	elf_getshdrstrndx(elf, &names);
-	while ((section = elf_nextscn(elf, section)))
-		if (gelf_getshdr(section, header) &&
-		    !strcmp(elf_strptr(elf, names, header->sh_name) ?: "", name))
-			return true;
-	return false;
-}
-
-/* The address of the pointer that the PLT entry at @address jumps through, or 0. */
-static uint64_t plt_slot(struct binary *binary, const GElf_Shdr *plt, uint64_t address)
-{
-	size_t size = plt->sh_entsize == PLT_ENTRY_SIZE / 2 ? plt->sh_entsize : PLT_ENTRY_SIZE;
-	uint64_t entry = address - (address - plt->sh_addr) % size;
-	const uint8_t *code = binary_bytes(binary, entry, size);
-	bool wide = gelf_getclass(binary->elf) == ELFCLASS64;
-	GElf_Shdr got;
-	int32_t operand;
-
-	/* ENDBR and a BND prefix may come first. */
-	for (size_t at = 0; code && at + JUMP_SIZE <= size; at++) {
-		memcpy(&operand, code + at + 2, sizeof(operand));
-		if (code[at] == 0xff && code[at + 1] == 0x25)
-			return wide ? entry + at + JUMP_SIZE + operand : (uint32_t)operand;
-		if (code[at] == 0xff && code[at + 1] == 0xa3 &&
-		    (find_section(binary->elf, ".got.plt", &got) ||
-		     find_section(binary->elf, ".got", &got)))
-			return got.sh_addr + operand;
-	}
-	return 0;
-}
-
-static bool get_relocation(Elf_Data *data, int index, GElf_Rela *relocation)
-{
-	GElf_Rel plain;
-
-	if (data->d_type == ELF_T_RELA)
-		return gelf_getrela(data, index, relocation);
-	if (!gelf_getrel(data, index, &plain))
-		return false;
-	*relocation = (GElf_Rela){ plain.r_offset, plain.r_info, 0 };
-	return true;
-}
-
-/* The function that the dynamic linker points @slot to, or NULL. */
-static const char *slot_target(struct binary *binary, Elf_Scn *section, uint64_t slot)
-{
-	GElf_Rela relocation;
-	GElf_Shdr header;
-	GElf_Sym symbol;
-	Elf_Data *data;
-
-	if (!gelf_getshdr(section, &header) ||
-	    (header.sh_type != SHT_RELA && header.sh_type != SHT_REL))
-		return NULL;
-	data = elf_getdata(section, NULL);
-	for (int i = 0; data && get_relocation(data, i, &relocation); i++) {
-		if (relocation.r_offset != slot)
-			continue;
-		if (!GELF_R_SYM(relocation.r_info))
-			return symbol_at(binary, relocation.r_addend);
-		section = elf_getscn(binary->elf, header.sh_link);
-		if (!gelf_getshdr(section, &header) ||
-		    !gelf_getsym(elf_getdata(section, NULL), GELF_R_SYM(relocation.r_info),
-				 &symbol))
-			break;
-		return elf_strptr(binary->elf, header.sh_link, symbol.st_name);
-	}
-	return NULL;
-}
-
-static const char *plt_target(struct binary *binary, uint64_t address)
-{
-	static const char *const tables[] = { ".plt", ".plt.sec", ".plt.got" };
-	const char *name = NULL;
-	Elf_Scn *section = NULL;
-	uint64_t slot = 0;
-	GElf_Shdr plt;
-
-	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
-		if (find_section(binary->elf, tables[i], &plt) &&
-		    address - plt.sh_addr < plt.sh_size)
-			slot = plt_slot(binary, &plt, address);
-	while (slot && !name && (section = elf_nextscn(binary->elf, section)))
-		name = slot_target(binary, section, slot);
-	return name;
 }
 
 /* Stripping leaves the index of the unwind tables, which lists where each function starts. */
@@ -234,7 +140,7 @@ static uint64_t function_start(struct binary *binary, uint64_t address)
 	if (!rules)
 		return address;
 	free(rules);
-	if (!find_section(binary->elf, ".eh_frame_hdr", &index) || index.sh_size < sizeof(header))
+	if (!binary_section(binary, ".eh_frame_hdr", &index) || index.sh_size < sizeof(header))
 		return address;
 	bytes = binary_bytes(binary, index.sh_addr, index.sh_size);
 	if (!bytes || memcmp(bytes, usual, sizeof(usual)) != 0)

@@ -60,6 +60,18 @@ static void allow_many_files(void)
 	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+/* Distributions set the variable for everyone, and it is the only switch that libdwfl has. */
+int symbols_use_debuginfod(bool wanted)
+{
+	const char *urls = getenv("DEBUGINFOD_URLS") ?: "";
+
+	if (!wanted && setenv("DEBUGINFOD_URLS", "", true))
+		return fail("out of memory");
+	if (wanted && !urls[strspn(urls, BLANKS)])
+		return bad_usage("--debuginfod has no server to ask; set DEBUGINFOD_URLS");
+	return STATUS_OK;
+}
+
 int symbols_open(struct symbols **result, const struct address_map *addresses,
 		 const struct placement *placements, size_t nr_placements)
 {
@@ -102,7 +114,7 @@ static void release_process(void *process)
 
 static void release_location(void *location)
 {
-	free(((struct location *)location)->rules);
+	free(((struct location *)location)->layout.rules);
 	free(((struct location *)location)->frames);
 }
 

@@ -7,6 +7,7 @@
 #ifndef CLI_SYMBOLS_H
 #define CLI_SYMBOLS_H
 
+#include "symbols/layout.h"
 #include "symbols/mapping.h"
 
 /* What stands for the file of functions that have none. */
@@ -50,16 +51,16 @@ struct location {
 	const struct function *label;
 
 	size_t number; /* from 1 */
-	bool has_rules; /* they have been looked for */
-	bool frameless; /* its return address is @return_offset above the stack pointer */
-	uint32_t return_offset;
-	struct Dwarf_Frame_s *rules;
+	bool has_layout; /* it has been looked for */
+	struct frame_layout layout;
 	unsigned int nr_frames;
 	struct frame *frames; /* inlined ones first; the last is the function that holds them */
 };
 
 struct symbols;
 
+/* For the whole process: whether missing files are sought on the servers in $DEBUGINFOD_URLS. */
+int symbols_use_debuginfod(bool wanted);
 int symbols_open(struct symbols **result, const struct address_map *addresses,
 		 const struct placement *placements, size_t nr_placements);
 void symbols_close(struct symbols *symbols);

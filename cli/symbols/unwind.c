@@ -36,30 +36,16 @@ static void mark_truncated(struct walk *walk)
 		walk->stack[walk->depth++] = label;
 }
 
-static void learn_rules(struct location *location, const struct architecture *cpu)
-{
-	struct machine machine = { .architecture = cpu, .known = 1U << cpu->sp | 1U << cpu->ip };
-	uint64_t frame_address;
-
-	location->has_rules = true;
-	if (location->kind == LOCATION_FILE)
-		location->rules = binary_unwind_rules(location->binary, location->address);
-	/* Without a frame, the stack pointer is all that it takes to find the return address. */
-	machine.registers[cpu->ip] = location->address;
-	if (!location->rules || !cfi_frame_address(&machine, location->rules, &frame_address))
-		return;
-	location->frameless = true;
-	location->return_offset = frame_address - cpu->word;
-}
-
-/* The outermost location so far, with its rules. */
-static const struct location *latest(const struct walk *walk)
+/* Of the outermost location so far. */
+static const struct frame_layout *latest(const struct walk *walk)
 {
 	struct location *location = walk->stack[walk->depth - 1];
 
-	if (!location->has_rules)
-		learn_rules(location, walk->architecture);
-	return location;
+	if (!location->has_layout && location->kind == LOCATION_FILE)
+		location->layout =
+			find_frame_layout(location->binary, location->address, walk->architecture);
+	location->has_layout = true;
+	return &location->layout;
 }
 
 /*
@@ -72,9 +58,10 @@ static bool follow_chain(struct walk *walk, const struct rawpmc_callchain *chain
 			       .size = sizeof(chain->top) };
 	uint64_t address;
 
-	if (latest(walk)->frameless && machine_read(&top, latest(walk)->return_offset, &address))
+	if (latest(walk)->frameless && !latest(walk)->outermost &&
+	    machine_read(&top, latest(walk)->return_offset, &address))
 		push(walk, locate_caller(walk->symbols, walk->pid, address - 1));
-	for (unsigned int i = 1; i < chain->nr_user; i++) {
+	for (unsigned int i = 1; i < chain->nr_user && !latest(walk)->outermost; i++) {
 		struct location *caller =
 			locate_caller(walk->symbols, walk->pid, user_address(chain, i));
 
@@ -83,11 +70,20 @@ static bool follow_chain(struct walk *walk, const struct rawpmc_callchain *chain
 		if (!push(walk, caller))
 			return false;
 	}
-	if (chain->flags & RAWPMC_CALLCHAIN_USER_TRUNCATED)
-		return false;
 	/* In a function without a frame, a frame pointer of 0 may be chance. */
-	top.known = 1U << top.architecture->sp;
-	return !latest(walk)->frameless || cfi_step(&top, latest(walk)->rules) == STEP_OUTERMOST;
+	return latest(walk)->outermost ||
+	       (!(chain->flags & RAWPMC_CALLCHAIN_USER_TRUNCATED) && !latest(walk)->frameless);
+}
+
+static enum step step_out(struct machine *machine, const struct frame_layout *layout)
+{
+	if (layout->outermost)
+		return STEP_OUTERMOST;
+	if (layout->switches_stacks)
+		return STEP_FAILED;
+	if (layout->frameless && !layout->rules)
+		return machine_return(machine, layout->return_offset);
+	return cfi_step(machine, layout->rules);
 }
 
 static bool unwind_copy(struct walk *walk, const struct rawpmc_part *part)
@@ -103,7 +99,7 @@ static bool unwind_copy(struct walk *walk, const struct rawpmc_part *part)
 	machine.memory = (const uint8_t *)(copy + 1);
 	machine.size = part->size - sizeof(*copy);
 	for (;;) {
-		enum step step = cfi_step(&machine, latest(walk)->rules);
+		enum step step = step_out(&machine, latest(walk));
 		uint64_t address = machine.registers[cpu->ip] - (step == STEP_CALLER);
 
 		if (step == STEP_OUTERMOST || step == STEP_FAILED)
