@@ -99,6 +99,7 @@ struct options {
 	struct placement *placements;
 	unsigned int splits;
 	struct choice inlining;
+	bool debuginfod;
 	const char *color;
 	const char *model;
 	bool names;
@@ -144,6 +145,7 @@ static inline struct profile_request chosen_profile(const struct options *option
 			options->view.number != VIEW_HOTSPOTS || options->splits & SPLIT_THREAD,
 		.with_lines = options->view.number == VIEW_PPROF || options->splits & SPLIT_LINE,
 		.with_inlined = inlining ? inlining == INLINE_ALWAYS : inlined,
+		.debuginfod = options->debuginfod,
 	};
 }
 

@@ -149,6 +149,8 @@ const struct option_row option_rows[] = {
 	  take_choice, AT(inlining), INLINE_NEVER },
 	{ READING, 0, "symbols", "FILE@ADDRESS", "an ELF file that a custom loader put there",
 	  take_placement },
+	{ READING, 0, "debuginfod", NULL, "ask the servers in DEBUGINFOD_URLS for missing files",
+	  FLAG(debuginfod) },
 	{ "record " READING, 0, "enclave", "FILE", "an SGX enclave's ELF file, if it is not found",
 	  take_enclave },
 	{ "report", 0, "diff", "OTHER",

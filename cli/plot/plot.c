@@ -167,6 +167,8 @@ static int plot_panels(struct plot *plot, const struct options *options)
 		return bad_usage("--%s is only for --flame", options->inlining.option ?:
 								     options->color   ? "color" :
 											"symbols");
+	if (options->debuginfod)
+		return bad_usage("--debuginfod is only for --flame");
 	status = picture_init(&plot->picture, "-o", options->output) ?:
 			 make_chart(plot, 0, *options->words, options);
 	if (!status && options->other)

@@ -22,6 +22,8 @@ static int check_choices(const struct options *options)
 	if ((options->nr_placements || options->inlining.option) && !of_samples)
 		return bad_usage("--%s is only for --hotspots, --folded and --pprof",
 				 options->inlining.option ?: "symbols");
+	if (options->debuginfod && !of_samples)
+		return bad_usage("--debuginfod is only for --hotspots, --folded and --pprof");
 	if (options->splits && (view != VIEW_HOTSPOTS || options->other))
 		return bad_usage("--sort is only for --hotspots, without --diff");
 	if (options->format.option && (view == VIEW_FOLDED || view == VIEW_PPROF))
