@@ -62,6 +62,12 @@
 #define file_user_path(file) (&(file)->f_path)
 #endif
 
+/* Some stable kernels have the function too, so it has to be declared first. */
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 7, 0)
+#include <linux/fs.h>
+#define inode_get_mtime(inode) ((inode)->i_mtime)
+#endif
+
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 9, 0)
 #include <linux/mmu_context.h>
 #undef leave_mm

@@ -284,8 +284,13 @@ static ssize_t device_read(struct file *file, char __user *buffer, size_t size, 
 
 static __poll_t device_poll(struct file *file, poll_table *table)
 {
+	struct descriptor *descriptor = file->private_data;
+	/* Pairs with configure(). */
+	struct rawpmc_measurement *measurement = smp_load_acquire(&descriptor->measurement);
 	struct rawpmc_reader *reader = reader_of(file);
 
+	if (measurement && measurement->mappings)
+		return rawpmc_mappings_poll(measurement->mappings, file, table);
 	return reader ? rawpmc_reader_poll(reader, file, table) : EPOLLERR;
 }
 

@@ -8,11 +8,14 @@
 #include <linux/binfmts.h>
 #include <linux/file.h>
 #include <linux/fs.h>
+#include <linux/irq_work.h>
 #include <linux/kfifo.h>
+#include <linux/poll.h>
 #include <linux/security.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 #include <trace/events/sched.h>
+#include <trace/events/task.h>
 
 #include "mappings.h"
 #include "measurement.h"
@@ -23,7 +26,10 @@ struct entry {
 	u64 time_ns;
 	unsigned long start, end, pgoff;
 	struct file *file;
+	u64 file_size, modified_ns;
+	char comm[TASK_COMM_LEN];
 	u32 pid;
+	u32 tid;
 	u32 parent;
 	enum rawpmc_mapping_type type;
 };
@@ -32,13 +38,16 @@ struct rawpmc_mappings {
 	struct rawpmc_measurement *measurement;
 	struct kprobe kprobe;
 	bool placed;
-	struct rawpmc_hook hooks[2];
+	struct rawpmc_hook hooks[3];
 	/*
 	 * Among writers; the descriptor's lock makes the reader single. A kprobe's breakpoint
 	 * counts as an NMI, in which lockdep allows no lock, but it never hits a holder.
 	 */
 	arch_spinlock_t lock;
 	atomic_t lost;
+	atomic_t nr_files;
+	wait_queue_head_t readers;
+	struct irq_work wake;
 	DECLARE_KFIFO(log, struct entry, RAWPMC_MAX_MAPPINGS);
 };
 
@@ -61,6 +70,27 @@ static bool shows_current(struct rawpmc_measurement *measurement)
 	return shown;
 }
 
+/* The reader has to get at a file's contents before anyone overwrites them. */
+static bool is_urgent(struct rawpmc_mappings *mappings)
+{
+	return atomic_read(&mappings->nr_files) ||
+	       kfifo_len(&mappings->log) >= RAWPMC_MAX_MAPPINGS / 2;
+}
+
+static void wake_readers(struct irq_work *work)
+{
+	wake_up_interruptible(&container_of(work, struct rawpmc_mappings, wake)->readers);
+}
+
+__poll_t rawpmc_mappings_poll(struct rawpmc_mappings *mappings, struct file *file,
+			      struct poll_table_struct *table)
+{
+	poll_wait(file, &mappings->readers, table);
+	/* Pairs with wq_has_sleeper() in append(). */
+	smp_mb();
+	return is_urgent(mappings) ? EPOLLIN | EPOLLRDNORM : 0;
+}
+
 static void append(struct rawpmc_mappings *mappings, struct task_struct *task, struct entry entry)
 {
 	unsigned long flags;
@@ -74,26 +104,36 @@ static void append(struct rawpmc_mappings *mappings, struct task_struct *task, s
 	if (kfifo_is_full(&mappings->log)) {
 		atomic_inc(&mappings->lost);
 	} else {
-		if (entry.file)
+		if (entry.file) {
 			get_file(entry.file);
+			atomic_inc(&mappings->nr_files);
+		}
 		kfifo_put(&mappings->log, entry);
 	}
 	arch_spin_unlock(&mappings->lock);
+	if (is_urgent(mappings) && wq_has_sleeper(&mappings->readers))
+		irq_work_queue(&mappings->wake);
 	local_irq_restore(flags);
 }
 
 static void append_area(struct rawpmc_mappings *mappings, const struct vm_area_struct *vma)
 {
 	bool vdso = vma->vm_start == (unsigned long)vma->vm_mm->context.vdso;
+	struct entry entry = {
+		.type = vdso ? RAWPMC_MAPPING_VDSO : RAWPMC_MAPPING_CODE,
+		.start = vma->vm_start,
+		.end = vma->vm_end,
+		.file = vma->vm_file,
+	};
 
-	append(mappings, current,
-	       (struct entry){
-		       .type = vdso ? RAWPMC_MAPPING_VDSO : RAWPMC_MAPPING_CODE,
-		       .start = vma->vm_start,
-		       .end = vma->vm_end,
-		       .pgoff = vma->vm_file ? vma->vm_pgoff : 0,
-		       .file = vma->vm_file,
-	       });
+	if (entry.file) {
+		struct timespec64 modified = inode_get_mtime(file_inode(entry.file));
+
+		entry.pgoff = vma->vm_pgoff;
+		entry.file_size = i_size_read(file_inode(entry.file));
+		entry.modified_ns = timespec64_to_ns(&modified);
+	}
+	append(mappings, current, entry);
 }
 
 /* What an exec maps waits for on_exec(): only then is it known whether it may be shown. */
@@ -140,6 +180,20 @@ static void on_fork(void *data, struct task_struct *parent, struct task_struct *
 				       .parent = task_tgid_nr_ns(parent, measurement->pid_ns) });
 }
 
+/* A thread may end before the reader has asked /proc. Only its own process can rename it. */
+static void on_rename(void *data, struct task_struct *task, const char *comm)
+{
+	struct rawpmc_mappings *mappings = data;
+	struct entry entry = { .type = RAWPMC_MAPPING_NAME };
+
+	if (current->in_execve || !current->mm || !same_thread_group(task, current) ||
+	    !shows_current(mappings->measurement))
+		return;
+	entry.tid = task_pid_nr_ns(task, mappings->measurement->pid_ns);
+	strscpy(entry.comm, comm, sizeof(entry.comm));
+	append(mappings, task, entry);
+}
+
 int rawpmc_mappings_create(struct rawpmc_measurement *measurement)
 {
 	struct rawpmc_mappings *mappings;
@@ -155,6 +209,8 @@ int rawpmc_mappings_create(struct rawpmc_measurement *measurement)
 	mappings->measurement = measurement;
 	mappings->lock = (arch_spinlock_t)__ARCH_SPIN_LOCK_UNLOCKED;
 	INIT_KFIFO(mappings->log);
+	init_waitqueue_head(&mappings->readers);
+	init_irq_work(&mappings->wake, wake_readers);
 
 	/* No tracepoint tells of mmap() and mprotect(), but both tell perf. */
 	mappings->kprobe.symbol_name = "perf_event_mmap";
@@ -166,8 +222,10 @@ int rawpmc_mappings_create(struct rawpmc_measurement *measurement)
 
 	check_trace_callback_type_sched_process_exec(on_exec);
 	check_trace_callback_type_sched_process_fork(on_fork);
+	check_trace_callback_type_task_rename(on_rename);
 	err = rawpmc_hook_add(&mappings->hooks[0], "sched_process_exec", on_exec, mappings);
-	return err ?: rawpmc_hook_add(&mappings->hooks[1], "sched_process_fork", on_fork, mappings);
+	err = err ?: rawpmc_hook_add(&mappings->hooks[1], "sched_process_fork", on_fork, mappings);
+	return err ?: rawpmc_hook_add(&mappings->hooks[2], "task_rename", on_rename, mappings);
 }
 
 void rawpmc_mappings_stop(struct rawpmc_mappings *mappings)
@@ -177,8 +235,10 @@ void rawpmc_mappings_stop(struct rawpmc_mappings *mappings)
 	mappings->placed = false;
 	rawpmc_hook_remove(&mappings->hooks[0]);
 	rawpmc_hook_remove(&mappings->hooks[1]);
+	rawpmc_hook_remove(&mappings->hooks[2]);
 	unregister_kprobe(&mappings->kprobe);
 	tracepoint_synchronize_unregister();
+	irq_work_sync(&mappings->wake);
 }
 
 void rawpmc_mappings_destroy(struct rawpmc_mappings *mappings)
@@ -191,14 +251,16 @@ void rawpmc_mappings_destroy(struct rawpmc_mappings *mappings)
 	kvfree(mappings);
 }
 
-static int copy_name(struct rawpmc_mapping *reply, struct file *file)
+static int copy_name(struct rawpmc_mapping *reply, const struct entry *entry)
 {
-	char *buffer = __getname(), *name;
+	const char *name = entry->type == RAWPMC_MAPPING_NAME ? entry->comm : "";
+	char *buffer = __getname();
 	int err = 0;
 
 	if (!buffer)
 		return -ENOMEM;
-	name = file ? d_path(file_user_path(file), buffer, PATH_MAX) : "";
+	if (entry->file)
+		name = d_path(file_user_path(entry->file), buffer, PATH_MAX);
 	if (IS_ERR(name))
 		name = "";
 	if (copy_to_user(u64_to_user_ptr(reply->name), name, strlen(name) + 1))
@@ -237,11 +299,17 @@ int rawpmc_mappings_next(struct rawpmc_mappings *mappings, struct rawpmc_mapping
 	reply->end = entry.end;
 	reply->offset = (u64)entry.pgoff << PAGE_SHIFT;
 	reply->pid = entry.pid;
+	reply->file_size = entry.file_size;
+	reply->modified_ns = entry.modified_ns;
+	reply->tid = entry.tid;
+	reply->padding = 0;
 	reply->parent = entry.parent;
 	reply->lost = atomic_read(&mappings->lost);
-	err = copy_name(reply, entry.file);
+	err = copy_name(reply, &entry);
 	*opened = entry.file && !err ? open_for_reader(mappings->measurement, entry.file) : NULL;
-	if (entry.file)
+	if (entry.file) {
+		atomic_dec(&mappings->nr_files);
 		fput(entry.file);
+	}
 	return err;
 }

@@ -5,6 +5,7 @@
 #include <linux/rawpmc.h>
 
 struct file;
+struct poll_table_struct;
 struct rawpmc_mappings;
 struct rawpmc_measurement;
 
@@ -13,6 +14,8 @@ int rawpmc_mappings_create(struct rawpmc_measurement *measurement);
 /* Log no more; before the tracker goes. What is in the log can still be read. Both take NULL. */
 void rawpmc_mappings_stop(struct rawpmc_mappings *mappings);
 void rawpmc_mappings_destroy(struct rawpmc_mappings *mappings);
+__poll_t rawpmc_mappings_poll(struct rawpmc_mappings *mappings, struct file *file,
+			      struct poll_table_struct *table);
 /* Take the oldest entry. *@opened is its file for the caller to install or put, or NULL. */
 int rawpmc_mappings_next(struct rawpmc_mappings *mappings, struct rawpmc_mapping *reply,
 			 struct file **opened);

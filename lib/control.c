@@ -178,6 +178,11 @@ int rawpmc_next_mapping(struct rawpmc *pmc, struct rawpmc_mapping *mapping, size
 	return rawpmc_ioctl(pmc->fd, RAWPMC_IOC_NEXT_MAPPING, mapping);
 }
 
+int rawpmc_mappings_fd(const struct rawpmc *pmc)
+{
+	return pmc->fd;
+}
+
 int rawpmc_hold_idle(struct rawpmc *pmc, int wait)
 {
 	if (fcntl(pmc->fd, F_SETFL, wait ? 0 : O_NONBLOCK))

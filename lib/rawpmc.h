@@ -77,6 +77,8 @@ int rawpmc_get_status_sized(struct rawpmc *pmc, struct rawpmc_status *status, si
 /* See RAWPMC_IOC_NEXT_MAPPING. @name has room for RAWPMC_PATH_SIZE bytes. */
 int rawpmc_next_mapping(struct rawpmc *pmc, struct rawpmc_mapping *mapping, size_t size,
 			char *name);
+/* For poll(): it is readable when the log should be read at once. */
+int rawpmc_mappings_fd(const struct rawpmc *pmc);
 
 /* See RAWPMC_IOC_HOLD_IDLE. The hold lasts until rawpmc_close(). */
 int rawpmc_hold_idle(struct rawpmc *pmc, int wait);

@@ -4,6 +4,7 @@
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "kselftest_harness.h"
@@ -405,6 +406,30 @@ TEST_F(abi, next_mapping_needs_a_log_an_entry_and_room_for_the_name)
 	EXPECT_EQ(EINVAL, call(fd, RAWPMC_IOC_NEXT_MAPPING, &mapping));
 	mapping.size = sizeof(mapping);
 	EXPECT_EQ(EFAULT, call(fd, RAWPMC_IOC_NEXT_MAPPING, &mapping));
+}
+
+TEST_F(abi, a_mapped_file_wakes_the_reader_and_has_its_size_and_time)
+{
+	struct rawpmc_target target = { .size = sizeof(target), .pid = getpid() };
+	int fd = control_descriptor(SHARED_FLAGS | RAWPMC_CONFIG_ANY_TASK | RAWPMC_CONFIG_IP |
+					    RAWPMC_CONFIG_MAPPINGS,
+				    0);
+	char name[RAWPMC_PATH_SIZE];
+	struct rawpmc_mapping mapping = { .size = sizeof(mapping), .name = (uintptr_t)name };
+	struct pollfd wake = { fd, POLLIN };
+	int program = open("/proc/self/exe", O_RDONLY);
+	struct stat file;
+
+	ASSERT_EQ(0, fstat(program, &file));
+	ASSERT_EQ(0, call(fd, RAWPMC_IOC_ATTACH, &target));
+	EXPECT_EQ(0, poll(&wake, 1, 0));
+	ASSERT_NE(MAP_FAILED, mmap(NULL, PAGE, PROT_EXEC, MAP_PRIVATE, program, 0));
+	EXPECT_EQ(1, poll(&wake, 1, 0));
+	EXPECT_EQ(POLLIN, wake.revents);
+	ASSERT_EQ(0, call(fd, RAWPMC_IOC_NEXT_MAPPING, &mapping));
+	EXPECT_EQ(file.st_size, mapping.file_size);
+	EXPECT_EQ(file.st_mtim.tv_sec * 1000000000ULL + file.st_mtim.tv_nsec, mapping.modified_ns);
+	EXPECT_EQ(0, poll(&wake, 1, 0));
 }
 
 TEST_F(abi, join_has_to_choose_among_measurements_that_share_the_cpu)

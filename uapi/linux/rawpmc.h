@@ -456,11 +456,13 @@ enum rawpmc_mapping_type {
 	RAWPMC_MAPPING_VDSO = 2, /* the same, and it is the vDSO */
 	RAWPMC_MAPPING_FORK = 3, /* a new process, with the mappings of @parent */
 	RAWPMC_MAPPING_EXEC = 4, /* all of its mappings are gone; the new ones follow */
+	RAWPMC_MAPPING_NAME = 5, /* thread @tid was given the name @name */
 };
 
 /*
  * A change to the code of a process that a site can show. All but @size and @name is out.
  * @fd needs the right to read the file and, with RAWPMC_CONFIG_ANY_TASK, CAP_DAC_READ_SEARCH.
+ * poll() on the control descriptor gives POLLIN while the log holds a file, or is half full.
  */
 struct rawpmc_mapping {
 	__u32 size;
@@ -474,6 +476,11 @@ struct rawpmc_mapping {
 	__u32 parent;
 	__s32 fd; /* the file, read-only, for the caller to close; or -1 */
 	__u32 lost; /* changes so far for which the log had no room */
+	/* As when it was mapped. If @fd has others now, the file has been overwritten since. */
+	__aligned_u64 file_size;
+	__aligned_u64 modified_ns; /* st_mtim */
+	__u32 tid;
+	__u32 padding;
 	/* grows here */
 };
 
