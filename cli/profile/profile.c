@@ -172,8 +172,9 @@ int profile_load(struct profile **result, struct recording *recording,
 			"'%s' has no addresses; record with --ip, or with -g for call stacks",
 			recording->path);
 	status = symbols_use_debuginfod(request->debuginfod);
-	status = status ?: symbols_open(&profile->symbols, &recording->addresses,
-					request->placements, request->nr_placements);
+	status = status ?:
+			  symbols_open(&profile->symbols, &recording->addresses, request->placements,
+				       request->nr_placements);
 	status = status ?: replay_totals(request->window, recording, &profile->totals, &hooks);
 	if (has_failed(status))
 		return status;

@@ -7,17 +7,43 @@
 #include <unistd.h>
 
 #include "symbols/binary.h"
+#include "symbols/debug_file.h"
 #include "symbols/store.h"
 
-/* These go by build ID and debug link, and ask the servers in $DEBUGINFOD_URLS. */
+static const char *store_id(const struct binary *binary)
+{
+	return *binary->build_id ? binary->build_id : binary->stamp;
+}
+
+/* Once a module has its debug file, this is asked for the one that dwz has made it share. */
+static int find_debuginfo(Dwfl_Module *module, void **userdata, const char *name, Dwarf_Addr base,
+			  const char *file, const char *link, GElf_Word checksum, char **found)
+{
+	struct binary *binary = *userdata;
+	Dwarf_Addr debug_bias;
+	int fd = -1;
+
+	dwfl_module_info(module, NULL, NULL, NULL, &debug_bias, NULL, NULL, NULL);
+	if (debug_bias == (Dwarf_Addr)-1) {
+		fd = open_debug_file(binary->elf, binary->path, found);
+		if (fd < 0)
+			fd = store_open(store_id(binary), FILE_DEBUGINFO);
+	}
+	return fd >= 0 ? fd :
+			 dwfl_standard_find_debuginfo(module, userdata, name, base, file, link,
+						      checksum, found);
+}
+
+/* libdwfl's own searches end at the servers, if symbols_use_debuginfod() has left it any. */
 static const Dwfl_Callbacks callbacks = {
 	.find_elf = dwfl_build_id_find_elf,
-	.find_debuginfo = dwfl_standard_find_debuginfo,
+	.find_debuginfo = find_debuginfo,
 };
 
 /* It takes over @fd. A debug link is followed from the recorded path, even for a copy. */
 static bool load(struct binary *binary, int fd)
 {
+	void **userdata;
 	GElf_Addr bias;
 
 	if (fd < 0)
@@ -30,6 +56,8 @@ static bool load(struct binary *binary, int fd)
 		return false;
 	}
 	dwfl_report_end(binary->session, NULL, NULL);
+	dwfl_module_info(binary->module, &userdata, NULL, NULL, NULL, NULL, NULL, NULL);
+	*userdata = binary;
 	binary->elf = dwfl_module_getelf(binary->module, &bias);
 	return binary->elf;
 }
@@ -87,7 +115,7 @@ static int open_by_build_id(const char *hex)
 /* Either of the two may have been stripped, which keeps the build ID. */
 static bool load_original_or_copy(struct binary *binary)
 {
-	int copy = store_open(*binary->build_id ? binary->build_id : binary->stamp);
+	int copy = store_open(store_id(binary), FILE_EXECUTABLE);
 	struct stat kept, original;
 
 	if (copy >= 0 && *binary->build_id && !fstat(copy, &kept) &&
@@ -115,7 +143,7 @@ static const char *find(struct binary *binary, const struct address_map *address
 
 	reason = binary_open(binary);
 	/* So looks the shared memory in which some runtimes put their code. */
-	if (reason && !*binary->build_id && !*binary->stamp && strstr(binary->path, " (deleted)"))
+	if (reason && !*binary->build_id && !*binary->stamp && strstr(binary->path, DELETED_SUFFIX))
 		return "[unknown]";
 	if (reason) {
 		note("cannot read symbols from '%s': %s", binary->path, reason);
@@ -126,8 +154,14 @@ static const char *find(struct binary *binary, const struct address_map *address
 		     binary->path, binary->build_id);
 		return "[changed]";
 	}
-	note("'%s' was recorded without a build ID, so a change to it would go unnoticed",
-	     binary->path);
+	if (*binary->stamp && !matches_stamp(binary->path, binary->stamp)) {
+		note("'%s' has changed since it was sampled, and there is no copy of it",
+		     binary->path);
+		return "[changed]";
+	}
+	if (!*binary->stamp)
+		note("'%s' was recorded without a build ID, so a change to it would go unnoticed",
+		     binary->path);
 	return NULL;
 }
 

@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 #include "symbols/enclave.h"
-#include "symbols/store.h"
+#include "symbols/held.h"
 
 #define PAGE 4096ULL
 /* Rings fill while files are searched. */

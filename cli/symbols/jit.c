@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "symbols/jit.h"
+#include "symbols/procfs.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
@@ -26,6 +27,34 @@ static uint32_t find_own_pid(uint32_t pid)
 	return pid;
 }
 
+/* Anyone may have put anything there, such as a FIFO or a link to a secret. */
+static FILE *open_map(const struct jit_place *place, uint32_t own_pid, struct stat *file)
+{
+	char *path = xasprintf("%sperf-%u.map", place->tmp ? "" : "/tmp/", own_pid);
+	int directory = place->tmp ? dirfd(place->tmp) : AT_FDCWD, fd = -1;
+
+	if (!fstatat(directory, path, file, AT_SYMLINK_NOFOLLOW) && S_ISREG(file->st_mode))
+		fd = openat(directory, path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+	free(path);
+	return fd < 0 ? NULL : fdopen(fd, "r");
+}
+
+static void add_ancestor(struct jit_place *place, struct jit_ancestor ancestor)
+{
+	if (place->nr_ancestors < MAX_ANCESTORS)
+		place->ancestors[place->nr_ancestors++] = ancestor;
+}
+
+static void add_parent(struct jit_place *place, uint32_t own_pid)
+{
+	struct stat file;
+	FILE *map = open_map(place, own_pid, &file);
+
+	add_ancestor(place, (struct jit_ancestor){ own_pid, map ? file.st_size : 0 });
+	if (map)
+		fclose(map);
+}
+
 void jit_find(struct jit_place *place, uint32_t pid)
 {
 	struct stat theirs, ours;
@@ -40,6 +69,20 @@ void jit_find(struct jit_place *place, uint32_t pid)
 	    (stat("/tmp", &ours) || theirs.st_dev != ours.st_dev || theirs.st_ino != ours.st_ino))
 		place->tmp = opendir(path);
 	free(path);
+	while (place->nr_ancestors < MAX_ANCESTORS && (pid = read_forking_parent(pid)))
+		add_parent(place, find_own_pid(pid));
+}
+
+void jit_inherit(struct jit_place *place, uint32_t pid, const struct jit_place *parent)
+{
+	jit_free(place);
+	place->looked = true;
+	place->own_pid = find_own_pid(pid);
+	if (parent->tmp)
+		place->tmp = fdopendir(fcntl(dirfd(parent->tmp), F_DUPFD_CLOEXEC, 0));
+	add_parent(place, parent->own_pid);
+	for (size_t i = 0; i < parent->nr_ancestors; i++)
+		add_ancestor(place, parent->ancestors[i]);
 }
 
 /* "START SIZE NAME", with the numbers in hex. */
@@ -56,34 +99,53 @@ static bool parse_line(char *line, struct mapping *function)
 	return function->end > function->start && function->name > name && *function->name;
 }
 
-/* Anyone may have put anything there, such as a FIFO or a link to a secret. */
-static FILE *open_map(const struct jit_place *place, uint32_t pid, uint64_t since_ns)
+/* The lines that start from @from on, and before @to. */
+static void read_lines(FILE *map, off_t from, off_t to, uint32_t pid,
+		       const struct mapping_sink *sink)
 {
-	char *path = xasprintf("%sperf-%u.map", place->tmp ? "" : "/tmp/", place->own_pid ?: pid);
-	int directory = place->tmp ? dirfd(place->tmp) : AT_FDCWD, fd = -1;
-	struct stat file;
+	struct mapping function = { .pid = pid };
+	char *line = NULL;
+	size_t size = 0;
+	ssize_t length;
 
-	if (!fstatat(directory, path, &file, AT_SYMLINK_NOFOLLOW) && S_ISREG(file.st_mode) &&
-	    (uint64_t)file.st_mtime >= since_ns / NS_PER_SEC)
-		fd = openat(directory, path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-	free(path);
-	return fd < 0 ? NULL : fdopen(fd, "r");
+	rewind(map);
+	for (off_t at = 0; at < to && (length = getline(&line, &size, map)) > 0; at += length)
+		if (at >= from && parse_line(line, &function))
+			put_mapping(sink, MAPPING_JIT, &function);
+	free(line);
+}
+
+/*
+ * A line from after the fork may have waited in a buffer, but may also be for new code that the
+ * child does not have. So it names only what no earlier line does.
+ */
+void jit_read_ancestors(const struct jit_place *place, uint32_t pid,
+			const struct mapping_sink *sink)
+{
+	for (int early = 0; early < 2; early++) {
+		for (size_t i = place->nr_ancestors; i--;) {
+			off_t fork = place->ancestors[i].size;
+			struct stat file;
+			FILE *map = open_map(place, place->ancestors[i].own_pid, &file);
+
+			if (!map)
+				continue;
+			read_lines(map, early ? 0 : fork, early ? fork : file.st_size, pid, sink);
+			fclose(map);
+		}
+	}
 }
 
 void jit_read(const struct jit_place *place, uint32_t pid, uint64_t since_ns,
 	      const struct mapping_sink *sink)
 {
-	FILE *map = open_map(place, pid, since_ns);
-	struct mapping function = { .pid = pid };
-	char *line = NULL;
-	size_t size = 0;
+	struct stat file;
+	FILE *map = open_map(place, place->own_pid ?: pid, &file);
 
 	if (!map)
 		return;
-	while (getline(&line, &size, map) > 0)
-		if (parse_line(line, &function))
-			put_mapping(sink, MAPPING_JIT, &function);
-	free(line);
+	if ((uint64_t)file.st_mtime >= since_ns / NS_PER_SEC)
+		read_lines(map, 0, file.st_size, pid, sink);
 	fclose(map);
 }
 

@@ -24,36 +24,46 @@ static bool is_go_code(struct binary *binary, uint64_t address)
 	return false;
 }
 
-static bool code_is(struct binary *binary, uint64_t address, const char *bytes)
+static bool code_is(struct binary *binary, uint64_t address, const char *bytes, size_t size)
 {
-	const uint8_t *code = binary_bytes(binary, address, strlen(bytes));
+	const uint8_t *code = binary_bytes(binary, address, size);
 
-	return code && !memcmp(code, bytes, strlen(bytes));
+	return code && !memcmp(code, bytes, size);
 }
 
 /*
  * Go's rules always go by the stack pointer, yet every function that takes room on the stack
- * has a frame pointer. These are the instructions at which it has the room but not the pointer.
+ * has a frame pointer, except at a few instructions. Around a call of duffzero or duffcopy, the
+ * caller also makes that function's frame for it, below the stack pointer.
  */
-static bool is_go_prologue_or_epilogue(struct binary *binary, uint64_t address)
+static void find_go_frame(struct frame_layout *layout, struct binary *binary, uint64_t address)
 {
 	static const struct {
 		const char *code;
-		unsigned int distance; /* back from the address */
+		unsigned int size, distance; /* back from the address */
+		bool frameless, extra_frame;
 	} places[] = {
-		{ "\x48\x89\x6c\x24", 0 }, /* at mov %rbp,N(%rsp) */
-		{ "\x48\x89\xac\x24", 0 },
-		{ "\x48\x8d\x6c\x24", 0 }, /* at lea N(%rsp),%rbp */
-		{ "\x48\x8d\xac\x24", 0 },
-		{ "\x48\x89\xe5", 0 }, /* at mov %rsp,%rbp, from Go 1.21 on */
-		{ "\x48\x8b\x6c\x24", 5 }, /* after mov N(%rsp),%rbp */
-		{ "\x48\x8b\xac\x24", 8 },
+		{ "\x48\x89\x6c\x24\xf0", 5, 0, .frameless = false }, /* at mov %rbp,-16(%rsp) */
+		{ "\x48\x8d\x6c\x24\xf0", 5, 0, .frameless = false }, /* at lea -16(%rsp),%rbp */
+		{ "\x48\x8d\x6c\x24\xf0", 5, 5, .extra_frame = true }, /* after that */
+		{ "\x48\x8b\x6d\x00", 4, 0, .extra_frame = true }, /* at mov (%rbp),%rbp */
+		{ "\x48\x89\x6c\x24", 4, 0, .frameless = true }, /* at mov %rbp,N(%rsp) */
+		{ "\x48\x89\xac\x24", 4, 0, .frameless = true },
+		{ "\x48\x8d\x6c\x24", 4, 0, .frameless = true }, /* at lea N(%rsp),%rbp */
+		{ "\x48\x8d\xac\x24", 4, 0, .frameless = true },
+		{ "\x48\x89\xe5", 3, 0, .frameless = true }, /* at mov %rsp,%rbp */
+		{ "\x48\x8b\x6c\x24", 4, 5, .frameless = true }, /* after mov N(%rsp),%rbp */
+		{ "\x48\x8b\xac\x24", 4, 8, .frameless = true },
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
-		if (code_is(binary, address - places[i].distance, places[i].code))
-			return true;
-	return false;
+	layout->frameless = false;
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
+		if (!code_is(binary, address - places[i].distance, places[i].code, places[i].size))
+			continue;
+		layout->frameless = places[i].frameless;
+		layout->extra_frame = places[i].extra_frame;
+		return;
+	}
 }
 
 /* Functions in assembly may have their calling convention as a suffix. */
@@ -78,8 +88,10 @@ static void amend_for_go(struct frame_layout *layout, struct binary *binary, uin
 				  is_function(symbol, "runtime.morestack") ||
 				  is_function(symbol, "runtime.asmcgocall");
 	/* Go for the i386 has no frame pointers. */
-	if (cpu->word == sizeof(uint64_t) && layout->return_offset)
-		layout->frameless = is_go_prologue_or_epilogue(binary, address);
+	if (cpu->word == sizeof(uint64_t) &&
+	    (layout->return_offset || is_function(symbol, "runtime.duffzero") ||
+	     is_function(symbol, "runtime.duffcopy")))
+		find_go_frame(layout, binary, address);
 }
 
 struct frame_layout find_frame_layout(struct binary *binary, uint64_t address,

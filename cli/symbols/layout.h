@@ -13,6 +13,7 @@ struct frame_layout {
 	struct Dwarf_Frame_s *rules; /* or NULL; for the owner to free */
 	bool frameless; /* the frame pointer is not its own */
 	uint32_t return_offset; /* then: of its return address, from the stack pointer */
+	bool extra_frame; /* the frame pointer leads first to a frame that is made for a callee */
 	bool outermost; /* it has no caller */
 	bool switches_stacks; /* its caller is on another stack than its callee */
 };

@@ -8,6 +8,7 @@
 #define MAX_BUILD_ID 64
 #define ID_SIZE (2 * MAX_BUILD_ID + 1)
 #define VDSO_NAME "[vdso]"
+#define DELETED_SUFFIX " (deleted)"
 
 enum mapping_kind {
 	MAPPING_CODE, /* executable memory of a process; the name is its file's */
@@ -24,6 +25,7 @@ struct mapping {
 	char *name;
 	char *build_id; /* in hex; NULL or empty if it has none */
 	char *stamp; /* in hex; for such a file, it names the copy that was kept */
+	uint64_t file_size, modified_ns; /* when it was mapped, or 0; these are not recorded */
 };
 
 struct mappings {

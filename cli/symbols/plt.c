@@ -20,7 +20,8 @@ static bool find_stub(struct binary *binary, uint64_t address, struct stub *stub
 	GElf_Shdr plt;
 
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
-		if (!binary_section(binary, tables[i], &plt) || address - plt.sh_addr >= plt.sh_size)
+		if (!binary_section(binary, tables[i], &plt) ||
+		    address - plt.sh_addr >= plt.sh_size)
 			continue;
 		stub->size = plt.sh_entsize == PLT_ENTRY_SIZE / 2 ? plt.sh_entsize : PLT_ENTRY_SIZE;
 		stub->start = address - (address - plt.sh_addr) % stub->size;

@@ -6,8 +6,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "symbols/held.h"
 #include "symbols/procfs.h"
-#include "symbols/store.h"
+
+/* As proc(5) numbers them. */
+#define STAT_PARENT 4
+#define STAT_FLAGS 9
+#define STAT_STACK 28
+#define PF_FORKNOEXEC 0x40
 
 /* "START-END PERMISSIONS OFFSET DEVICE INODE NAME". Returns whether it is executable. */
 static bool parse_mapping(char *line, struct mapping *mapping)
@@ -80,6 +86,35 @@ int open_mapped_file(const struct mapping *mapping, uint32_t tid)
 		free(paths[i]);
 	}
 	return fd;
+}
+
+/* A number from /proc/PID/stat, or 0. The name, which is the second field, may hold anything. */
+static uint64_t read_stat_field(uint32_t pid, unsigned int number)
+{
+	char *path = xasprintf("/proc/%u/stat", pid), text[1024] = "", *field;
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	free(path);
+	if (fd < 0)
+		return 0;
+	field = read(fd, text, sizeof(text) - 1) > 0 ? strrchr(text, ')') : NULL;
+	close(fd);
+	for (; field && number > 2; number--)
+		field = strchr(field + 1, ' ');
+	return field ? strtoull(field, NULL, 10) : 0;
+}
+
+/* An orphan's new parent, or one that has gone on to another program, has another stack. */
+uint32_t read_forking_parent(uint32_t pid)
+{
+	uint32_t parent;
+	uint64_t stack;
+
+	if (!(read_stat_field(pid, STAT_FLAGS) & PF_FORKNOEXEC))
+		return 0;
+	parent = read_stat_field(pid, STAT_PARENT);
+	stack = read_stat_field(pid, STAT_STACK);
+	return stack && stack == read_stat_field(parent, STAT_STACK) ? parent : 0;
 }
 
 bool read_thread_name(uint32_t pid, uint32_t tid, char name[THREAD_NAME_SIZE])

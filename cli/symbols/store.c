@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The directory is laid out as a debuginfod server's URLs are. */
-#include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -10,44 +9,38 @@
 #include <unistd.h>
 
 #include "process/process.h"
+#include "symbols/debug_file.h"
 #include "symbols/store.h"
 
-#define COPY_PATH "%s/rawpmc/buildid/%s/executable"
-/* Half of the usual limit on descriptors. Further files are opened again by name. */
-#define MAX_HELD 512
+#define COPY_PATH "%s/rawpmc/buildid/%s/%s"
+#define STAMP_FIELD "%016" PRIx64
+#define STAMP_FIELD_SIZE 16
+/* The rings fill meanwhile. */
+#define SNAPSHOT_STEP (8 << 20)
 
-int open_regular_file(const char *path)
+static void make_stamp(const struct file_version *version, char *stamp)
 {
-	struct stat file;
-
-	if (stat(path, &file))
-		return -1;
-	errno = EINVAL;
-	return S_ISREG(file.st_mode) ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+	snprintf(stamp, ID_SIZE, STAMP_FIELD STAMP_FIELD STAMP_FIELD, version->inode, version->size,
+		 version->modified_ns);
 }
 
-void elf_build_id(Elf *elf, char *hex)
+/* A file that was moved has another inode. */
+bool matches_stamp(const char *path, const char *stamp)
 {
-	const void *id;
-	ssize_t size = elf ? dwelf_elf_gnu_build_id(elf, &id) : 0;
+	int fd = open_regular_file(path);
+	struct file_version version = version_of(fd);
+	char now[ID_SIZE];
 
-	*hex = '\0';
-	for (ssize_t i = 0; i < size && i < MAX_BUILD_ID; i++)
-		snprintf(hex + 2 * i, 3, "%02x", ((const uint8_t *)id)[i]);
+	if (fd >= 0)
+		close(fd);
+	make_stamp(&version, now);
+	return !strcmp(now + STAMP_FIELD_SIZE, stamp + strnlen(stamp, STAMP_FIELD_SIZE));
 }
 
-static struct file_version version_of(int fd)
+static void identify(struct mapped_file *file, int fd, const char *path)
 {
-	struct stat file = {};
-
-	fstat(fd, &file);
-	return (struct file_version){ file.st_dev, file.st_ino, file.st_size,
-				      file.st_mtim.tv_sec * NS_PER_SEC + file.st_mtim.tv_nsec };
-}
-
-static void identify(struct mapped_file *file, int fd)
-{
-	const struct file_version *version = &file->version;
+	const struct file_version *mapped = &file->parts[FILE_EXECUTABLE].version;
+	struct file_version now;
 	Elf *elf;
 
 	elf_version(EV_CURRENT);
@@ -55,42 +48,72 @@ static void identify(struct mapped_file *file, int fd)
 	file->is_elf = elf_kind(elf) == ELF_K_ELF;
 	elf_build_id(elf, file->build_id);
 	elf_end(elf);
+	now = version_of(fd);
+	if (memcmp(&now, mapped, sizeof(now)) != 0) {
+		file->is_elf = false;
+		*file->build_id = '\0';
+		/* The shared memory in which some runtimes put their code changes all the time. */
+		file->overwritten = !strstr(path, DELETED_SUFFIX);
+	}
 	if (!*file->build_id)
-		snprintf(file->stamp, sizeof(file->stamp),
-			 "%016" PRIx64 "%016" PRIx64 "%016" PRIx64, version->inode, version->size,
-			 version->modified_ns);
+		make_stamp(mapped, file->stamp);
 }
 
-struct mapped_file *store_add(struct store *store, int fd, const char *path)
+struct mapped_file *store_add(struct store *store, int fd, const struct mapping *mapping)
 {
 	struct file_version version = version_of(fd);
-	struct mapped_file *file =
-		hash_intern(&store->files, &version, sizeof(version), sizeof(*file));
+	struct mapped_file *file;
 
-	if (!file->path) {
-		file->path = xstrdup(path);
-		identify(file, fd);
-		file->fd = file->is_elf && store->nr_held < MAX_HELD ? fd : -1;
-		store->nr_held += file->fd == fd;
+	if (mapping->file_size) {
+		version.size = mapping->file_size;
+		version.modified_ns = mapping->modified_ns;
 	}
-	if (file->fd != fd)
-		close(fd);
-	return file->is_elf ? file : NULL;
+	file = hash_intern(&store->files, &version, sizeof(version), sizeof(*file));
+	if (!file->parts[FILE_EXECUTABLE].path) {
+		identify(file, fd, mapping->name);
+		held_init(&file->parts[FILE_EXECUTABLE], file->is_elf ? fd : -1, mapping->name,
+			  &store->usage);
+		if (file->is_elf)
+			return file;
+	}
+	close(fd);
+	return file->is_elf || file->overwritten ? file : NULL;
+}
+
+static void hold_debug_file(struct store *store, struct mapped_file *file)
+{
+	struct held_file *debug = &file->parts[FILE_DEBUGINFO];
+	int program = debug->path ? -1 : held_open(&file->parts[FILE_EXECUTABLE]), fd;
+	char *path;
+	Elf *elf;
+
+	if (program < 0)
+		return;
+	elf = elf_begin(program, ELF_C_READ, NULL);
+	fd = open_debug_file(elf, file->parts[FILE_EXECUTABLE].path, &path);
+	if (fd >= 0) {
+		debug->version = version_of(fd);
+		held_init(debug, fd, path, &store->usage);
+	}
+	free(path);
+	elf_end(elf);
+	close(program);
 }
 
 /* sudo drops XDG_CACHE_HOME, so a copy may be under the home directory all the same. */
-static char *copy_path(const char *id, bool in_home)
+static char *copy_path(const char *id, enum file_part part, bool in_home)
 {
 	const char *cache = in_home ? NULL : invoker_getenv("XDG_CACHE_HOME");
 	char *directory =
 		cache && *cache == '/' ? xstrdup(cache) : xasprintf("%s/.cache", invoker_home());
-	char *path = xasprintf(COPY_PATH, directory, id);
+	char *path = xasprintf(COPY_PATH, directory, id,
+			       part == FILE_EXECUTABLE ? "executable" : "debuginfo");
 
 	free(directory);
 	return path;
 }
 
-int store_open(const char *id)
+int store_open(const char *id, enum file_part part)
 {
 	int fd = -1;
 
@@ -98,7 +121,7 @@ int store_open(const char *id)
 	if (!*id || id[strspn(id, "0123456789abcdef")])
 		return -1;
 	for (int in_home = 0; in_home < 2 && fd < 0; in_home++) {
-		char *path = copy_path(id, in_home);
+		char *path = copy_path(id, part, in_home);
 
 		fd = open_regular_file(path);
 		free(path);
@@ -134,21 +157,70 @@ static int copy_file(int from, off_t size, char *path)
 	return error;
 }
 
-/* Stripping keeps the build ID, so of two files that share one the larger says more. */
-static int save_file(const struct mapped_file *file)
+/* Where the part belongs, or NULL if there is no such part or it is there already. */
+static char *missing_copy(const struct mapped_file *file, enum file_part part)
 {
-	char *path = copy_path(*file->build_id ? file->build_id : file->stamp, false);
-	int fd = file->fd >= 0 ? file->fd : open_regular_file(file->path), error = 0;
-	struct file_version now = version_of(fd);
 	struct stat copy;
+	char *path;
 
-	if (!memcmp(&now, &file->version, sizeof(now)) &&
-	    (stat(path, &copy) || (uint64_t)copy.st_size < now.size))
-		error = copy_file(fd, (off_t)now.size, path);
+	if (!file->is_elf || !file->parts[part].path)
+		return NULL;
+	path = copy_path(*file->build_id ? file->build_id : file->stamp, part, false);
+	/* Stripping keeps the build ID, so of two files that share one the larger says more. */
+	if (stat(path, &copy) || (uint64_t)copy.st_size < file->parts[part].version.size)
+		return path;
+	free(path);
+	return NULL;
+}
+
+/* Package managers put a new file in the place of an old one, which stays as it is. */
+static bool may_be_overwritten(const struct mapped_file *file)
+{
+	static const char *const packaged[] = { "/usr/bin/", "/usr/sbin/", "/usr/lib",
+						"/bin/",     "/sbin/",	   "/lib" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(packaged); i++)
+		if (!strncmp(file->parts[FILE_EXECUTABLE].path, packaged[i], strlen(packaged[i])))
+			return false;
+	return file->is_elf;
+}
+
+/* It cannot wait for a file's first sample, which may be read only when the file is gone. */
+void store_take_snapshots(struct store *store)
+{
+	size_t allowance = SNAPSHOT_STEP;
+
+	for (; store->nr_snapshots < NR_FILE_PARTS * store->files.count; store->nr_snapshots++) {
+		struct mapped_file *file =
+			store->files.entries[store->nr_snapshots / NR_FILE_PARTS];
+		enum file_part part = store->nr_snapshots % NR_FILE_PARTS;
+		char *path;
+		bool done;
+
+		if (!may_be_overwritten(file))
+			continue;
+		/* Without a build ID, it would take reading a debug file whole to know it. */
+		if (*file->build_id)
+			hold_debug_file(store, file);
+		path = missing_copy(file, part);
+		done = !path || held_snapshot(&file->parts[part], &store->usage, &allowance);
+		free(path);
+		if (!done)
+			return;
+	}
+}
+
+static int save_part(const struct mapped_file *file, enum file_part part)
+{
+	const struct held_file *held = &file->parts[part];
+	char *path = missing_copy(file, part);
+	int fd = path ? held_open(held) : -1;
+	int error = fd < 0 ? 0 : copy_file(fd, (off_t)held->version.size, path);
+
 	if (error)
 		note("cannot keep a copy of '%s' as '%s': %s; a report will need the file itself",
-		     file->path, path, strerror(error));
-	if (fd != file->fd)
+		     held->path, path, strerror(error));
+	if (fd >= 0)
 		close(fd);
 	free(path);
 	return error;
@@ -162,8 +234,10 @@ void store_save(struct store *store)
 	for (size_t i = 0; i < store->files.count; i++) {
 		struct mapped_file *file = store->files.entries[i];
 
-		if (file->sampled && !error)
-			error = save_file(file);
+		if (file->sampled && file->is_elf && !error) {
+			hold_debug_file(store, file);
+			error = save_part(file, FILE_EXECUTABLE) ?: save_part(file, FILE_DEBUGINFO);
+		}
 		file->sampled = false;
 	}
 	invoker_files_end();
@@ -173,9 +247,8 @@ static void release_file(void *entry)
 {
 	struct mapped_file *file = entry;
 
-	if (file->fd >= 0)
-		close(file->fd);
-	free(file->path);
+	for (int part = 0; part < NR_FILE_PARTS; part++)
+		held_free(&file->parts[part]);
 }
 
 void store_free(struct store *store)

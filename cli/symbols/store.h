@@ -1,23 +1,23 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Copies of sampled programs and libraries, by build ID, in the user's cache directory. */
+/* Copies of sampled programs, libraries and their debug files, in the user's cache directory. */
 #ifndef CLI_SYMBOLS_STORE_H
 #define CLI_SYMBOLS_STORE_H
 
-#include <libelf.h>
-
+#include "symbols/held.h"
 #include "symbols/mapping.h"
 #include "util/hash.h"
 
-struct file_version {
-	uint64_t device, inode, size, modified_ns;
+enum file_part {
+	FILE_EXECUTABLE,
+	FILE_DEBUGINFO,
+	NR_FILE_PARTS
 };
 
-/* A file that some process has mapped. */
+/* A file that some process has mapped. Its key is the first part's version. */
 struct mapped_file {
-	struct file_version version;
-	char *path;
-	int fd; /* or -1; held, since the file may be deleted or in another mount namespace */
+	struct held_file parts[NR_FILE_PARTS];
 	bool is_elf;
+	bool overwritten; /* before it could be read, so it has only a stamp */
 	bool sampled;
 	char build_id[ID_SIZE];
 	char stamp[ID_SIZE];
@@ -26,20 +26,20 @@ struct mapped_file {
 /* All zeros is an empty one. */
 struct store {
 	struct hash files;
-	unsigned int nr_held;
+	struct held_usage usage;
+	size_t nr_snapshots; /* parts of the files, in order, that have one or need none */
 };
 
-/* This takes over @fd. NULL if that is no ELF file. */
-struct mapped_file *store_add(struct store *store, int fd, const char *path);
+/* This takes over @fd, the file behind @mapping. NULL if that is known to be no ELF file. */
+struct mapped_file *store_add(struct store *store, int fd, const struct mapping *mapping);
+/* Go on with the snapshots of files that may be overwritten. It takes some milliseconds at most. */
+void store_take_snapshots(struct store *store);
 /* Copy the files that were sampled. That can be slow, so it waits for the end of a run. */
 void store_save(struct store *store);
 void store_free(struct store *store);
 /* The copy that has this build ID or stamp, or -1. */
-int store_open(const char *id);
-
-/* @hex has ID_SIZE bytes, and is empty if there is no build ID. */
-void elf_build_id(Elf *elf, char *hex);
-/* A descriptor, or -1; a name in a recording or in /proc may by now be anything. */
-int open_regular_file(const char *path);
+int store_open(const char *id, enum file_part part);
+/* Whether the file at @path has the size and the time of the one that got @stamp. */
+bool matches_stamp(const char *path, const char *stamp);
 
 #endif /* CLI_SYMBOLS_STORE_H */

@@ -25,6 +25,8 @@ void tracker_add_mapping(struct tracker *tracker, const struct mapping *mapping,
 			 int fd);
 /* Empty the module's log. Call it often, and only when the samples so far have been given. */
 void tracker_idle(struct tracker *tracker, const struct mapping_sink *sink);
+/* It is readable when tracker_idle() should not wait. It is -1 for NULL, or without a log. */
+int tracker_fd(const struct tracker *tracker);
 /* Put into @sink what it takes to name the record's addresses, as far as it lacks that. */
 void tracker_sample(struct tracker *tracker, const struct rawpmc_record *record,
 		    const struct rawpmc_site *site, const struct mapping_sink *sink);

@@ -56,12 +56,13 @@ static bool follow_chain(struct walk *walk, const struct rawpmc_callchain *chain
 {
 	struct machine top = { walk->architecture, .memory = chain->top,
 			       .size = sizeof(chain->top) };
+	unsigned int first = latest(walk)->extra_frame ? 2 : 1;
 	uint64_t address;
 
 	if (latest(walk)->frameless && !latest(walk)->outermost &&
 	    machine_read(&top, latest(walk)->return_offset, &address))
 		push(walk, locate_caller(walk->symbols, walk->pid, address - 1));
-	for (unsigned int i = 1; i < chain->nr_user && !latest(walk)->outermost; i++) {
+	for (unsigned int i = first; i < chain->nr_user && !latest(walk)->outermost; i++) {
 		struct location *caller =
 			locate_caller(walk->symbols, walk->pid, user_address(chain, i));
 

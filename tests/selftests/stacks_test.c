@@ -164,6 +164,71 @@ TEST_F(workspace, so_are_a_program_and_its_generated_code_in_other_namespaces)
 	EXPECT_SHARE(stacks, ";Script::<hot loop> ", 75, 85);
 }
 
+TEST_F(workspace, a_forked_child_has_its_ancestors_names_for_generated_code)
+{
+	char *stacks =
+		folded_stacks(shell(RECORD "--every 200003:instructions:u --ip -- contained sh -c '"
+					   "mount -t tmpfs none /tmp && callers forked %lu; true'",
+				    5 * TURNS));
+
+	EXPECT_SHARE(stacks, ";Script::<hot loop> ", 95, 100);
+}
+
+TEST_F(workspace, so_has_one_that_was_forked_before_the_run)
+{
+	struct job callers = job_start("exec callers preforked %lu >pid", TURNS), record;
+	int child = atoi(shell("until grep -qs 'State:.T' /proc/$(cat pid)/status; do sleep 0.01;"
+			       "done; cat pid")
+				 .out);
+
+	record = job_start(RECORD EVERY "--ip -p %d", child);
+	wait_measured(counted_cpu());
+	must(child > 0 && !kill(child, SIGCONT));
+	EXPECT_SHARE(folded_stacks(job_finish(record)), ";Script::<hot loop> ", 95, 100);
+	job_finish(callers);
+	shell("rm /tmp/perf-%d.map", callers.pid);
+}
+
+static void change_build_id(const char *path)
+{
+	static const char heading[] = "\3\0\0\0GNU";
+	FILE *file = fopen(path, "r+");
+	char start[4096], *note;
+
+	must(file && fread(start, sizeof(start), 1, file));
+	note = memmem(start, sizeof(start), heading, sizeof(heading));
+	must(note && !fseek(file, note + sizeof(heading) - start, SEEK_SET));
+	fputc(~note[sizeof(heading)], file);
+	must(!fclose(file));
+}
+
+/* The two have the same size and the same addresses, and each runs for 8 ms. */
+#define OVERWRITE "cp a prog; ./prog framed 4000000; cp b prog; ./prog framed 4000000"
+
+static char *record_two_programs(const char *script)
+{
+	must(!shell("cp $(which callers) a && sed s/leaf/twig/g a >b && chmod +x b").status);
+	change_build_id("b");
+	return folded_stacks(
+		shell(RECORD "--every 100003:instructions:u --ip -- sh -c '%s'", script));
+}
+
+TEST_F(workspace, a_program_that_is_overwritten_keeps_its_names)
+{
+	char *stacks = record_two_programs(OVERWRITE);
+
+	EXPECT_SHARE(stacks, "prog;leaf;", 40, 50);
+	EXPECT_SHARE(stacks, "prog;twig;", 40, 50);
+}
+
+TEST_F(workspace, and_never_gets_its_successors)
+{
+	char *stacks = record_two_programs("kill -STOP $PPID; " OVERWRITE "; kill -CONT $PPID");
+
+	EXPECT_SHARE(stacks, "prog;[changed] ", 40, 50);
+	EXPECT_SHARE(stacks, "prog;twig;", 40, 50);
+}
+
 TEST_F(workspace, a_flight_recorder_names_what_an_earlier_dump_held_too)
 {
 	struct job record =

@@ -170,7 +170,8 @@ TEST_F(scratch, names_stay_text)
 	REPORT("run", "--hotspots", "--csv");
 	EXPECT_IN("out", ",\"'=<b>&\"\"x\"\";\\x1b[2J\\xff\",");
 	REPORT("run", "--folded");
-	EXPECT_IN("out", ";main;=<b>&\"x\"\\x3b\\x1b[2J\\xff;=<b>&\"x\"\\x3b\\x1b[2J\\xff 1000000\n");
+	EXPECT_IN("out",
+		  ";main;=<b>&\"x\"\\x3b\\x1b[2J\\xff;=<b>&\"x\"\\x3b\\x1b[2J\\xff 1000000\n");
 	REPORT("run", "--hotspots", "--json");
 	PLOT("--flame", "run", "--title", HOSTILE, "-o", "out.svg");
 	EXPECT_EQ(

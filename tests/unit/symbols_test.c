@@ -1,7 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Names, from libraries that are compiled here and sampled at chosen addresses. */
+#include <arpa/inet.h>
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <inttypes.h>
+#include <sys/prctl.h>
+#include <sys/sendfile.h>
+#include <sys/wait.h>
 
 #include "symbols/binary.h"
 #include "symbols/symbols.h"
@@ -30,7 +35,7 @@ static const char source[] =
 #define COMPILE " -O2 -g -fPIC -fvisibility=hidden -shared -nostdlib -o till.so till.cc"
 #define COUNT "shop::Till<long>::count(long)"
 
-static void record_library(struct synth *s, const char *build)
+static void sample_library(struct synth *s, const char *build)
 {
 	const char *stub;
 	int32_t distance;
@@ -49,8 +54,13 @@ static void record_library(struct synth *s, const char *build)
 	sample(s, inside, 0, 1);
 	sample(s, inside - 1, 0, 1);
 	sample(s, (uintptr_t)stub + 5 + distance, 0, 1);
-	stop_sampling(s);
 	dlclose(library);
+}
+
+static void record_library(struct synth *s, const char *build)
+{
+	sample_library(s, build);
+	stop_sampling(s);
 }
 
 static void expect_source(struct __test_metadata *_metadata)
@@ -79,11 +89,61 @@ TEST_F(scratch, so_does_clang_with_split_dwarf)
 	expect_source(_metadata);
 }
 
+#define SPLIT                                                 \
+	" && objcopy --only-keep-debug till.so till.debug &&" \
+	"objcopy --strip-all --add-gnu-debuglink=till.debug till.so"
+/* In place, and with other names and lines. */
+#define REBUILD                                                                          \
+	"(echo; sed s/Till/Safe/g till.cc) >safe.cc &&"                                  \
+	"g++ -O2 -g -fPIC -shared -nostdlib -o safe.so safe.cc && cp safe.so till.so &&" \
+	"cp safe.so till.debug"
+
 TEST_F(scratch, a_debug_link_is_followed)
 {
-	record_library(S, "g++" COMPILE " && objcopy --only-keep-debug till.so till.debug &&"
-			  "objcopy --strip-all --add-gnu-debuglink=till.debug till.so");
+	record_library(S, "g++" COMPILE SPLIT);
+	ASSERT_EQ(0, system("rm -r .cache"));
 	expect_source(_metadata);
+}
+
+TEST_F(scratch, a_debug_file_that_is_rebuilt_keeps_its_names)
+{
+	record_library(S, "g++" COMPILE SPLIT);
+	ASSERT_EQ(0, system(REBUILD));
+	expect_source(_metadata);
+}
+
+TEST_F(scratch, so_it_does_without_a_build_id)
+{
+	record_library(S, "g++ -Wl,--build-id=none" COMPILE SPLIT);
+	ASSERT_EQ(0, system(REBUILD));
+	expect_source(_metadata);
+}
+
+TEST_F(scratch, and_if_both_are_overwritten_during_the_run)
+{
+	sample_library(S, "g++" COMPILE SPLIT);
+	S->sink->idle(S->sink);
+	ASSERT_EQ(0, system(REBUILD));
+	stop_sampling(S);
+	expect_source(_metadata);
+}
+
+TEST_F(scratch, the_recorder_does_not_wait_for_a_fifo)
+{
+	record_library(S, "g++" COMPILE SPLIT " && rm till.debug && mkfifo till.debug");
+	unlink("till.debug");
+	REPORT("run", "--hotspots");
+	EXPECT_IN("out", "75.00 3 75.00 till.so+0x");
+}
+
+TEST_F(scratch, a_changed_file_without_a_build_id_or_a_copy_gives_no_names)
+{
+	record_library(S, "g++ -Wl,--build-id=none" COMPILE);
+	ASSERT_EQ(0, system("rm -r .cache"));
+	expect_source(_metadata);
+	ASSERT_EQ(0, system(REBUILD));
+	REPORT("run", "--hotspots");
+	EXPECT_IN("out", "100.00 4 100.00 [changed] till.so\n");
 }
 
 TEST_F(scratch, a_stripped_function_is_named_by_its_start)
@@ -99,21 +159,82 @@ TEST_F(scratch, a_stripped_function_is_named_by_its_start)
 	EXPECT_IN("out", "\n50.00 2 50.00 0x");
 }
 
-TEST_F(scratch, debuginfod_supplies_a_file_that_is_gone_and_its_symbols)
+/* Answer with a file of the directory "server", and list the request in "asked". */
+static void answer(int client)
+{
+	char request[256] = "", name[128] = "", path[160];
+	FILE *in = fdopen(client, "r"), *log = fopen("asked", "a");
+	int fd;
+
+	while (fgets(request, sizeof(request), in) && *request != '\r')
+		if (sscanf(request, "GET %127s", name) == 1)
+			fprintf(log, "%s\n", name);
+	fclose(log);
+	snprintf(path, sizeof(path), "server%s", name);
+	fd = open(path, O_RDONLY);
+	dprintf(client, "HTTP/1.0 %s\r\nContent-Length: %zu\r\n\r\n",
+		fd < 0 ? "404 Not Found" : "200 OK", file_size(path));
+	sendfile(client, fd, NULL, file_size(path));
+	close(fd);
+	fclose(in);
+}
+
+/* A debuginfod server on the loopback address. Returns its PID. */
+static pid_t start_server(char *url, size_t size)
+{
+	struct sockaddr_in address = { AF_INET, 0, { htonl(INADDR_LOOPBACK) } };
+	int listener = socket(AF_INET, SOCK_STREAM, 0);
+	socklen_t length = sizeof(address);
+	pid_t pid;
+
+	if (bind(listener, (void *)&address, length) || listen(listener, 4) ||
+	    getsockname(listener, (void *)&address, &length))
+		abort();
+	snprintf(url, size, "http://127.0.0.1:%u", ntohs(address.sin_port));
+	pid = fork();
+	if (pid < 0)
+		abort();
+	if (!pid) {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		for (;;)
+			answer(accept(listener, NULL, NULL));
+	}
+	close(listener);
+	return pid;
+}
+
+TEST_F(scratch, debuginfod_is_asked_only_on_request)
 {
 	char url[64];
+	pid_t server = start_server(url, sizeof(url));
 
+	setenv("no_proxy", "*", 1);
+	unsetenv("DEBUGINFOD_CACHE_PATH");
+	setenv("DEBUGINFOD_URLS", url, 1);
 	record_library(S, "g++ -Wl,--build-id=0x0123456789abcdef" COMPILE
 			  " && d=server/buildid/0123456789abcdef && mkdir -p $d &&"
 			  "objcopy --only-keep-debug till.so $d/debuginfo && strip till.so &&"
 			  "cp till.so $d/executable");
-	ASSERT_EQ(0, system("rm -r till.so .cache"));
 	REPORT("run", "--hotspots");
-	EXPECT_IN("out", "[unreadable] till.so\n");
-	snprintf(url, sizeof(url), "file://%s/server", self->directory);
+	EXPECT_IN("out", "75.00 3 75.00 till.so+0x");
+	ASSERT_EQ(0, system("rm -r till.so .cache"));
 	setenv("DEBUGINFOD_URLS", url, 1);
-	unsetenv("DEBUGINFOD_CACHE_PATH");
-	expect_source(_metadata);
+	PLOT("--flame", "run", "-o", "out.svg");
+	EXPECT_IN("out.svg", "[unreadable]");
+	EXPECT_STREQ("", slurp("asked"));
+
+	setenv("DEBUGINFOD_URLS", url, 1);
+	REPORT("run", "--hotspots", "--sort", "line", "--no-inline", "--debuginfod");
+	EXPECT_IN("out", "75.00 3 75.00 till.cc:8 " COUNT " till.so\n");
+	EXPECT_STREQ("/buildid/0123456789abcdef/executable\n/buildid/0123456789abcdef/debuginfo\n",
+		     slurp("asked"));
+	EXPECT_EQ(STATUS_USAGE, REPORT("run", "--debuginfod"));
+	EXPECT_EQ(STATUS_USAGE, PLOT("run", "--debuginfod", "-o", "out.svg"));
+	unsetenv("DEBUGINFOD_URLS");
+	EXPECT_EQ(STATUS_USAGE, REPORT("run", "--hotspots", "--debuginfod"));
+	EXPECT_IN("err", "set DEBUGINFOD_URLS");
+	kill(server, SIGKILL);
+	waitpid(server, NULL, 0);
 }
 
 TEST_F(scratch, a_file_without_a_build_id_is_kept_too)

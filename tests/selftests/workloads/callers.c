@@ -2,10 +2,12 @@
 /* callers MODE TURNS: spend that many turns of a loop under a known call stack. */
 #include <pthread.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define FRAMED \
@@ -121,31 +123,83 @@ static FRAMED void wild(void)
 		exit(1);
 }
 
+static void name_code(const void *code, const char *mode, const char *name)
+{
+	char path[32];
+	FILE *map;
+
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
+	map = fopen(path, mode);
+	fprintf(map, "%lx 10 %s\n", (unsigned long)code, name);
+	if (fclose(map))
+		exit(1);
+}
+
 /* As a runtime does: write code, name it in a map, and only then make it executable. */
-static FRAMED void generated(void)
+static void *generate(void)
 {
 	/* 1: dec %eax; jnz 1b; ret */
 	static const unsigned char loop[] = { 0xff, 0xc8, 0x75, 0xfc, 0xc3 };
 	void *code = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	unsigned long count = turns;
-	char path[32];
-	FILE *map;
 
 	memcpy(code, loop, sizeof(loop));
-	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
-	map = fopen(path, "w");
-	fprintf(map, "%lx %zx Script::<hot loop>\n", (unsigned long)code, sizeof(loop));
-	if (fclose(map) || mprotect(code, PAGE, PROT_READ | PROT_EXEC))
+	name_code(code, "w", "Script::<hot loop>");
+	if (mprotect(code, PAGE, PROT_READ | PROT_EXEC))
 		exit(1);
+	return code;
+}
+
+static FRAMED void run_code(void *code)
+{
+	unsigned long count = turns;
+
 	asm volatile("call *%1" : "+a"(count) : "r"(code) : "memory");
+}
+
+static FRAMED void generated(void)
+{
+	run_code(generate());
+}
+
+/* Only a grandchild runs the code. Its ancestor then reuses the address, in its own memory. */
+static FRAMED void run_in_grandchild(bool stop)
+{
+	void *code = generate();
+
+	for (int generation = 0; generation < 2; generation++) {
+		if (!fork())
+			continue;
+		wait(NULL);
+		if (generation)
+			_exit(0);
+		usleep(200000);
+		name_code(code, "a", "Script::<other>");
+		return;
+	}
+	if (stop) {
+		printf("%d\n", getpid());
+		fflush(stdout);
+		raise(SIGSTOP);
+	}
+	run_code(code);
+	_exit(0);
+}
+
+static FRAMED void forked(void)
+{
+	run_in_grandchild(false);
+}
+
+/* The grandchild prints its PID and stops itself. */
+static FRAMED void preforked(void)
+{
+	run_in_grandchild(true);
 }
 
 static FRAMED void *named_thread(void *function)
 {
 	pthread_setname_np(pthread_self(), function == often ? "busy" : "calm");
 	((void (*)(void))function)();
-	/* Its name is read a little after its samples. */
-	usleep(30000);
 	return NULL;
 }
 
@@ -181,11 +235,12 @@ FRAMED int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} modes[] = {
-		{ "framed", framed },	    { "bare", bare },	    { "deep", deep },
-		{ "signalled", signalled }, { "kernel", kernel },   { "wild", wild },
-		{ "generated", generated }, { "threads", threads }, { "headless", headless }
-	};
+	} modes[] = { { "framed", framed },	  { "bare", bare },
+		      { "deep", deep },		  { "signalled", signalled },
+		      { "kernel", kernel },	  { "wild", wild },
+		      { "generated", generated }, { "threads", threads },
+		      { "headless", headless },	  { "forked", forked },
+		      { "preforked", preforked } };
 
 	for (size_t i = 0; argc == 3 && i < sizeof(modes) / sizeof(*modes); i++) {
 		if (strcmp(argv[1], modes[i].name))
