@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "measure/measure.h"
+#include "symbols/tracker.h"
 
 /* Unless it has mappings to track, the flight recorder only looks whether it is overdue. */
 #define FLIGHT_VISIT_NS NS_PER_SEC
@@ -151,12 +152,18 @@ static uint64_t visit_ns(const struct rawpmc_session *session)
 }
 
 /* Sleep until there may be something to do. Only a ring's end wakes a flight recorder. */
-static void wait_a_while(const struct rawpmc_session *session, struct pollfd *fds)
+static void wait_a_while(const struct measurement *measurement, struct pollfd *fds)
 {
+	const struct rawpmc_session *session = measurement->session;
 	const struct rawpmc_params *params = &session->run.params;
 	unsigned int count = 0;
 
 	fds[count++] = (struct pollfd){ .fd = session->pidfd, .events = POLLIN };
+	/* It is the sink that empties the log of mappings. */
+	fds[count++] = (struct pollfd){ .fd = measurement->sink ?
+						      tracker_fd(measurement->experiment.tracker) :
+						      -1,
+					.events = POLLIN };
 	/* Polling a ring has the kernel look at it a hundred times a second. */
 	if (session->request.last_ns &&
 	    (params->duration_ns || params->flags & RAWPMC_CONFIG_STOP_ABOVE))
@@ -168,7 +175,7 @@ static void wait_a_while(const struct rawpmc_session *session, struct pollfd *fd
 static int collect(struct measurement *measurement)
 {
 	struct rawpmc_session *session = measurement->session;
-	struct pollfd *fds = xcalloc(session->merge.count + 1, sizeof(*fds));
+	struct pollfd *fds = xcalloc(session->merge.count + 2, sizeof(*fds));
 	int status = STATUS_OK;
 
 	while (!status && !is_over(measurement)) {
@@ -183,7 +190,7 @@ static int collect(struct measurement *measurement)
 		if (!status && measurement->sink && measurement->sink->idle)
 			status = measurement->sink->idle(measurement->sink);
 		if (!status)
-			wait_a_while(session, fds);
+			wait_a_while(measurement, fds);
 	}
 	free(fds);
 	return status;
