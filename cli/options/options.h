@@ -99,10 +99,10 @@ struct options {
 	struct placement *placements;
 	unsigned int splits;
 	struct choice inlining;
-	bool debuginfod;
 	const char *color;
 	const char *model;
 	bool names;
+	bool debuginfod;
 	const char *report;
 	const char *listen;
 
