@@ -23,28 +23,43 @@ static void narrow(struct cpuset *choice, const struct cpuset *unwanted)
 		*choice = rest;
 }
 
+static void add_from_sysfs(struct cpuset *set, const char *name)
+{
+	struct cpuset more;
+
+	cpuset_from_sysfs(&more, name);
+	for_each_in_cpuset(cpu, &more)
+		cpuset_add(set, cpu);
+}
+
+/*
+ * Each kind of CPU is given up as a whole or not at all. Giving up as many as possible
+ * would leave a single one, which a real-time task may never let go of.
+ */
 void affinity_avoid(const struct cpuset *counted)
 {
-	struct cpuset choice = *affinity_original();
-	struct cpuset unwanted;
+	struct cpuset choice = *affinity_original(), spare = choice;
+	struct cpuset reserved = {}, siblings = {};
 
-	/* Started under taskset on the counted CPUs, as one would to pin CMD. */
-	unwanted = choice;
-	cpuset_subtract(&unwanted, counted);
-	if (!cpuset_count(&unwanted))
-		cpuset_from_sysfs(&choice, "online");
-
-	narrow(&choice, counted);
-	cpuset_from_sysfs(&unwanted, "isolated");
-	narrow(&choice, &unwanted);
-	cpuset_from_sysfs(&unwanted, "nohz_full");
-	narrow(&choice, &unwanted);
+	add_from_sysfs(&reserved, "isolated");
+	add_from_sysfs(&reserved, "nohz_full");
 	for_each_in_cpuset(cpu, counted) {
 		char *name = xasprintf("cpu%d/topology/thread_siblings_list", cpu);
 
-		cpuset_from_sysfs(&unwanted, name);
-		narrow(&choice, &unwanted);
+		add_from_sysfs(&siblings, name);
 		free(name);
 	}
+
+	cpuset_subtract(&spare, counted);
+	/* Started under taskset on the counted CPUs, as one would to pin CMD. */
+	if (!cpuset_count(&spare)) {
+		cpuset_from_sysfs(&spare, "online");
+		cpuset_subtract(&spare, counted);
+		cpuset_subtract(&spare, &reserved);
+	}
+	if (cpuset_count(&spare))
+		choice = spare;
+	narrow(&choice, &reserved);
+	narrow(&choice, &siblings);
 	cpuset_bind(&choice);
 }
