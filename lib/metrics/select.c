@@ -440,7 +440,9 @@ static int add_events(struct selection *selection, const char *events)
 	}
 	if (!err && selection->wants_duration && !list->count &&
 	    !asks_for_metrics(selection->request))
-		return spec_parse_list(list, "task-clock");
+		err = spec_parse_list(list, "task-clock");
+	if (!err && selection->request->timed)
+		err = spec_parse_list(list, "task-clock/name=" RUNNING_TIME_NAME "/");
 	return err;
 }
 
