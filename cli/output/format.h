@@ -9,12 +9,16 @@
 struct printer;
 
 struct format {
+	void (*begin_run)(struct printer *printer, const struct run *run); /* may be NULL */
 	void (*header)(struct printer *printer); /* once, before the first row; may be NULL */
 	int (*row)(struct printer *printer, const struct row *row); /* returns a status */
 	void (*footer)(struct printer *printer); /* once, after the last row; may be NULL */
 	char *(*quote)(const char *text); /* the caller frees it */
 	bool adds_up_cpus;
-	char separator; /* only in perf's layout */
+
+	/* Only in perf's layout: its -x, -A, --summary and --no-csv-summary. */
+	char separator;
+	bool per_cpu, summary, bare_summary;
 };
 
 enum rows {
@@ -24,10 +28,6 @@ enum rows {
 };
 
 extern const struct format table_format, csv_format, json_format, perf_csv_format;
-
-/* perf's layout with one of PERF_SEPARATORS in place of the commas, or NULL. */
-#define PERF_SEPARATORS ", ; : | or a tab"
-const struct format *perf_format_with(const char *separator);
 
 /*
  * Rows to @path, or to stdout if it is NULL, and the closing summary to stderr. An existing

@@ -88,6 +88,8 @@ static int printer_begin_run(struct totals *totals, const struct run *run)
 	}
 	status = output_commit(&printer->output, false);
 	row_sum_start(&printer->sum, &totals->rows, &totals->experiment->metrics);
+	if (printer->format->begin_run)
+		printer->format->begin_run(printer, run);
 	if (status || totals->nr_runs > 1 || printer->rows == ONLY_TOTALS)
 		return status;
 	choose_fields(printer, run);
@@ -206,6 +208,7 @@ static int printer_finish(struct sink *sink)
 		free(printer->fields[i].label);
 	totals_free(&printer->totals);
 	task_table_clear(&printer->sum.tasks);
+	free(printer->perf);
 	free(printer->batch);
 	free(printer);
 	return status ?: verdict;

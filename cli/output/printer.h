@@ -38,12 +38,6 @@ struct line_field {
 	int width; /* in a table */
 };
 
-/* perf's mean of an event over the repeats. */
-struct perf_mean {
-	double count, sum, squares;
-	uint64_t enabled_ns, running_ns;
-};
-
 struct printer {
 	struct totals totals;
 	struct output output;
@@ -60,8 +54,7 @@ struct printer {
 	char *thread,
 		*cgroup; /* the names of the row at hand as this format writes them, or NULL */
 	struct row_sum sum;
-	struct perf_mean means[MAX_COLUMNS];
-	uint64_t printed_metrics; /* in perf's layout: those that some line has had */
+	struct perf_lines *perf; /* what perf's layout keeps, in one allocation */
 };
 
 int write_lines(struct printer *printer);

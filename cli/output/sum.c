@@ -49,7 +49,17 @@ int row_sum_flush(struct row_sum *sum)
 	*total = (struct row){ .tick = total->tick };
 	memset(sum->enabled_ns, 0, sizeof(sum->enabled_ns));
 	memset(sum->running_ns, 0, sizeof(sum->running_ns));
+	if (sum->parts)
+		memset(sum->parts, 0, sum->rows->nr_scopes * sizeof(*sum->parts));
 	return status;
+}
+
+static void add_to_part(struct sum_part *part, const struct row *row)
+{
+	add_cells(&part->cells, &row->cells, row->cells.measured);
+	part->elapsed_ns += row->elapsed_ns;
+	for_each_bit(column, row->cells.measured)
+		part->running_ns[column] += row->elapsed_ns;
 }
 
 int row_sum_add(struct row_sum *sum, const struct row *row)
@@ -81,6 +91,8 @@ int row_sum_add(struct row_sum *sum, const struct row *row)
 		sum->enabled_ns[column] += row->elapsed_ns;
 	for_each_bit(column, row->cells.measured)
 		sum->running_ns[column] += row->elapsed_ns;
+	if (sum->parts)
+		add_to_part(&sum->parts[row->scope], row);
 	sum->nr_rows++;
 
 	/* Periods are each CPU's own, so there is nothing to wait for. */

@@ -5,6 +5,13 @@
 
 #include "session/row.h"
 
+/* One scope's share of a sum. */
+struct sum_part {
+	struct cells cells;
+	uint64_t elapsed_ns;
+	uint64_t running_ns[MAX_COLUMNS];
+};
+
 struct row_sum {
 	/* It gets each sum when that is complete, and returns a status. */
 	int (*done)(void *context, const struct row_sum *sum);
@@ -13,6 +20,7 @@ struct row_sum {
 	struct row row;
 	uint64_t enabled_ns[MAX_COLUMNS]; /* over all CPUs */
 	uint64_t running_ns[MAX_COLUMNS];
+	struct sum_part *parts; /* one for each scope, if the caller sets it after the start */
 
 	const struct row_builder *rows;
 	const struct metrics *metrics;

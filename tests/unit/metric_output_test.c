@@ -165,10 +165,13 @@ TEST_F(scratch, perfs_layout_has_metrics_in_its_last_two_fields)
 
 TEST_F(scratch, perfs_layout_takes_other_separators)
 {
+	struct format format = perf_csv_format;
+
+	format.separator = ';';
 	synth_init(S, 1, 0);
 	strcpy(S->experiment.columns.names[0], "cpu/event=1,umask=2/");
 	strcpy(S->experiment.columns.names[1], "b;c");
-	start_rows(S, perf_format_with(";"));
+	start_rows(S, &format);
 	synth_count(S, 0, 6, 3);
 	stop_and_finish(S, MS);
 	EXPECT_STREQ("6;;cpu/event=1,umask=2/;1000000;100.00;;\n3;;\"b;c\";1000000;100.00;;\n",
