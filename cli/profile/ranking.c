@@ -2,8 +2,18 @@
 #include "util/collect.h"
 #include "profile/ranking.h"
 
+static const struct function *first_of_file(struct listing *firsts, const struct function *function)
+{
+	for (size_t i = 0; i < firsts->count; i++)
+		if (!strcmp(((const struct function *)firsts->entries[i])->file, function->file))
+			return firsts->entries[i];
+	firsts->entries = grow(firsts->entries, firsts->count, sizeof(void *));
+	firsts->entries[firsts->count++] = (void *)function;
+	return function;
+}
+
 static void add_stack(struct hash *ranking, struct profile *profile, const struct stack *stack,
-		      unsigned int splits)
+		      unsigned int splits, struct listing *firsts)
 {
 	size_t size = sizeof(struct hotspot) + 2 * sizeof(double) * profile->nr_weights;
 	const struct frame **frames;
@@ -12,6 +22,8 @@ static void add_stack(struct hash *ranking, struct profile *profile, const struc
 	for (size_t i = 0; i < count; i++) {
 		struct hotspot key = { .function = frames[i]->function }, *hotspot;
 
+		if (ranks_files(splits))
+			key.function = first_of_file(firsts, key.function);
 		if (splits & SPLIT_CALLER && i + 1 < count)
 			key.caller = frames[i + 1]->function;
 		if (splits & SPLIT_ADDRESS)
@@ -59,7 +71,10 @@ static int by_heat(const void *left, const void *right)
 
 void rank(struct hash *ranking, struct profile *profile, unsigned int splits)
 {
+	struct listing firsts = {};
+
 	for (size_t i = 0; i < profile->stacks.count; i++)
-		add_stack(ranking, profile, profile->stacks.entries[i], splits);
+		add_stack(ranking, profile, profile->stacks.entries[i], splits, &firsts);
+	free(firsts.entries);
 	qsort(ranking->entries, ranking->count, sizeof(void *), by_heat);
 }

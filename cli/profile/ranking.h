@@ -10,6 +10,14 @@
 #define SPLIT_ADDRESS (1U << 1)
 #define SPLIT_THREAD (1U << 2)
 #define SPLIT_CALLER (1U << 3)
+#define SPLIT_FUNCTION (1U << 4)
+#define SPLIT_FILE (1U << 5)
+
+/* Whether a file's functions are added up. One of them then stands for the file. */
+static inline bool ranks_files(unsigned int splits)
+{
+	return (splits & ~SPLIT_THREAD) == SPLIT_FILE;
+}
 
 struct hotspot {
 	/* Its key; what it is not split by is 0. */

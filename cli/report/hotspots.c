@@ -132,14 +132,19 @@ static void add_splits(struct table *table, const struct hotspot *hotspot)
 
 static void add_function(struct table *table, const struct hotspot *hotspot)
 {
+	bool named = !ranks_files(table->splits);
+
 	if (!hotspot) {
-		grid_title(&table->grid, "function");
+		if (named)
+			grid_title(&table->grid, "function");
 		grid_title(&table->grid, "file");
 	} else if (table->for_people) {
-		add_own_text(&table->grid, shown_name(hotspot->function));
+		if (named)
+			add_own_text(&table->grid, shown_name(hotspot->function));
 		grid_text(&table->grid, basename(hotspot->function->file));
 	} else {
-		grid_text(&table->grid, hotspot->function->name);
+		if (named)
+			grid_text(&table->grid, hotspot->function->name);
 		grid_text(&table->grid, hotspot->function->file);
 	}
 }
@@ -322,7 +327,8 @@ int report_hotspots(struct request *request)
 	bool stacks = has_callers(request->recording);
 	/* Without callers to show it in, inlined code stays with the function that holds it. */
 	struct profile_request wanted =
-		chosen_profile(options, stacks || options->splits & (SPLIT_LINE | SPLIT_ADDRESS));
+		chosen_profile(options, (stacks && !ranks_files(options->splits)) ||
+						options->splits & (SPLIT_LINE | SPLIT_ADDRESS));
 	struct profile *profile;
 	int status;
 

@@ -106,6 +106,23 @@ TEST_F(scratch, symbols_can_be_placed_by_hand)
 	EXPECT_IN("err", "cannot read --symbols 'run'");
 }
 
+TEST_F(scratch, sorting_by_file_adds_up_its_functions)
+{
+	uintptr_t base = 0x100000000000 - (uintptr_t)own_file().dli_fbase;
+
+	start_sampling(S, "run", 0);
+	sample(S, base + (uintptr_t)print_help, 0, 1);
+	sample(S, base + (uintptr_t)options_parse, 0, 1);
+	stop_sampling(S);
+	EXPECT_EQ(STATUS_OK, REPORT("run", "--hotspots", "--sort", "dso", "--csv", "--symbols",
+				    "/proc/self/exe@0x100000000000"));
+	EXPECT_IN("out", "\n100.00,2,");
+	EXPECT_NOT_IN("out", "function");
+	EXPECT_EQ(STATUS_OK, REPORT("run", "--hotspots", "--sort", "dso,sym", "--csv", "--symbols",
+				    "/proc/self/exe@0x100000000000"));
+	EXPECT_IN("out", "\n50.00,1,");
+}
+
 static void list_function(void *context, enum mapping_kind kind, struct mapping *function)
 {
 	fprintf(stderr, "%s %" PRIx64 "-%" PRIx64 ";", function->name, function->start,
