@@ -29,7 +29,18 @@ static int check_choices(const struct options *options)
 	if (options->format.option && (view == VIEW_FOLDED || view == VIEW_PPROF))
 		return bad_usage("--%s and --%s do not go together; give one",
 				 options->format.option, options->view.option);
-	return check_view(options);
+	if (ranks_files(options->splits) && options->inlining.option)
+		return bad_usage("--sort file shows no functions; leave out --%s",
+				 options->inlining.option);
+	if (asks_for_metrics(&options->request.plan) && (view == VIEW_FOLDED || view == VIEW_PPROF))
+		return bad_usage("--%s has no room for metrics; --hotspots shows them",
+				 options->view.option);
+	if (options->request.params.flags & RAWPMC_CONFIG_PER_THREAD &&
+	    (options->other || of_samples || view == VIEW_SUM || view == VIEW_PERFETTO))
+		return bad_usage("--per-thread and --%s do not go together; %s",
+				 options->other ? "diff" : options->view.option,
+				 view == VIEW_HOTSPOTS ? "use --sort thread" : "give one");
+	return check_view(options) ?: check_tables(options);
 }
 
 static int open_input(struct recording **recording, const char *path, const struct options *options)

@@ -141,7 +141,7 @@ TEST_F(scratch, the_gate_holds_each_event_to_its_limit)
 		{ "a", STATUS_USAGE, "is not EVENT>LIMIT" },
 		{ "a>nan", STATUS_USAGE, "is not EVENT>LIMIT" },
 		{ "a>1%x", STATUS_USAGE, "is not EVENT>LIMIT" },
-		{ "", STATUS_USAGE, "is not EVENT>LIMIT" },
+		{ "", STATUS_USAGE, "--fail-above is empty" },
 	};
 
 	record_repeats(S, "one", 5, 980, 980);
