@@ -127,6 +127,8 @@ static int check_options(const struct options *options)
 			"give the snippet with either --asm 'add rax, rbx' or --code FILE");
 	if (given->init && given->init_code)
 		return bad_usage("--init and --init-code are alternatives; give one");
+	if (given->att && !given->source && !given->init)
+		return bad_usage("--att is the syntax of --asm and --init; leave it out");
 	if (cpuset_count(&options->request.cpus) > 1)
 		return bad_usage("a snippet runs on one CPU; give -c just one");
 	if (given->cycles && given->loops)

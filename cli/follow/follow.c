@@ -12,7 +12,7 @@ static int run_follow(struct options *options)
 		return bad_usage("-d and -n are alternatives; choose one");
 	if (*options->words)
 		return bad_usage("follow runs no command; leave out '%s'", *options->words);
-	if (check_view(options))
+	if (check_view(options) || check_tables(options))
 		return STATUS_USAGE;
 	err = session_join(&session, &options->request);
 	if (!err && !session->run.params.interval_ns && !session->run.params.period)

@@ -16,6 +16,8 @@ static int settle_cgroups(const struct options *options)
 		return bad_usage("-G counts every task of a cgroup; leave out -p, -t and --task");
 	if (options->view.number == VIEW_REGIONS)
 		return bad_usage("--regions follows the program that marks them; leave out -G");
+	if (options->enclave_opt_in)
+		return bad_usage("--enclave-opt-in is for one program; leave out -G");
 	return STATUS_OK;
 }
 
@@ -121,6 +123,8 @@ int settle_measurement(struct options *options)
 	if (has_several_runs(options) && (request->last_ns || request->stop_event))
 		return bad_usage(
 			"--last and --stop-when are for a single run; leave out -r and --passes");
+	if (options->nr_placements && !(request->params.flags & RAWPMC_CONFIG_IP))
+		return bad_usage("--enclave names the code of samples; add --ip or -g");
 	if (check_view(options))
 		return STATUS_USAGE;
 	while (request->params.nr_slots < options->nr_slots)

@@ -95,12 +95,69 @@ static int refuse_option(const struct command *command, int result, const char *
 		return bad_usage("%s needs a value; see 'rawpmc %s --help'", word, command->name);
 	if (optopt == 'x')
 		return bad_usage("for perf's -x, use --perf-csv; --csv gives rawpmc's own columns");
-	for_each_row(row)
-		if (!optopt && !takes_option(command, row) && !strcmp(word + 2, row->name))
-			return bad_usage("%s is an option of 'rawpmc %.*s', not of 'rawpmc %s'",
-					 word, (int)strcspn(row->commands, " "), row->commands,
-					 command->name);
+	if (optopt >= FIRST_ROW)
+		return bad_usage("--%s takes no value", option_rows[optopt - FIRST_ROW].name);
 	return bad_usage("unknown option '%s'; see 'rawpmc %s --help'", word, command->name);
+}
+
+/*
+ * getopt_long() takes any start of a name for the name. That would read perf's --pre as
+ * --preset, and in a command that has no --event, read that as --events.
+ */
+static int check_long_name(const struct command *command, const char *word)
+{
+	const struct option_row *elsewhere = NULL, *longer = NULL;
+	int length = (int)strcspn(word, "="), nr_longer = 0;
+
+	for_each_row(row) {
+		bool whole = (int)strlen(row->name) == length - 2;
+
+		if (strncmp(row->name, word + 2, length - 2) != 0)
+			continue;
+		if (whole && takes_option(command, row))
+			return STATUS_OK;
+		if (whole) {
+			elsewhere = elsewhere ?: row;
+		} else if (takes_option(command, row)) {
+			longer = row;
+			nr_longer++;
+		}
+	}
+	if (elsewhere)
+		return bad_usage("%.*s is an option of 'rawpmc %.*s', not of 'rawpmc %s'%s%s",
+				 length, word, (int)strcspn(elsewhere->commands, " "),
+				 elsewhere->commands, command->name, longer ? ", which has --" : "",
+				 longer ? longer->name : "");
+	if (nr_longer == 1)
+		return bad_usage("unknown option '%.*s'; if you mean --%s, write it in full",
+				 length, word, longer->name);
+	return bad_usage("unknown option '%s'; see 'rawpmc %s --help'", word, command->name);
+}
+
+/* The word that getopt_long() looks at next. Without a CMD, it passes over other arguments. */
+static const char *next_option(const struct command *command, char *const *words)
+{
+	while (!command->launches && *words && (**words != '-' || !(*words)[1]))
+		words++;
+	return *words ?: "";
+}
+
+/* A second value would silently take the place of the first. */
+static int keep_only_value(struct options *options, const struct option_row *row, const char *text)
+{
+	for (size_t i = 0; i < options->nr_values; i++) {
+		const struct given_value *first = &options->values[i];
+
+		if (first->row == row && strcmp(first->text, text) != 0)
+			return bad_usage("--%s is given twice, as '%s' and '%s'; give one",
+					 row->name, first->text, text);
+		if (first->row != row && row->offset && first->row->offset == row->offset)
+			return bad_usage("--%s and --%s are alternatives; give one",
+					 first->row->name, row->name);
+	}
+	options->values = grow(options->values, options->nr_values, sizeof(*options->values));
+	options->values[options->nr_values++] = (struct given_value){ row, text };
+	return STATUS_OK;
 }
 
 static int take_option(struct options *options, int key, const char *text)
@@ -110,6 +167,8 @@ static int take_option(struct options *options, int key, const char *text)
 
 	while (key < FIRST_ROW && (row->letter != key || !takes_option(options->command, row)))
 		row++;
+	if (row->value && text && !row->repeats && keep_only_value(options, row, text))
+		return STATUS_USAGE;
 	if (row->letter)
 		snprintf(label, sizeof(label), "-%c", row->letter);
 	else
@@ -134,16 +193,21 @@ int options_parse(struct options *options, const struct command *command, int ar
 	char *shorts = xcalloc(nr_option_rows + 2, 2);
 	int key, status = STATUS_OK;
 
-	*options = (struct options){ .command = command, .nr_repeats = 1 };
+	*options = (struct options){ .command = command,
+				     .nr_repeats = 1,
+				     .perf_format = perf_csv_format };
 	describe_for_getopt(command, longs, shorts);
 	/* This only starts getopt_long() afresh, so that optind can be moved past perf's options. */
 	optind = 0;
 	getopt_long(1, argv, shorts, longs, NULL);
 	while (!status) {
+		const char *word = next_option(command, argv + optind);
 		int used = 0;
 
 		if (!strcmp(command->name, "stat"))
 			status = take_perf_option(options, argv + optind, &used);
+		if (!status && !used && !strncmp(word, "--", 2) && word[2])
+			status = check_long_name(command, word);
 		optind += used;
 		if (used || status)
 			continue;
@@ -159,10 +223,12 @@ int options_parse(struct options *options, const struct command *command, int ar
 	if (!status && options->request.plan.detail && options->request.plan.mode == PLAN_REFUSE &&
 	    !options->request.plan.topdown)
 		status = take_named(options, "rotate", "1ms");
+	if (options->all_cpus && !cpuset_count(&options->request.cpus))
+		cpuset_from_sysfs(&options->request.cpus, "online");
 	options->words = argv + optind;
 	free(longs);
 	free(shorts);
-	return status;
+	return status ?: check_perf_options(options);
 }
 
 void options_free(struct options *options)
@@ -170,6 +236,7 @@ void options_free(struct options *options)
 	for (size_t i = 0; i < options->nr_owned; i++)
 		free(options->owned[i]);
 	free(options->owned);
+	free(options->values);
 	free(options->placements);
 }
 
@@ -182,6 +249,13 @@ int need_one_recording(const struct options *options)
 	if (options->words[1])
 		return bad_usage("'%s' is one argument too many; see 'rawpmc %s --help'",
 				 options->words[1], name);
+	return STATUS_OK;
+}
+
+int check_tables(const struct options *options)
+{
+	if (options->request.plan.tables && !asks_for_metrics(&options->request.plan))
+		return bad_usage("--events has the tables for -M and --metric; add one of those");
 	return STATUS_OK;
 }
 

@@ -9,6 +9,7 @@
 #include "session/session.h"
 
 struct options;
+struct option_row;
 
 struct command {
 	const char *name;
@@ -46,6 +47,12 @@ struct choice {
 	int number;
 };
 
+/* An option's value, as it was typed. */
+struct given_value {
+	const struct option_row *row;
+	const char *text;
+};
+
 /* What is 0 or NULL was not given. */
 struct bench_options {
 	const char *source;
@@ -76,6 +83,7 @@ struct options {
 
 	/* What to count. */
 	struct session_request request;
+	bool all_cpus; /* unless others are named */
 	bool pin;
 	bool task;
 	uint64_t pid;
@@ -88,6 +96,8 @@ struct options {
 
 	/* What to show. */
 	struct choice format;
+	struct format perf_format; /* perf's layout, as the options have varied it */
+	bool separator_given, big_num, no_big_num;
 	struct choice view;
 	const char *output;
 	struct window window;
@@ -108,6 +118,10 @@ struct options {
 
 	struct bench_options bench;
 
+	/* The options so far that have room for one value. */
+	size_t nr_values;
+	struct given_value *values;
+
 	/* The text that parsing has allocated. */
 	size_t nr_owned;
 	char **owned;
@@ -120,6 +134,8 @@ void print_help(const struct command *command);
 
 static inline const struct format *chosen_format(const struct options *options)
 {
+	if (options->format.pointer == &perf_csv_format)
+		return &options->perf_format;
 	return options->format.pointer			   ?:
 		       options->view.number == VIEW_TOTALS ? &csv_format :
 							     &table_format;
@@ -151,6 +167,9 @@ static inline struct profile_request chosen_profile(const struct options *option
 
 /* Refuse a format that the view does not have. */
 int check_view(const struct options *options);
+
+/* Refuse event tables to a command that counts nothing itself, unless it has a use for them. */
+int check_tables(const struct options *options);
 
 /* Refuse a command line that does not have just one word, the name of a recording. */
 int need_one_recording(const struct options *options);

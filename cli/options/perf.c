@@ -27,8 +27,9 @@ static const struct perf_option perf_options[] = {
 	VALUE("", "td-level", "topdown", ""),
 	VALUE("x", "field-separator", "perf-csv", ""),
 	SAME("j", "json-output", "json"),
-	SAME("AB", "no-aggr no-merge big-num no-big-num no-scale summary no-csv-summary "
-	     "metric-no-group metric-no-merge metric-no-threshold", NULL),
+	SAME("B", "big-num", NULL),
+	SAME("", "no-big-num", NULL),
+	SAME("", "no-merge no-scale metric-no-group metric-no-merge metric-no-threshold", NULL),
 
 	SAY("S", "sync", "run sync(1) before rawpmc"),
 	SAY("g", "group", "put the events in braces: -e '{a,b}'"),
@@ -51,7 +52,8 @@ static const struct perf_option perf_options[] = {
 	SAY("", "append", "use the shell's >>FILE"),
 	SAY("", "log-fd", "use -o /dev/fd/N"),
 	SAY("", "interval-clear", "use 'rawpmc top'"),
-	SAY("", "post control",
+	SAY("", "pre post", "run that command yourself; for -r, put the loop in a script"),
+	SAY("", "control",
 	    "record the run, mark its parts with 'rawpmc mark', and use 'rawpmc report --from --to'"),
 	SAY("", "input", "use 'rawpmc record -o FILE', then 'rawpmc report FILE'"),
 	SAY("b", "bpf-prog bpf-counters bpf-attr-map", "rawpmc does not use BPF; leave it out"),
@@ -60,7 +62,7 @@ static const struct perf_option perf_options[] = {
 };
 /* clang-format on */
 
-/* rawpmc's own options win, and so do their abbreviations. */
+/* rawpmc's own options win. */
 static const struct perf_option *find(const struct command *command, const char *word)
 {
 	char *name = xasprintf("%.*s", (int)strcspn(word + 2, "="), word + 2);
@@ -73,22 +75,24 @@ static const struct perf_option *find(const struct command *command, const char 
 			found = &perf_options[i];
 	for (const struct option_row *row = option_rows; row < option_rows + nr_option_rows; row++)
 		if (takes_option(command, row) &&
-		    (is_long ? !strncmp(row->name, name, strlen(name)) : row->letter == word[1]))
+		    (is_long ? !strcmp(row->name, name) : row->letter == word[1]))
 			found = NULL;
 	free(name);
 	return found;
 }
 
-static int take_separator(struct options *options, const char *separator)
+static int take_separator(struct options *options, const char *text)
 {
-	const struct format *format = perf_format_with(separator);
-	int status;
+	/* perf reads these two characters as a tab. */
+	const char *separator = strcmp(text, "\\t") ? text : "\t";
 
-	if (!format)
-		return bad_usage("-x takes " PERF_SEPARATORS ", as in -x, or -x ';'");
-	status = take_named(options, "perf-csv", NULL);
-	options->format.pointer = format;
-	return status;
+	if (strlen(separator) != 1 || !strchr(",;:|\t", *separator))
+		return bad_usage("-x takes , ; : | or a tab, as in -x, or -x ';'");
+	if (options->separator_given && options->perf_format.separator != *separator)
+		return bad_usage("-x is given twice; give one separator");
+	options->separator_given = true;
+	options->perf_format.separator = *separator;
+	return take_named(options, "perf-csv", NULL);
 }
 
 static int translate(struct options *options, const struct perf_option *option, const char *word,
@@ -102,6 +106,8 @@ static int translate(struct options *options, const struct perf_option *option, 
 		return bad_usage("%s takes no value; give each option a word of its own", word);
 	if (*option->letters == 'x')
 		return take_separator(options, value ?: "");
+	options->big_num |= !strcmp(option->names, "big-num");
+	options->no_big_num |= !strcmp(option->names, "no-big-num");
 	if (!option->option)
 		return STATUS_OK;
 	return take_named(options, option->option,
@@ -138,14 +144,16 @@ static int take_shared_letter(struct options *options, char *const *words, int *
 	return STATUS_OK;
 }
 
-/* "-aA", "-ad" or "-ax,". If the rest is rawpmc's own, getopt_long() gets the whole word. */
-static int take_after_a(struct options *options, char *const *words, int *used)
+/* "-ad" or "-aAx,". If the rest is rawpmc's own, getopt_long() gets the whole word. */
+static int take_cluster(struct options *options, char *const *words, int *used)
 {
 	char *const rest[] = { options_own(options, xasprintf("-%s", words[0] + 2)), words[1],
 			       NULL };
 	int status = take_perf_option(options, rest, used);
 
-	return status || !*used ? status : take_named(options, "all-cpus", NULL);
+	if (status || !*used)
+		return status;
+	return take_named(options, words[0][1] == 'a' ? "all-cpus" : "no-aggr", NULL);
 }
 
 int take_perf_option(struct options *options, char *const *words, int *used)
@@ -156,8 +164,8 @@ int take_perf_option(struct options *options, char *const *words, int *used)
 	*used = 0;
 	if (!word || word[0] != '-' || !word[1] || !strcmp(word, "--"))
 		return STATUS_OK;
-	if (word[1] == 'a' && isalpha((unsigned char)word[2]) && word[2] != 'a')
-		return take_after_a(options, words, used);
+	if (strchr("aA", word[1]) && isalpha((unsigned char)word[2]) && word[2] != word[1])
+		return take_cluster(options, words, used);
 	if (strchr("din", word[1]))
 		return take_shared_letter(options, words, used);
 	option = find(options->command, word);
@@ -171,4 +179,34 @@ int take_perf_option(struct options *options, char *const *words, int *used)
 	if (option->unit && !value && words[1])
 		value = words[(*used)++];
 	return translate(options, option, word, value);
+}
+
+/* rawpmc's own formats have each CPU's rows and a summary anyway. */
+int check_perf_options(const struct options *options)
+{
+	const struct format *perf = &options->perf_format, *format = chosen_format(options);
+	const struct session_request *request = &options->request;
+	bool by_task = request->cgroups || request->params.flags & RAWPMC_CONFIG_PER_THREAD;
+
+	if (options->no_big_num && format == &table_format)
+		return bad_usage("--no-big-num is perf's; -x, and --csv print plain numbers");
+	if (options->big_num && format != &table_format)
+		return bad_usage("-B is perf's; only the table groups digits, so leave it out");
+	if (perf->per_cpu && options->view.option)
+		return bad_usage("-A and --%s do not go together; give one", options->view.option);
+	if (perf->per_cpu && format == &table_format && !request->params.interval_ns &&
+	    !request->every)
+		return bad_usage("the table of totals adds the CPUs up; for -A, add -x, or --csv");
+	if (perf->per_cpu && by_task)
+		return bad_usage(
+			"a thread's or cgroup's counts are of all CPUs together; leave out -A");
+	if (perf->bare_summary && !perf->summary)
+		return bad_usage("--no-csv-summary is for --summary; add that, or leave it out");
+	if (perf->summary && format != perf && options->quiet)
+		return bad_usage("-q leaves out the summary; give either it or --summary");
+	if (perf->summary && format == perf &&
+	    (by_task || options->nr_repeats > 1 || request->plan.mode == PLAN_PASSES))
+		return bad_usage(
+			"with -x, --summary is for one run, without --per-thread and -G; --totals has the totals of any");
+	return STATUS_OK;
 }

@@ -61,7 +61,8 @@ int take_sort(const struct argument *argument)
 		const char *names;
 		unsigned int split;
 	} keys[] = {
-		{ "function file sym symbol dso", 0 },
+		{ "function sym symbol", SPLIT_FUNCTION },
+		{ "file dso", SPLIT_FILE },
 		{ "line srcline", SPLIT_LINE },
 		{ "address addr", SPLIT_ADDRESS },
 		{ "thread tid pid comm", SPLIT_THREAD },
@@ -76,7 +77,7 @@ int take_sort(const struct argument *argument)
 			i++;
 		if (i == ARRAY_SIZE(keys))
 			return bad_usage(
-				"--sort '%s' is not function, line, address, thread or caller",
+				"--sort '%s' is not function, file, line, address, thread or caller",
 				word);
 		argument->options->splits |= keys[i].split;
 	}

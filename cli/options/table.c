@@ -16,9 +16,10 @@
 #define FLAG(field) .take = take_flag, AT(field)
 #define BIT(field, bit) .take = take_bit, AT(field), bit
 #define TEXT(field) .take = take_text, AT(field)
-#define LIST(field) .take = take_list, AT(field)
+#define LIST(field) .take = take_list, AT(field), .repeats = true
 #define COUNT(field, min, max) .take = take_count, AT(field), min, max
 #define TIME(field) .take = take_time, AT(field), RAWPMC_MIN_INTERVAL_NS
+#define CPUS .take = take_cpus, .repeats = true
 #define FORMAT(which) .take = take_choice, AT(format), .pointer = &(which)
 #define VIEW(which) .take = take_choice, AT(view), which
 
@@ -52,17 +53,18 @@ const struct option_row option_rows[] = {
 	  TEXT(bench.plot) },
 
 	/* Where to count */
-	{ "bench", 'c', "cpus", "CPU", "run on this CPU", take_cpus },
+	{ "bench", 'c', "cpus", "CPU", "run on this CPU", CPUS },
 	{ COUNTING, 'c', "cpus", "CPUS", "these CPUs (2, 0-3,8 or all); CMD is pinned to them",
-	  take_cpus },
-	{ "follow mark doctor", 'c', "cpus", "CPUS", "these CPUs: 2, 0-3,8 or all", take_cpus },
-	{ COUNTING " doctor", 'C', "cpu", "CPUS", "as in perf: the same, without pinning",
-	  take_cpus },
-	{ COUNTING, 'a', "all-cpus", NULL, "as in perf: -C all", take_cpus },
+	  CPUS },
+	{ "follow mark doctor", 'c', "cpus", "CPUS", "these CPUs: 2, 0-3,8 or all", CPUS },
+	{ COUNTING " doctor", 'C', "cpu", "CPUS", "as in perf: the same, without pinning", CPUS },
+	{ COUNTING, 'a', "all-cpus", NULL, "as in perf: all CPUs, unless -C names some",
+	  FLAG(all_cpus) },
 	{ COUNTING, 'p', "pid", "PID", "count only this process, its threads and children",
-	  take_pid, AT(pid), 1, INT32_MAX },
+	  take_pid, AT(pid), 1, INT32_MAX, .repeats = true },
 	{ COUNTING, 0, "task", NULL, "count only CMD, its threads and children", FLAG(task) },
-	{ COUNTING, 't', "tid", "TID", "count only this thread", take_pid, AT(pid), 1, INT32_MAX },
+	{ COUNTING, 't', "tid", "TID", "count only this thread", take_pid, AT(pid), 1, INT32_MAX,
+	  .repeats = true },
 	{ COUNTING, 'G', "cgroup", "CGROUPS", "count only these cgroups, each with its descendants",
 	  LIST(request.cgroups) },
 	{ COUNTING, 0, "enclave-opt-in", NULL, "count inside the process's SGX debug enclaves too",
@@ -80,7 +82,7 @@ const struct option_row option_rows[] = {
 	  LIST(request.plan.metrics) },
 	{ DERIVING, 0, "metric", "NAME=FORMULA",
 	  "define one: 'mpki=1000*cache-misses/instructions'", take_definition,
-	  AT(request.plan.definitions) },
+	  AT(request.plan.definitions), .repeats = true },
 	{ WHOLE_RUNS " follow report", 0, "topdown", "[=LEVEL]",
 	  "find the bottleneck; this may run CMD many times", take_topdown },
 	{ COUNTING, 0, "detailed", NULL,
@@ -135,8 +137,9 @@ const struct option_row option_rows[] = {
 	  VIEW(VIEW_REGIONS) },
 	{ "report", 0, "hotspots", NULL, "the functions that 'record --ip' or -g sampled most",
 	  VIEW(VIEW_HOTSPOTS) },
-	{ "report", 0, "sort", "KEYS", "split those by line, address, thread or caller",
-	  take_sort },
+	{ "report", 0, "sort", "KEYS",
+	  "split those by line, address, thread or caller, or join by file", take_sort,
+	  .repeats = true },
 	{ "report", 0, "folded", NULL, "the call stacks, for flame graph tools",
 	  VIEW(VIEW_FOLDED) },
 	{ "report", 0, "pprof", NULL, "the call stacks, for pprof", VIEW(VIEW_PPROF) },
@@ -148,11 +151,11 @@ const struct option_row option_rows[] = {
 	{ READING, 0, "no-inline", NULL, "count them with the function that holds them",
 	  take_choice, AT(inlining), INLINE_NEVER },
 	{ READING, 0, "symbols", "FILE@ADDRESS", "an ELF file that a custom loader put there",
-	  take_placement },
+	  take_placement, .repeats = true },
 	{ READING, 0, "debuginfod", NULL, "ask the servers in DEBUGINFOD_URLS for missing files",
 	  FLAG(debuginfod) },
 	{ "record " READING, 0, "enclave", "FILE", "an SGX enclave's ELF file, if it is not found",
-	  take_enclave },
+	  take_enclave, .repeats = true },
 	{ "report", 0, "diff", "OTHER",
 	  "the change from FILE to OTHER, also --regions or --hotspots", TEXT(other) },
 	{ "report", 0, "fail-above", "'EVENT>N%'",
@@ -162,6 +165,12 @@ const struct option_row option_rows[] = {
 	{ PRINTING " bench doctor", 0, "json", NULL, "print JSON", FORMAT(json_format) },
 	{ PRINTING, 0, "perf-csv", NULL, "print the columns of 'perf stat -x, -I'",
 	  FORMAT(perf_csv_format) },
+	{ "stat", 'A', "no-aggr", NULL, "as in perf: with -x, a line for each CPU",
+	  FLAG(perf_format.per_cpu) },
+	{ "stat", 0, "summary", NULL, "as in perf: with -x, end with the totals",
+	  FLAG(perf_format.summary) },
+	{ "stat", 0, "no-csv-summary", NULL, "as in perf: those lines do not start with 'summary'",
+	  FLAG(perf_format.bare_summary) },
 	{ PRINTING " record bench", 'o', "output", "FILE", "write to FILE", TEXT(output) },
 	{ "plot", 'o', "output", "PICTURE",
 	  "a name that ends in .svg or .png, or in .gp for the script", TEXT(output) },
@@ -182,8 +191,8 @@ const struct option_row option_rows[] = {
 	  AT(window.from) },
 	{ READING, 0, "to", "WHEN", "end there; a name that starts with a digit is mark:NAME",
 	  take_bound, AT(window.to) },
-	{ READING, 'c', "cpus", "CPUS", "only these CPUs: 2, 0-3,8", TEXT(window.cpus) },
-	{ READING, 'C', "cpu", "CPUS", "as in perf: the same", TEXT(window.cpus) },
+	{ READING, 'c', "cpus", "CPUS", "only these CPUs: 2, 0-3,8", LIST(window.cpus) },
+	{ READING, 'C', "cpu", "CPUS", "as in perf: the same", LIST(window.cpus) },
 	{ READING, 'i', "interval", "TIME", "join rows into this coarser interval",
 	  TIME(window.interval_ns) },
 

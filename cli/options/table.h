@@ -5,8 +5,6 @@
 
 #include "options/options.h"
 
-struct option_row;
-
 /* One use of an option. */
 struct argument {
 	const struct option_row *row;
@@ -27,6 +25,7 @@ struct option_row {
 	uint64_t min, max;
 	const void *pointer;
 	const char *label; /* in place of the option's own name */
+	bool repeats; /* its parser deals with a second value, which is otherwise refused */
 };
 
 /* table.c */
@@ -43,6 +42,8 @@ char *options_own(struct options *options, char *text);
 
 /* perf.c: if @words start with an option of perf's, take it, and say how many words it @used. */
 int take_perf_option(struct options *options, char *const *words, int *used);
+/* Refuse those of perf's options that the others leave without an effect. */
+int check_perf_options(const struct options *options);
 
 /* values.c: parsers for any field of some type */
 int take_flag(const struct argument *argument);

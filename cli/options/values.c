@@ -42,6 +42,9 @@ static int append(const struct argument *argument, char separator)
 {
 	const char **list = argument->field;
 
+	/* As from a shell variable that was never set. */
+	if (!argument->text[strspn(argument->text, BLANKS ",;")])
+		return bad_usage("%s is empty; give it a value, or leave it out", argument->label);
 	*list = *list ? options_own(argument->options,
 				    xasprintf("%s%c%s", *list, separator, argument->text)) :
 			argument->text;
@@ -58,12 +61,12 @@ int take_definition(const struct argument *argument)
 	return append(argument, ';');
 }
 
-/* "", "2", "2:u" or ":u" */
+/* "", "2", "2:u" or ":u". Without a level, it yields to that of perf's --td-level. */
 int take_topdown(const struct argument *argument)
 {
 	struct plan_request *request = &argument->options->request.plan;
 	const char *text = argument->text ?: "", *colon = strchrnul(text, ':');
-	uint64_t level = TOPDOWN_ANY_LEVEL;
+	uint64_t level = request->topdown ?: TOPDOWN_ANY_LEVEL;
 	int status = STATUS_OK;
 
 	if (colon != text)
@@ -131,18 +134,23 @@ int take_bound(const struct argument *argument)
 
 int take_cpus(const struct argument *argument)
 {
+	struct options *options = argument->options;
+	bool pin = argument->row->letter == 'c';
 	struct cpuset online, more;
 	int err;
 
+	if (options->command->launches && cpuset_count(&options->request.cpus) &&
+	    pin != options->pin)
+		return bad_usage("-c pins CMD and -C does not; name all the CPUs with one of them");
 	cpuset_from_sysfs(&online, "online");
-	err = cpuset_parse(&more, argument->text ?: "all", &online);
+	err = cpuset_parse(&more, argument->text, &online);
 	if (err)
 		return explain_error(err);
 	for_each_in_cpuset(cpu, &more)
-		cpuset_add(&argument->options->request.cpus, cpu);
+		cpuset_add(&options->request.cpus, cpu);
 	if (cpuset_text_is_all(argument->text ?: "all"))
-		argument->options->request.params.flags |= RAWPMC_CONFIG_ALL_CPUS;
-	argument->options->pin = argument->row->letter == 'c';
+		options->request.params.flags |= RAWPMC_CONFIG_ALL_CPUS;
+	options->pin = pin;
 	return STATUS_OK;
 }
 

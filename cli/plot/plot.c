@@ -147,6 +147,8 @@ static int plot_flames(struct plot *plot, const struct options *options)
 	if (options->other || options->panels)
 		return bad_usage("--flame and --%s do not go together; give one",
 				 options->other ? "diff" : "panels");
+	if (asks_for_metrics(&options->request.plan) && !options->color)
+		return bad_usage("a flame graph shows a metric as its colours; add --color METRIC");
 	if (strcasecmp(strrchr(options->output ?: "", '.') ?: "", ".svg") != 0)
 		return bad_usage(
 			"a flame graph is an SVG file; name it with -o, such as -o flame.svg");
@@ -179,7 +181,7 @@ static int plot_panels(struct plot *plot, const struct options *options)
 static int run_plot(struct options *options)
 {
 	struct plot plot = {};
-	int status = need_one_recording(options);
+	int status = need_one_recording(options) ?: check_tables(options);
 
 	if (!status)
 		status = (options->view.number == VIEW_FLAME ? plot_flames : plot_panels)(&plot,

@@ -5,7 +5,15 @@
 
 static int run_stat(struct options *options)
 {
-	return settle_measurement(options) ?: measure(options, &rows_client);
+	struct session_request *request = &options->request;
+	int status = settle_measurement(options);
+
+	/* perf's layout has the time for which the counted tasks ran. */
+	request->plan.timed =
+		chosen_format(options)->separator &&
+		(request->cgroups ||
+		 request->params.flags & (RAWPMC_CONFIG_TASK | RAWPMC_CONFIG_PER_THREAD));
+	return status ?: measure(options, &rows_client);
 }
 
 const struct command stat_command = {

@@ -131,17 +131,30 @@ static int open_top(struct sink **sink, const struct options *options)
 	return top_sink_open(sink);
 }
 
+/* Whether the options ask for something that only a measurement of top's own can give. */
+static bool describes_run(const struct options *options)
+{
+	const struct session_request *request = &options->request;
+	const struct plan_request *plan = &request->plan;
+
+	return plan->events || asks_for_metrics(plan) || plan->detail || plan->tables ||
+	       plan->trigger || plan->mode != PLAN_REFUSE || request->params.interval_ns ||
+	       request->cgroups || options->pid || *options->words || options->nr_slots ||
+	       options->wait;
+}
+
 static int run_top(struct options *options)
 {
 	static const struct client client = { open_top, .takes_terminal = true };
 	struct session_request *request = &options->request;
-	bool describes_run = request->plan.events || asks_for_metrics(&request->plan) ||
-			     *options->words || options->pid || request->params.interval_ns ||
-			     request->plan.trigger || request->plan.mode != PLAN_REFUSE;
+	bool starts = describes_run(options);
 	struct cpuset chosen = request->cpus;
 	struct rawpmc_session *session = NULL;
 	int status, err;
 
+	if (starts && request->owner)
+		return bad_usage(
+			"--owner joins a measurement as it is; leave out the options that describe a new one");
 	if (!request->params.interval_ns && !request->every)
 		request->params.interval_ns = FRAME_NS;
 	if (!cpuset_count(&chosen) && !*options->words && !options->pid)
@@ -151,20 +164,20 @@ static int run_top(struct options *options)
 		return status;
 
 	request->cpus = chosen;
-	err = describes_run ? -ENOENT : session_join(&session, request);
-	if (err != -ENOENT)
+	err = starts ? 0 : session_join(&session, request);
+	starts |= err == -ENOENT && !request->owner;
+	if (!starts)
 		status = explain_error(err) ?: measure_joined(session, options, &client);
 	rawpmc_session_close(session);
-	return err == -ENOENT ? measure(options, &client) : status;
+	return starts ? measure(options, &client) : status;
 }
 
 const struct command top_command = {
 	.name = "top",
 	.summary = "watch rates live",
 	.arguments = "[OPTIONS] [[--] CMD...]",
-	.purpose =
-		"Watch rates live.\n"
-		"Without events, an interval or a process, join the running measurement, if any.",
+	.purpose = "Watch rates live.\n"
+		   "Unless the options describe a new measurement, join the running one, if any.",
 	.examples = "  rawpmc top\n"
 		    "  rawpmc top -c 0-3 -M cache -i 250ms\n",
 	.launches = true,

@@ -68,6 +68,71 @@ TEST_F(workspace, repeats_have_the_variance_where_perf_has_it)
 	EXPECT_CONTAINS(shell("%s", shape).out, EVENT ",9.9%,");
 }
 
+/* Without the figures, and without the metrics that perf adds of its own accord. */
+static const char *shape_of(const char *tool, const char *options)
+{
+	struct result run = shell("%s -x, -o lines %s && sed -E '/^#|^$/d; s/(,[^,]*){2}$//; "
+				  "s/CPU0/CPUa/; s/[0-9]+/9/g' lines",
+				  tool, options);
+
+	must(!run.status && *run.out);
+	return run.out;
+}
+
+TEST_F(workspace, lines_have_perfs_fields_units_and_order)
+{
+	static const char *const cases[] = {
+		"-e task-clock,cpu-clock,task-clock/name=x/,page-faults,duration_time true",
+		"-aA -e " EVENT ",task-clock,duration_time true",
+		"-aA -r 2 -e " EVENT ",task-clock true",
+		"-aA -I 10 --interval-count 2 --summary -e " EVENT ",duration_time",
+		"-a -I 10 --interval-count 2 --summary --no-csv-summary -e " EVENT,
+		"--summary -e " EVENT " true",
+	};
+
+	if (!has_perf())
+		SKIP(return, "perf is not installed");
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		const char *theirs = shape_of("perf stat", cases[i]);
+		const char *ours = shape_of("rawpmc", cases[i]);
+
+		EXPECT_STREQ(theirs, ours);
+	}
+}
+
+TEST_F(workspace, a_with_c_counts_only_those_cpus)
+{
+	struct result run = shell("rawpmc -aA -C $CPU -x, -d 1ms -e cs | cut -d, -f1");
+
+	EXPECT_STREQ(shell("echo CPU$CPU").out, run.out);
+}
+
+TEST_F(workspace, the_summary_of_each_cpu_is_the_sum_of_its_lines)
+{
+	struct result run = shell(
+		"rawpmc -aA -x, -I 2 --summary -o lines -e " EVENT " -- " LOOP " >/dev/null && "
+		"awk -F, -v cpu=CPU$CPU 'BEGIN { print \"rows,summary\" } $2 != cpu { next } "
+		"$1 ~ /summary/ { printf \"%%.0f,%%s\\n\", sum, $3 } { sum += $3 }' lines");
+	struct csv sums = csv_parse(run.out);
+
+	ASSERT_EQ(1, sums.nr_rows);
+	EXPECT_EQ(csv_number(&sums, 0, "rows"), csv_number(&sums, 0, "summary"));
+	EXPECT_GT(csv_number(&sums, 0, "summary"), 16 * TURNS);
+}
+
+TEST_F(workspace, a_program_is_counted_for_as_long_as_it_runs)
+{
+	struct csv alone = lines_of("rawpmc -x, -o lines -e " EVENT " sleep 0.2", false);
+	struct csv clock = lines_of("rawpmc -x, -o lines -e task-clock -- " LOOP, false);
+
+	ASSERT_EQ(1, alone.nr_rows);
+	EXPECT_GT(csv_number(&alone, 0, "running"), 0);
+	EXPECT_LT(csv_number(&alone, 0, "running"), 50 * MS);
+	ASSERT_EQ(1, clock.nr_rows);
+	EXPECT_NEAR(csv_number(&clock, 0, "running"), atof(csv_cell(&clock, 0, "count")) * MS,
+		    10 * US);
+}
+
 TEST_F(workspace, a_cpu_given_as_perf_does_not_pin_the_command)
 {
 	struct csv ours = lines_of("rawpmc -C $CPU --perf-csv -o lines -e " EVENT

@@ -50,6 +50,13 @@ TEST(no_command_has_an_option_twice_and_every_row_has_a_command)
 	}
 }
 
+/* effects_test takes its options from --help, so none may hide from that. */
+TEST(help_shows_every_option_that_is_for_users)
+{
+	for (const struct option_row *row = option_rows; row < option_rows + nr_option_rows; row++)
+		EXPECT_TRUE(row->help || !strcmp(row->name, "restarted"));
+}
+
 TEST_F(scratch, a_measurement_is_parsed_into_a_request)
 {
 	const struct session_request *request = &options.request;
@@ -107,6 +114,17 @@ TEST_F(scratch, a_bad_option_is_named)
 		{ "-c1", "--rotate=1us", "the least is 100 us" },
 		{ "-c1", "-r0", "-r '0' is out of range" },
 		{ "-c1", "--every=1000", "names no event" },
+		{ "-c1", "--csv=yes", "--csv takes no value" },
+		{ "-c1", "--dur=1s", "if you mean --duration, write it in full" },
+		{ "--pre", "ipc", "--pre is perf's" },
+		{ "-oa", "-ob", "--output is given twice, as 'a' and 'b'" },
+		{ "--stop-when=a>1", "--stop-when=b>1", "given twice" },
+		{ "-i1ms", "-I2", "--interval and --interval-print are alternatives" },
+		{ "-x;", "-x:", "given twice" },
+		{ "-c0", "-C1", "-c pins CMD and -C does not" },
+		{ "-e", " ", "-e is empty" },
+		{ "-a", "-A", "add -x" },
+		{ "-a", "--no-big-num", "plain numbers" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -115,11 +133,46 @@ TEST_F(scratch, a_bad_option_is_named)
 	}
 }
 
+TEST_F(scratch, a_long_option_is_never_taken_for_a_longer_one)
+{
+	for (size_t i = 0; commands[i]; i++) {
+		for (const struct option_row *row = option_rows; row < option_rows + nr_option_rows;
+		     row++) {
+			char word[64];
+
+			/* No option's name is another's without its last letter, but these. */
+			if (!takes_option(commands[i], row) ||
+			    has_word("cpus events metrics", row->name))
+				continue;
+			snprintf(word, sizeof(word), "--%.*s", (int)strlen(row->name) - 1,
+				 row->name);
+			EXPECT_EQ(STATUS_USAGE, parse(commands[i], (char *[]){ "", word, NULL }));
+			EXPECT_IN("err", "unknown option");
+		}
+	}
+	EXPECT_EQ(STATUS_USAGE, PARSE(report, "run", "--event", "cycles"));
+	EXPECT_IN("err", "not of 'rawpmc report', which has --events");
+	EXPECT_EQ(STATUS_OK, PARSE(plot, "run", "--title", "--pa", "--", "--pa"));
+}
+
+TEST_F(scratch, the_order_of_options_does_not_matter)
+{
+	ASSERT_EQ(STATUS_OK, PARSE(stat, "-x;", "--perf-csv", "--td-level", "2", "--topdown"));
+	EXPECT_EQ(';', chosen_format(&options)->separator);
+	EXPECT_EQ(2, options.request.plan.topdown);
+	ASSERT_EQ(STATUS_OK, PARSE(stat, "-c0", "-aAx,"));
+	EXPECT_EQ(1, cpuset_count(&options.request.cpus));
+	EXPECT_TRUE(options.pin && chosen_format(&options)->per_cpu);
+	ASSERT_EQ(STATUS_OK, PARSE(report, "-c0", "-C1"));
+	EXPECT_STREQ("0,1", options.window.cpus);
+}
+
 TEST_F(scratch, perfs_options_are_translated)
 {
 	ASSERT_EQ(STATUS_OK, PARSE(stat, "-x,", "-a", "-A", "--no-scale", "--timeout", "1500",
 				   "-I100", "--interval-count=3", "ls", "-x;"));
-	EXPECT_EQ(&perf_csv_format, chosen_format(&options));
+	EXPECT_EQ(',', chosen_format(&options)->separator);
+	EXPECT_TRUE(chosen_format(&options)->per_cpu);
 	EXPECT_EQ(1500 * NS_PER_MS, options.request.params.duration_ns);
 	EXPECT_EQ(3, options.request.max_rows);
 	EXPECT_STREQ("ls", options.words[0]);
