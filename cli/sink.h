@@ -25,7 +25,8 @@
 #define RUN_UNFINISHED (1U << 12)
 #define RUN_LEFT_RUNNING (1U << 13)
 #define RUN_UNCOUNTED (1U << 14)
-#define NR_FLAGS 15
+#define RUN_ADJUSTED (1U << 15) /* only regions have it */
+#define NR_FLAGS 16
 
 /* One invocation: @nr_repeats times @nr_passes runs, passes changing fastest. */
 struct experiment {

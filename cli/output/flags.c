@@ -26,6 +26,8 @@ static const struct {
 	{ "left-running",
 	  "the command left processes running, and the rest of their work is not counted" },
 	{ "uncounted", "some of the process's work is not in the totals" },
+	{ "adjusted",
+	  "the module took over from RDPMC, so those calls may be off by a few counts" },
 };
 
 const char *flag_name(unsigned int bit)

@@ -361,6 +361,8 @@ static void add_flags(struct grid *grid, const struct regions *regions, const st
 
 	if (disturbances->suspect && region->last_ns > disturbances->suspect_since_ns)
 		flags |= suspect_flag(&disturbances->status);
+	if (disturbances->status.readings_adjusted)
+		flags |= RUN_ADJUSTED;
 	if (flags || grid->format != &table_format)
 		grid_text(grid, flags_text(flags).text);
 	else
@@ -449,8 +451,13 @@ void print_region_problems(const struct regions *regions, const char *side, FILE
 		[UNMATCHED_LOST] = "lost marks",
 	};
 	struct listing all = list_tree(regions->tree);
+	uint64_t adjusted = regions->totals.disturbances.status.readings_adjusted;
 	uint64_t missed = regions->matcher.missed_marks;
 
+	if (adjusted)
+		fprintf(out, "%sThe regions are flagged adjusted, for %s reading%s: %s.\n", side,
+			grouped(adjusted).text, plural(adjusted),
+			flag_meaning(__builtin_ctz(RUN_ADJUSTED)));
 	if (missed)
 		fprintf(out,
 			"%s%s mark%s missed; regions that were open then are left out. Measure again with a larger --ring.\n",

@@ -288,7 +288,8 @@ void print_warnings(const struct totals *totals, FILE *out)
 			time_text(status->uncounted_ns).text);
 	print_dropped(status->marks_too_fast, "made too fast", out);
 	print_dropped(status->marks_uncounted, "made on a CPU that was not counted", out);
-	if (!status->marks_too_fast && !status->marks_uncounted)
+	print_dropped(status->marks_bad_name, "a name has 1 to 255 bytes", out);
+	if (!status->marks_too_fast && !status->marks_uncounted && !status->marks_bad_name)
 		print_dropped(status->marks_dropped,
 			      "made too fast, or on a CPU that was not counted", out);
 }

@@ -332,6 +332,8 @@ static int totals_end_run(struct sink *sink, const struct outcome *outcome)
 			       (totals->experiment->ending ?: exit_flags(outcome->exit_status));
 	disturbances->status.marks_too_fast += outcome->status.marks_too_fast;
 	disturbances->status.marks_uncounted += outcome->status.marks_uncounted;
+	disturbances->status.marks_bad_name += outcome->status.marks_bad_name;
+	disturbances->status.readings_adjusted += outcome->status.readings_adjusted;
 	disturbances->status.flags |= outcome->status.flags;
 	disturbances->status.uncounted_ns += outcome->status.uncounted_ns;
 	disturbances->status.marks_dropped += outcome->status.marks_dropped;

@@ -327,6 +327,8 @@ void code_outcome(struct codec *codec, struct outcome *outcome)
 		return;
 	CODE_UP_TO(outcome->unfinished, 1);
 	CODE_UP_TO(outcome->left_running, 1);
+	CODE(outcome->status.marks_bad_name);
+	CODE(outcome->status.readings_adjusted);
 }
 
 void code_mapping(struct codec *codec, struct mapping *mapping)
