@@ -136,7 +136,7 @@ struct rawpmc_cpu {
 	bool excluded; /* the task on the CPU is in none of the cgroups */
 	bool joined; /* it is one of the share's users */
 	bool assumed; /* it has been offline since CONFIGURE, so its PMU is a guess */
-	bool missed; /* it came online, and cannot count */
+	bool missed; /* it is not as assumed, or had another owner, and never starts */
 	bool lacks_column; /* this type of core has no event for one of the columns */
 	u64 trigger_remaining; /* of the period, while it is not loaded; 0 at first */
 	struct rawpmc_rotation rotation;

@@ -22,6 +22,7 @@
 #include "self.h"
 #include "share.h"
 #include "task.h"
+#include "writes.h"
 
 static DEFINE_MUTEX(owners_lock);
 static LIST_HEAD(measurements);
@@ -48,6 +49,16 @@ static void unlock_owners(void)
 static struct rawpmc_cpu *any_owner(unsigned int id)
 {
 	return hlist_entry_safe(per_cpu(owners, id).first, struct rawpmc_cpu, link);
+}
+
+static struct rawpmc_cpu *find_cpu(const struct rawpmc_measurement *measurement, unsigned int id)
+{
+	unsigned int i;
+
+	for (i = 0; i < measurement->nr_cpus; i++)
+		if (measurement->cpus[i]->id == id)
+			return measurement->cpus[i];
+	return NULL;
 }
 
 struct visit {
@@ -159,6 +170,11 @@ static int add_owner(struct rawpmc_cpu *cpu, struct rawpmc_holder *holder)
 	struct rawpmc_measurement *in_the_way = find_holder(cpu);
 	struct rawpmc_cpu *other = any_owner(cpu->id);
 
+	/* An offline CPU is no reason to refuse the others. */
+	if (in_the_way && cpu->assumed && !cpu_online(cpu->id)) {
+		cpu->missed = true;
+		return 0;
+	}
 	if (in_the_way) {
 		rawpmc_creator_describe(&in_the_way->creator, holder);
 		return -EBUSY;
@@ -244,13 +260,17 @@ static void look_for_gaps(struct rawpmc_cpu *cpu)
 	cpu->has_sources = true;
 }
 
-/* CPU @id is online, and is not counted although the measurement is of all CPUs. */
-static void miss_cpu(struct rawpmc_measurement *measurement, unsigned int id)
+/* CPU @id is online. A measurement of all CPUs that cannot count it has to say so. */
+static void check_coverage(struct rawpmc_measurement *measurement, unsigned int id)
 {
 	struct rawpmc_losses *losses = measurement->cpus[0]->ring->losses;
+	const struct rawpmc_cpu *cpu;
 
 	if (!(measurement->params.flags & RAWPMC_CONFIG_ALL_CPUS) || !measurement->start_ns ||
 	    rawpmc_losses_ended(losses))
+		return;
+	cpu = find_cpu(measurement, id);
+	if (cpu && !cpu->missed)
 		return;
 	if (measurement->tracker)
 		rawpmc_tracker_drop_cpu(measurement->tracker, id);
@@ -282,8 +302,7 @@ int rawpmc_measurement_start(struct rawpmc_measurement *measurement)
 		refuser = attempt(measurement, rawpmc_cpu_start);
 		err = refuser ? rawpmc_refusal_errno(refuser->refusal) : 0;
 		for_each_online_cpu(id)
-			if (!cpumask_test_cpu(id, measurement->mask))
-				miss_cpu(measurement, id);
+			check_coverage(measurement, id);
 		measurement->allows_rdpmc =
 			!err && (measurement->self || measurement->regions.suits_rdpmc) &&
 			may_allow_rdpmc(measurement);
@@ -404,14 +423,17 @@ struct rawpmc_ring *rawpmc_measurement_get_ring(const struct rawpmc_join *join,
 {
 	bool only_own = join->pid && rawpmc_proc_hides_others();
 	struct rawpmc_ring *ring = ERR_PTR(-ENOENT);
+	struct rawpmc_measurement *measurement;
 	struct rawpmc_cpu *cpu, *found = NULL;
 
-	if (join->cpu >= nr_cpu_ids || !cpu_possible(join->cpu))
-		return ring;
 	mutex_lock(&owners_lock);
-	for_each_owner(cpu, join->cpu) {
-		if (!is_wanted(cpu->measurement, join) ||
-		    (only_own && !uid_eq(cpu->measurement->creator.uid, current_uid())))
+	list_for_each_entry(measurement, &measurements, link) {
+		if (!is_wanted(measurement, join) ||
+		    (only_own && !uid_eq(measurement->creator.uid, current_uid())))
+			continue;
+		cpu = find_cpu(measurement, join->cpu);
+		/* The empty ring of a CPU that it does not own is only for those who name it. */
+		if (!cpu || (hlist_unhashed(&cpu->link) && !join->id))
 			continue;
 		ring = found ? ERR_PTR(-ENOTUNIQ) : cpu->ring;
 		found = cpu;
@@ -449,18 +471,12 @@ int rawpmc_measurement_visit(u64 id, void (*function)(struct rawpmc_cpu *cpu, vo
 static void resume_cpus(const struct cpumask *mask)
 {
 	struct rawpmc_measurement *measurement;
-	struct rawpmc_cpu *cpu;
 	unsigned int id;
 
 	on_cpus(NULL, mask, rawpmc_cpu_resume);
-	for_each_cpu(id, mask) {
-		for_each_owner(cpu, id)
-			if (cpu->missed)
-				miss_cpu(cpu->measurement, id);
-		list_for_each_entry(measurement, &measurements, link)
-			if (!cpumask_test_cpu(id, measurement->mask))
-				miss_cpu(measurement, id);
-	}
+	list_for_each_entry(measurement, &measurements, link)
+		for_each_cpu(id, mask)
+			check_coverage(measurement, id);
 }
 
 static void pause_cpus(const struct cpumask *mask)
@@ -490,6 +506,7 @@ static int cpu_goes_offline(unsigned int id)
 
 static int set_asleep(bool value)
 {
+	rawpmc_writes_set_asleep(value);
 	lock_owners();
 	asleep = value;
 	if (asleep)

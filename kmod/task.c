@@ -206,7 +206,7 @@ void rawpmc_tracker_set_open(struct rawpmc_tracker *tracker, bool open)
 	on_each_cpu(switch_to_current, NULL, true);
 }
 
-/* For a CPU that has never started, and on which no tracked thread can run yet. */
+/* For a CPU that has never started, so that no thread has counts from it. */
 void rawpmc_tracker_drop_cpu(struct rawpmc_tracker *tracker, unsigned int id)
 {
 	per_cpu_ptr(tracker->cpus, id)->cpu = NULL;

@@ -31,7 +31,10 @@ struct before_switch {
 
 DEFINE_PER_CPU(struct rawpmc_cpu *, rawpmc_last_loaded);
 static DEFINE_PER_CPU(struct before_switch, before_switch);
+
+static DEFINE_MUTEX(lock);
 static struct rawpmc_hook flush_hook, write_hook;
+static bool wanted, asleep;
 
 /* An NMI may have come in the middle of a snapshot, and must leave that alone. */
 static struct rawpmc_cpu *loaded_here(void)
@@ -132,24 +135,56 @@ static void on_write_msr(void *data, unsigned int msr, u64 value, int failed)
 	local_irq_restore(flags);
 }
 
-/* A kernel without tracepoints can still count, and notices only implausible values. */
-int rawpmc_writes_watch(void)
-{
-	int err;
-
-	check_trace_callback_type_tlb_flush(on_tlb_flush);
-	check_trace_callback_type_write_msr(on_write_msr);
-
-	err = rawpmc_hook_add(&write_hook, "write_msr", on_write_msr, NULL);
-	err = err ?: rawpmc_hook_add(&flush_hook, "tlb_flush", on_tlb_flush, NULL);
-	if (err)
-		rawpmc_writes_unwatch();
-	return err == -ENOENT ? 0 : err;
-}
-
 /* The hooks have no data of their own, so only the module's exit waits for them. */
-void rawpmc_writes_unwatch(void)
+static void remove_hooks(void)
 {
 	rawpmc_hook_remove(&flush_hook);
 	rawpmc_hook_remove(&write_hook);
+}
+
+/* A kernel without tracepoints can still count, and notices only implausible values. */
+static int update_hooks(void)
+{
+	int err;
+
+	lockdep_assert_held(&lock);
+	check_trace_callback_type_tlb_flush(on_tlb_flush);
+	check_trace_callback_type_write_msr(on_write_msr);
+
+	remove_hooks();
+	if (!wanted || asleep)
+		return 0;
+	err = rawpmc_hook_add(&write_hook, "write_msr", on_write_msr, NULL);
+	err = err ?: rawpmc_hook_add(&flush_hook, "tlb_flush", on_tlb_flush, NULL);
+	if (err)
+		remove_hooks();
+	return err == -ENOENT ? 0 : err;
+}
+
+static int change(bool *setting, bool value)
+{
+	int err;
+
+	mutex_lock(&lock);
+	*setting = value;
+	err = update_hooks();
+	mutex_unlock(&lock);
+	return err;
+}
+
+int rawpmc_writes_watch(void)
+{
+	return change(&wanted, true);
+}
+
+void rawpmc_writes_unwatch(void)
+{
+	change(&wanted, false);
+}
+
+/* A CPU that wakes writes MSRs before it has per-CPU data, and no tracepoint survives that. */
+void rawpmc_writes_set_asleep(bool value)
+{
+	if (change(&asleep, value))
+		pr_warn("no memory to watch for foreign writes after sleep\n");
 }

@@ -7,7 +7,9 @@
 /* The last to have loaded this CPU's counters, or NULL. Use it with interrupts off. */
 DECLARE_PER_CPU(struct rawpmc_cpu *, rawpmc_last_loaded);
 
+/* These take the CPU hotplug lock. */
 int rawpmc_writes_watch(void);
 void rawpmc_writes_unwatch(void);
+void rawpmc_writes_set_asleep(bool value);
 
 #endif /* RAWPMC_WRITES_H */

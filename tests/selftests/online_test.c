@@ -118,6 +118,18 @@ TEST_F(rig, one_that_stays_offline_has_no_rows_and_holds_nothing_up)
 	EXPECT_EQ(0, csv_flagged(&csv, "merged"));
 }
 
+TEST_F(rig, one_that_another_measurement_holds_is_flagged_only_if_it_returns)
+{
+	struct request other;
+
+	set_online(counted_cpu(), true);
+	request_init(&other, USER_INSTRUCTIONS, 0);
+	request_start(&other);
+	set_online(counted_cpu(), false);
+	EXPECT_STATUS(shell("rawpmc -a -d 1ms " COUNT), 0);
+	expect_counted(_metadata, count_late_work(COUNT " -p", true), false);
+}
+
 TEST_F(rig, one_that_is_not_in_the_request_flags_every_later_record)
 {
 	struct rawpmc_status status;
