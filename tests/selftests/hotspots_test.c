@@ -38,6 +38,16 @@ static double share(const struct csv *ranking, const char *function)
 	return share_of(ranking, function, "percent");
 }
 
+static double share_of_part(const struct csv *ranking, const char *part)
+{
+	double sum = 0;
+
+	for (int row = 0; row < ranking->nr_rows; row++)
+		if (strstr(csv_cell(ranking, row, "function"), part))
+			sum += atof(csv_cell(ranking, row, "percent"));
+	return sum;
+}
+
 static void expect_twins(struct __test_metadata *_metadata, struct result record)
 {
 	/* The CPUs share one clock, so a debug kernel's work for the reader passes for a twin's time. */
@@ -115,20 +125,19 @@ TEST_F(workspace, kernel_functions_are_named_by_the_recording)
 		shell(RECORD "-i 100us -- dd if=/dev/zero of=/dev/null bs=1M count=%d",
 		      rig_present() ? 30 : 3000);
 	struct csv csv;
+	double zeroing;
 
 	ASSERT_EQ(0, status_of(record)) TH_LOG("%s", record.err);
 	EXPECT_STREQ("600\n", shell("stat -c %%a run").out);
 	csv = ranking();
 	EXPECT_STREQ("[kernel]", csv_cell(&csv, 0, "file"));
-	/* There, the checking outweighs the work. */
-	if (on_debug_kernel()) {
-		EXPECT_GT(share(&csv, "lock_acquire"), 0);
-		return;
-	}
-	EXPECT_TRUE(strstr(csv_cell(&csv, 0, "function"), "clear_user") ||
-		    strstr(csv_cell(&csv, 0, "function"), "rep_stos") ||
-		    strstr(csv_cell(&csv, 0, "function"), "read_zero"))
-	TH_LOG("the hottest is %s", csv_cell(&csv, 0, "function"));
+	zeroing = share_of_part(&csv, "clear_user") + share_of_part(&csv, "rep_stos") +
+		  share_of_part(&csv, "read_zero");
+	TH_LOG("zeroing has %.2f%%; the hottest is %s, with %s%%", zeroing,
+	       csv_cell(&csv, 0, "function"), csv_cell(&csv, 0, "percent"));
+	/* On a debug kernel, the checking outweighs the work. */
+	EXPECT_TRUE(zeroing >= (on_debug_kernel() ? 1 : atof(csv_cell(&csv, 0, "percent"))));
+	EXPECT_TRUE(share(&csv, "[unknown]") < 1);
 }
 
 TEST_F(workspace, kernel_names_survive_a_killed_recorder)

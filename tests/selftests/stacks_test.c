@@ -44,10 +44,10 @@ static void expect_share(struct __test_metadata *_metadata, const char *stacks, 
 
 #define EXPECT_SHARE(...) expect_share(_metadata, __VA_ARGS__)
 
-/* Sampled by time, a program's start takes most of the samples on a debug kernel. */
-static double of_time(double percent)
+/* For sampling by time. A program's start would take most of the samples on a debug kernel. */
+static unsigned long timed_turns(void)
 {
-	return on_debug_kernel() ? percent / 3 : percent;
+	return on_debug_kernel() ? 6 * TURNS : TURNS;
 }
 
 static void expect_3_to_1(struct __test_metadata *_metadata, const char *stacks, const char *often,
@@ -81,12 +81,13 @@ TEST_F(workspace, dwarf_does_so_without_them_and_through_a_signal)
 
 TEST_F(workspace, the_kernels_stack_stands_on_the_programs)
 {
-	char *stacks = folded_stacks(shell(RECORD "-g -i 100us -- callers kernel %lu", TURNS));
+	char *stacks =
+		folded_stacks(shell(RECORD "-g -i 100us -- callers kernel %lu", timed_turns()));
 
 	/* The i386's read() saves the frame pointer in its own way, which hides its caller. */
 	EXPECT_SHARE(stacks, sizeof(long) == 8 ? ";main;kernel;" : ";main;[unknown caller];read;",
-		     of_time(50), 100);
-	EXPECT_SHARE(stacks, ";ksys_read;vfs_read;", of_time(20), 100);
+		     50, 100);
+	EXPECT_SHARE(stacks, ";ksys_read;vfs_read;", 20, 100);
 }
 
 TEST_F(workspace, a_stack_that_is_too_deep_is_marked)
@@ -98,8 +99,8 @@ TEST_F(workspace, a_stack_that_is_too_deep_is_marked)
 						 modes[i], TURNS / 2)),
 			     "callers;[truncated];recurse;recurse;", 90, 100);
 	EXPECT_SHARE(folded_stacks(shell(RECORD "-i 500us --call-graph fp,1024 -- callers deep %lu",
-					 TURNS)),
-		     ";main;deep;recurse;", of_time(40), 100);
+					 timed_turns())),
+		     ";main;deep;recurse;", 40, 100);
 }
 
 /* The workload fails if its absent page has been brought in. */
@@ -254,13 +255,14 @@ static struct result as_member(const char *line)
 
 TEST_F(workspace, a_member_of_the_group_sees_only_their_own_stacks)
 {
-	char *stacks;
+	char *stacks, line[128];
 
 	if (!rig_present())
 		SKIP(return, "needs the rig's users");
-	stacks = folded_stacks(
-		as_member(RECORD "--call-graph dwarf -i 100us -- callers kernel 4000000"));
-	EXPECT_SHARE(stacks, ";main;kernel;", of_time(50), 100);
+	snprintf(line, sizeof(line), RECORD "--call-graph dwarf -i 100us -- callers kernel %lu",
+		 timed_turns());
+	stacks = folded_stacks(as_member(line));
+	EXPECT_SHARE(stacks, ";main;kernel;", 50, 100);
 	EXPECT_SHARE(stacks, ";[hidden] ", 50, 100);
 	EXPECT_SHARE(stacks, "vfs_read", 0, 0);
 	/* It holds copies of the stack. */
