@@ -40,6 +40,9 @@ static int check_choices(const struct options *options)
 		return bad_usage("--per-thread and --%s do not go together; %s",
 				 options->other ? "diff" : options->view.option,
 				 view == VIEW_HOTSPOTS ? "use --sort thread" : "give one");
+	if (options->window.interval_ns && (view == VIEW_TOTALS || view == VIEW_REGIONS))
+		return bad_usage("-i joins rows, and --%s shows none; leave it out",
+				 options->view.option);
 	return check_view(options) ?: check_tables(options);
 }
 

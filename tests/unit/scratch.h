@@ -79,12 +79,14 @@ static inline void restart_errors(void)
 	stderr = errors;
 }
 
+/* A line that starts with "-o FILE" can name another file later. */
 static inline int run_command(char **argv)
 {
 	int argc = 0;
 
-	while (argv[argc])
-		argc++;
+	for (; argv[argc]; argc++)
+		if (argc > 2 && !strcmp(argv[1], "-o") && !strcmp(argv[argc], "-o"))
+			argv[2] = argv[argc + 1];
 	restart_errors();
 	return dispatch(argc, argv);
 }
