@@ -153,6 +153,8 @@ static int take_cluster(struct options *options, char *const *words, int *used)
 
 	if (status || !*used)
 		return status;
+	if (words[0][1] == 'q')
+		return take_named(options, "quiet", NULL);
 	return take_named(options, words[0][1] == 'a' ? "all-cpus" : "no-aggr", NULL);
 }
 
@@ -164,7 +166,7 @@ int take_perf_option(struct options *options, char *const *words, int *used)
 	*used = 0;
 	if (!word || word[0] != '-' || !word[1] || !strcmp(word, "--"))
 		return STATUS_OK;
-	if (strchr("aA", word[1]) && isalpha((unsigned char)word[2]) && word[2] != word[1])
+	if (strchr("aAq", word[1]) && isalpha((unsigned char)word[2]) && word[2] != word[1])
 		return take_cluster(options, words, used);
 	if (strchr("din", word[1]))
 		return take_shared_letter(options, words, used);

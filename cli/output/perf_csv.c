@@ -19,6 +19,7 @@
 struct tally {
 	double count, squares;
 	uint64_t sum, enabled_ns, running_ns;
+	bool untimed; /* the clock was counted in another pass */
 };
 
 struct perf_lines {
@@ -180,7 +181,7 @@ static void print_event(struct printer *printer, struct line line, unsigned int 
 	line.count = tally->count ? count : "<not counted>";
 	line.event = unasked ? "task-clock" : name.text;
 	line.variance = line.variance ? variance : NULL;
-	line.running = running;
+	line.running = tally->untimed ? NULL : running;
 	line.percent = percent;
 	for (unsigned int i = 0; i < nr_shown_metrics(&printer->totals); i++) {
 		if (metrics->list[i].needs & BIT64(column) && !isnan(values[i]) &&
@@ -188,6 +189,7 @@ static void print_event(struct printer *printer, struct line line, unsigned int 
 			print_with_metric(printer, line, i, values[i]);
 			return;
 		}
+		unasked &= !(metrics->list[i].needs & BIT64(column));
 	}
 	if (!unasked)
 		print_line(printer, &line);
@@ -233,7 +235,8 @@ static void fill_share(const struct printer *printer, struct share *share, const
 		       const struct sum_part *part)
 {
 	uint64_t clocks = printer->perf->clocks & row->cells.measured;
-	bool by_clock = clocks && (row->task || counts_some_tasks(&printer->totals.rows.params));
+	bool by_clock = printer->perf->clocks &&
+			(row->task || counts_some_tasks(&printer->totals.rows.params));
 
 	row_metrics(row, &printer->totals.experiment->metrics, share->values);
 	for (unsigned int column = 0; column < printer->totals.experiment->columns.count;
@@ -243,11 +246,12 @@ static void fill_share(const struct printer *printer, struct share *share, const
 
 		*now = (struct tally){
 			.count = measured,
+			.untimed = measured && by_clock && !clocks,
 			.sum = measured ? row->cells.counts[column] : 0,
 			.enabled_ns = part ? part->elapsed_ns : printer->sum.enabled_ns[column],
 			.running_ns = (part ? part->running_ns : printer->sum.running_ns)[column],
 		};
-		if (by_clock && now->enabled_ns) {
+		if (by_clock && clocks && now->enabled_ns) {
 			uint64_t ran_ns = row->cells.counts[__builtin_ctzll(clocks)];
 
 			now->running_ns = round_count((double)ran_ns * (double)now->running_ns /
@@ -291,6 +295,7 @@ static void add_to_all(struct printer *printer)
 			const struct tally *now = &share->now[column];
 			struct tally *all = &share->all[column];
 
+			all->untimed |= now->untimed;
 			all->count += now->count;
 			all->sum += now->sum;
 			all->squares += (double)now->sum * (double)now->sum;
