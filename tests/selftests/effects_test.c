@@ -4,7 +4,7 @@
  * The options are those of --help, which the option table prints. An effect is sought in a
  * run's transcript: its status, output and files, and the requests that the module got.
  *
- * A run takes a guest a third of a second. So by default a row that several commands share is
+ * Each run is slow in a guest. So by default a row that several commands share is
  * tried with one of them. RAWPMC_PAIRS=N tries it with each, checks that its sign is absent
  * without it, and tries one pair in N. RAWPMC_SEED changes the samples, and RAWPMC_COMMANDS
  * narrows them to a list of commands.
@@ -396,10 +396,12 @@ static bool prepare(void)
 	memset(&all, 0xff, sizeof(all));
 	must(!sched_setaffinity(0, sizeof(all), &all));
 	shell("grep -q cgroup2 /proc/mounts || mount -t cgroup2 none /sys/fs/cgroup");
-	/* Reading the kernel's names would take most of the time, and tables go to /var. */
+	/* Reading the kernel's names and the vendor's tables would take most of the time. */
 	must(!unshare(CLONE_NEWNS) && !mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) &&
 	     !mount("/dev/null", "/proc/kallsyms", NULL, MS_BIND, NULL) &&
-	     !mount("none", "/var", "tmpfs", 0, NULL));
+	     !mount("none", "/usr/share/rawpmc", "tmpfs", 0, NULL));
+	/* Without --to, tables are installed there. */
+	must(!mount("none", "/var", "tmpfs", 0, NULL));
 	terminal = posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
 	must(terminal >= 0 && !unlockpt(terminal) &&
 	     open(ptsname(terminal), O_RDWR | O_NOCTTY | O_CLOEXEC) >= 0);
