@@ -30,19 +30,20 @@ static int open_path(struct output *output)
 	int fd;
 
 	invoker_files_begin();
-	fd = open(output->path, WRITING | O_CREAT | O_EXCL, 0666);
+	fd = open(output->path, WRITING | O_CREAT | O_EXCL, output->mode);
 	output->created = fd >= 0;
 	if (fd < 0 && errno == EEXIST)
-		fd = open(output->path, WRITING | O_CREAT, 0666);
+		fd = open(output->path, WRITING | O_CREAT, output->mode);
 	invoker_files_end();
 	return fd;
 }
 
-int output_open(struct output *output, const char *path)
+static int open_output(struct output *output, const char *path, mode_t mode)
 {
 	int fd;
 
 	*output = (struct output){ .path = path && strcmp(path, "-") != 0 ? xstrdup(path) : NULL };
+	output->mode = mode;
 	fd = output->path ? open_path(output) : fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
 	output->file = fd < 0 ? NULL : fdopen(fd, "w");
 	if (!output->file) {
@@ -53,6 +54,25 @@ int output_open(struct output *output, const char *path)
 	output->buffer = xcalloc(BUFFER_SIZE, 1);
 	setvbuf(output->file, output->buffer, _IOFBF, BUFFER_SIZE);
 	return STATUS_OK;
+}
+
+int output_open(struct output *output, const char *path)
+{
+	return open_output(output, path, DEFFILEMODE);
+}
+
+int output_open_private(struct output *output, const char *path)
+{
+	return open_output(output, path, S_IRUSR | S_IWUSR);
+}
+
+void output_share(struct output *output)
+{
+	mode_t mask = umask(0);
+
+	umask(mask);
+	if (output->created)
+		fchmod(fileno(output->file), DEFFILEMODE & ~mask);
 }
 
 static bool is_recording(const char *path)
@@ -89,7 +109,8 @@ static int set_aside(struct output *output)
 			     output->path, basename(kept), strerror(errno));
 	} else {
 		note("kept the earlier '%s' as '%s'", output->path, basename(kept));
-		fd = open(path, WRITING | O_CREAT | O_EXCL, 0666);
+		fd = open(path, WRITING | O_CREAT | O_EXCL, output->mode);
+		output->created = fd >= 0;
 		if (fd < 0 || dup3(fd, fileno(output->file), O_CLOEXEC) < 0)
 			write_failed(output);
 	}

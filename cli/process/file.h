@@ -13,6 +13,7 @@ struct output {
 	FILE *file;
 	char *buffer;
 	char *path; /* NULL for stdout */
+	mode_t mode; /* for a file that has to be created */
 	bool created;
 	bool committed;
 	int status; /* after the first failed write: STATUS_FAILURE, or SINK_ENOUGH */
@@ -20,6 +21,9 @@ struct output {
 
 /* NULL or "-" is stdout. Nothing may be written before output_commit(). */
 int output_open(struct output *output, const char *path);
+/* The same, but a file that it creates is the user's alone until output_share(). */
+int output_open_private(struct output *output, const char *path);
+void output_share(struct output *output);
 /* Empty the file, the first time. If it was a recording, or with @keep_any, it is renamed instead. */
 int output_commit(struct output *output, bool keep_any);
 int output_write(struct output *output, const void *bytes, size_t size);

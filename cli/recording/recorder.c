@@ -58,7 +58,9 @@ static int end_prelude(struct recorder *recorder)
 	recorder->prelude = NULL;
 	if (output_commit(&recorder->output, true))
 		return recorder->output.status;
-	if (recorder->has_secrets && !fstat(fd, &file) && S_ISREG(file.st_mode))
+	if (!recorder->has_secrets)
+		output_share(&recorder->output);
+	else if (!fstat(fd, &file) && S_ISREG(file.st_mode))
 		fchmod(fd, file.st_mode & 0700);
 	return write_bytes(recorder, recorder->prelude_bytes, recorder->prelude_size) ?:
 		       output_flush(&recorder->output);
@@ -254,7 +256,8 @@ int recorder_open(struct sink **sink, const char *path)
 {
 	struct recorder *recorder;
 	struct output output;
-	int status = output_open(&output, path);
+	/* Someone who opened it before a chmod() could go on reading it. */
+	int status = output_open_private(&output, path);
 
 	if (status)
 		return status;

@@ -336,7 +336,10 @@ TEST_F(scratch, only_its_owner_can_read_a_recording_with_addresses)
 	for (int addresses = 0; addresses < 2; addresses++) {
 		synth_init(S, 1, MS);
 		S->run.params.flags = addresses ? RAWPMC_CONFIG_IP : 0;
+		unlink("run");
 		start_recording(S, "run");
+		ASSERT_EQ(0, stat("run", &file));
+		EXPECT_TRUE(!addresses || !(file.st_mode & 0077));
 		stop_and_finish(S, MS);
 		ASSERT_EQ(0, stat("run", &file));
 		EXPECT_EQ(addresses ? 0600 : 0644, file.st_mode & 0777);
