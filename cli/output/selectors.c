@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <math.h>
 #include <zlib.h>
 
 #include "events/select.h"
 #include "output/selectors.h"
+#include "output/totals.h"
 #include "util/collect.h"
+
+#define NR_TRIALS 8
 
 static uint32_t digest_event(const struct rawpmc_pmu_info *pmu, const struct rawpmc_event *event)
 {
@@ -49,4 +53,34 @@ void digest_selectors(const struct run *run, uint64_t digests[MAX_COLUMNS])
 	}
 	free(distinct.entries);
 	tdestroy(tree, free);
+}
+
+bool have_same_model(const struct run *a, const struct run *b)
+{
+	const struct rawpmc_pmu_info *first = &a->cpus->pmu, *second = &b->cpus->pmu;
+
+	return first->vendor == second->vendor && first->family == second->family &&
+	       first->model == second->model;
+}
+
+/* The value for made-up counts, which follow from the columns' selectors alone. */
+static double trial_value(const struct totals *totals, int index, unsigned int trial)
+{
+	struct metric_input input = { .seconds = trial + 0.3 };
+
+	for (unsigned int column = 0; column < MAX_COLUMNS; column++)
+		input.counts[column] = 1 + (double)(totals->selectors[column] % (999983 - trial));
+	return metric_result(&totals->experiment->metrics, index, &input).value;
+}
+
+/* Trying the formulas finds them equal however they were written, and in any order of columns. */
+bool formulas_differ(const struct totals *a, int in_a, const struct totals *b, int in_b)
+{
+	for (unsigned int trial = 0; trial < NR_TRIALS; trial++) {
+		double first = trial_value(a, in_a, trial), second = trial_value(b, in_b, trial);
+
+		if (!isnan(first) != !isnan(second) || fabs(second - first) > 1e-9 * fabs(first))
+			return true;
+	}
+	return false;
 }

@@ -6,6 +6,7 @@
 #include "commands.h"
 #include "output/metrics.h"
 #include "output/picture.h"
+#include "output/selectors.h"
 #include "output/text.h"
 #include "plot/chart.h"
 #include "plot/flame.h"
@@ -64,6 +65,36 @@ static int choose_panels(struct figure *figure, const char *names)
 				   bad_usage("--panels is empty; name events or metrics");
 }
 
+static bool panels_differ(const struct totals *a, int in_a, const struct totals *b, int in_b)
+{
+	if (in_b < 0 || in_a == SET_PANEL || in_b == SET_PANEL)
+		return false;
+	if (in_a < FIRST_METRIC_PANEL && in_b < FIRST_METRIC_PANEL)
+		return a->selectors[in_a] != b->selectors[in_b];
+	return in_a < FIRST_METRIC_PANEL || in_b < FIRST_METRIC_PANEL ||
+	       formulas_differ(a, in_a - FIRST_METRIC_PANEL, b, in_b - FIRST_METRIC_PANEL);
+}
+
+/* Two lines in one panel have to be of the same thing. */
+static int check_panels(const struct plot *plot, const struct figure *figure)
+{
+	const struct chart *a = plot->charts[0], *b = plot->charts[1];
+
+	if (!b ||
+	    !have_same_model(&plot->recordings[0]->first_run, &plot->recordings[1]->first_run))
+		return STATUS_OK;
+	for (unsigned int i = 0; i < figure->nr_panels; i++) {
+		const char *name = panel_name(a, figure->panels[i]);
+
+		if (panels_differ(&a->totals, (int)figure->panels[i], &b->totals,
+				  find_panel(b, name, strlen(name))))
+			return bad_usage(
+				"the two recordings define '%s' differently; choose other --panels",
+				name);
+	}
+	return STATUS_OK;
+}
+
 static int open_input(struct recording **recording, const char *path, const struct options *options)
 {
 	return recording_open(recording, path, window_span(&options->window)) ?:
@@ -104,7 +135,9 @@ static int draw(struct plot *plot, const struct options *options)
 	char *name_b = xasprintf("B: %.16s", basename(options->other ?: ""));
 	char *title = default_title(plot->recordings[0]);
 	struct figure figure = { { a, b }, { name_a, name_b }, .title = options->title ?: title };
-	int status = choose_panels(&figure, options->panels) ?: picture_open(&plot->picture);
+	int status = choose_panels(&figure, options->panels) ?:
+			     check_panels(plot, &figure)     ?:
+							       picture_open(&plot->picture);
 
 	status = status ?: picture_draw(&plot->picture, write_figure, &figure);
 	free(name_a);

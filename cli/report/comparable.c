@@ -4,13 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "output/selectors.h"
 #include "output/text.h"
 #include "report/report.h"
 
 #define SCOPE_FLAGS (RAWPMC_CONFIG_TASK | RAWPMC_CONFIG_ONE_THREAD | RAWPMC_CONFIG_CGROUPS)
 /* Two runs with the same -d end within this share of each other. */
 #define SAME_DURATION 0.01
-#define NR_TRIALS 8
 
 static const struct recording *recording_of(const struct comparison *comparison, int side)
 {
@@ -19,10 +19,8 @@ static const struct recording *recording_of(const struct comparison *comparison,
 
 static bool is_same_model(const struct comparison *comparison)
 {
-	const struct rawpmc_pmu_info *a = &recording_of(comparison, 0)->first_run.cpus->pmu;
-	const struct rawpmc_pmu_info *b = &recording_of(comparison, 1)->first_run.cpus->pmu;
-
-	return a->vendor == b->vendor && a->family == b->family && a->model == b->model;
+	return have_same_model(&recording_of(comparison, 0)->first_run,
+			       &recording_of(comparison, 1)->first_run);
 }
 
 static const char *scope_of(const struct run *run)
@@ -152,29 +150,10 @@ bool columns_differ(const struct comparison *comparison, int in_a, int in_b)
 	       comparison->sides[0]->selectors[in_a] != comparison->sides[1]->selectors[in_b];
 }
 
-/* The value for made-up counts, which follow from the columns' selectors alone. */
-static double trial_value(const struct totals *totals, int index, unsigned int trial)
-{
-	struct metric_input input = { .seconds = trial + 0.3 };
-
-	for (unsigned int column = 0; column < MAX_COLUMNS; column++)
-		input.counts[column] = 1 + (double)(totals->selectors[column] % (999983 - trial));
-	return metric_result(&totals->experiment->metrics, index, &input).value;
-}
-
-/* Trying the formulas finds them equal however they were written, and in any order of columns. */
 bool metrics_differ(const struct comparison *comparison, int in_a, int in_b)
 {
-	if (in_a < 0 || in_b < 0 || !is_same_model(comparison))
-		return false;
-	for (unsigned int trial = 0; trial < NR_TRIALS; trial++) {
-		double a = trial_value(comparison->sides[0], in_a, trial);
-		double b = trial_value(comparison->sides[1], in_b, trial);
-
-		if (!isnan(a) != !isnan(b) || fabs(b - a) > 1e-9 * fabs(a))
-			return true;
-	}
-	return false;
+	return in_a >= 0 && in_b >= 0 && is_same_model(comparison) &&
+	       formulas_differ(comparison->sides[0], in_a, comparison->sides[1], in_b);
 }
 
 bool may_miss_work(const struct totals *totals, uint64_t columns)

@@ -180,6 +180,9 @@ TEST_F(scratch, one_name_for_two_formulas_is_no_comparison)
 	record(S, "B", MS);
 	EXPECT_EQ(STATUS_GATE, GATE("share>1%"));
 	EXPECT_IN("err", "define it differently");
+	EXPECT_EQ(STATUS_USAGE, PLOT("A", "--diff", "B", "-o", "both.gp"));
+	EXPECT_IN("err", "define 'share' differently");
+	EXPECT_EQ(STATUS_OK, PLOT("A", "--diff", "B", "--panels", "a", "-o", "both.gp"));
 }
 
 /* Whichever side is the odd one. */
