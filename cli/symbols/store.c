@@ -185,29 +185,41 @@ static bool may_be_overwritten(const struct mapped_file *file)
 	return file->is_elf;
 }
 
-/* It cannot wait for a file's first sample, which may be read only when the file is gone. */
+/* Returns false if the allowance ran out first. */
+static bool snapshot_file(struct store *store, struct mapped_file *file, size_t *allowance)
+{
+	bool done = true;
+
+	if (!may_be_overwritten(file))
+		return true;
+	/* Without a build ID, it would take reading a debug file whole to know it. */
+	if (*file->build_id)
+		hold_debug_file(store, file);
+	for (int part = 0; done && part < NR_FILE_PARTS; part++) {
+		char *path = missing_copy(file, part);
+
+		done = !path || held_snapshot(&file->parts[part], &store->usage, allowance);
+		free(path);
+	}
+	return done;
+}
+
+/*
+ * It cannot wait for a file's first sample, which may be read only when the file is gone.
+ * The newest come first, so that a short-lived program does not wait behind a large one.
+ */
 void store_take_snapshots(struct store *store)
 {
 	size_t allowance = SNAPSHOT_STEP;
 
-	for (; store->nr_snapshots < NR_FILE_PARTS * store->files.count; store->nr_snapshots++) {
-		struct mapped_file *file =
-			store->files.entries[store->nr_snapshots / NR_FILE_PARTS];
-		enum file_part part = store->nr_snapshots % NR_FILE_PARTS;
-		char *path;
-		bool done;
+	for (size_t i = store->files.count; i > store->nr_settled; i--) {
+		struct mapped_file *file = store->files.entries[i - 1];
 
-		if (!may_be_overwritten(file))
-			continue;
-		/* Without a build ID, it would take reading a debug file whole to know it. */
-		if (*file->build_id)
-			hold_debug_file(store, file);
-		path = missing_copy(file, part);
-		done = !path || held_snapshot(&file->parts[part], &store->usage, &allowance);
-		free(path);
-		if (!done)
+		if (!file->settled && !snapshot_file(store, file, &allowance))
 			return;
+		file->settled = true;
 	}
+	store->nr_settled = store->files.count;
 }
 
 static int save_part(const struct mapped_file *file, enum file_part part)

@@ -18,6 +18,7 @@ struct mapped_file {
 	struct held_file parts[NR_FILE_PARTS];
 	bool is_elf;
 	bool overwritten; /* before it could be read, so it has only a stamp */
+	bool settled; /* it has all the snapshots that it will get */
 	bool sampled;
 	char build_id[ID_SIZE];
 	char stamp[ID_SIZE];
@@ -27,7 +28,7 @@ struct mapped_file {
 struct store {
 	struct hash files;
 	struct held_usage usage;
-	size_t nr_snapshots; /* parts of the files, in order, that have one or need none */
+	size_t nr_settled; /* the first so many files are */
 };
 
 /* This takes over @fd, the file behind @mapping. NULL if that is known to be no ELF file. */
