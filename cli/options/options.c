@@ -167,7 +167,8 @@ static int take_option(struct options *options, int key, const char *text)
 
 	while (key < FIRST_ROW && (row->letter != key || !takes_option(options->command, row)))
 		row++;
-	if (row->value && text && !row->repeats && keep_only_value(options, row, text))
+	if (row->value && text && !(row->flags & OPTION_REPEATS) &&
+	    keep_only_value(options, row, text))
 		return STATUS_USAGE;
 	if (row->letter)
 		snprintf(label, sizeof(label), "-%c", row->letter);

@@ -16,10 +16,10 @@
 #define FLAG(field) .take = take_flag, AT(field)
 #define BIT(field, bit) .take = take_bit, AT(field), bit
 #define TEXT(field) .take = take_text, AT(field)
-#define LIST(field) .take = take_list, AT(field), .repeats = true
+#define LIST(field) .take = take_list, AT(field), .flags = OPTION_REPEATS
 #define COUNT(field, min, max) .take = take_count, AT(field), min, max
 #define TIME(field) .take = take_time, AT(field), RAWPMC_MIN_INTERVAL_NS
-#define CPUS .take = take_cpus, .repeats = true
+#define CPUS .take = take_cpus, .flags = OPTION_REPEATS
 #define FORMAT(which) .take = take_choice, AT(format), .pointer = &(which)
 #define VIEW(which) .take = take_choice, AT(view), which
 
@@ -61,10 +61,10 @@ const struct option_row option_rows[] = {
 	{ COUNTING, 'a', "all-cpus", NULL, "as in perf: all CPUs, unless -C names some",
 	  FLAG(all_cpus) },
 	{ COUNTING, 'p', "pid", "PID", "count only this process, its threads and children",
-	  take_pid, AT(pid), 1, INT32_MAX, .repeats = true },
+	  take_pid, AT(pid), 1, INT32_MAX, .flags = OPTION_REPEATS },
 	{ COUNTING, 0, "task", NULL, "count only CMD, its threads and children", FLAG(task) },
 	{ COUNTING, 't', "tid", "TID", "count only this thread", take_pid, AT(pid), 1, INT32_MAX,
-	  .repeats = true },
+	  .flags = OPTION_REPEATS },
 	{ COUNTING, 'G', "cgroup", "CGROUPS", "count only these cgroups, each with its descendants",
 	  LIST(request.cgroups) },
 	{ COUNTING, 0, "enclave-opt-in", NULL, "count inside the process's SGX debug enclaves too",
@@ -82,7 +82,7 @@ const struct option_row option_rows[] = {
 	  LIST(request.plan.metrics) },
 	{ DERIVING, 0, "metric", "NAME=FORMULA",
 	  "define one: 'mpki=1000*cache-misses/instructions'", take_definition,
-	  AT(request.plan.definitions), .repeats = true },
+	  AT(request.plan.definitions), .flags = OPTION_REPEATS },
 	{ WHOLE_RUNS " follow report", 0, "topdown", "[=LEVEL]",
 	  "find the bottleneck; this may run CMD many times", take_topdown },
 	{ COUNTING, 0, "detailed", NULL,
@@ -139,7 +139,7 @@ const struct option_row option_rows[] = {
 	  VIEW(VIEW_HOTSPOTS) },
 	{ "report", 0, "sort", "KEYS",
 	  "split those by line, address, thread or caller, or join by file", take_sort,
-	  .repeats = true },
+	  .flags = OPTION_REPEATS },
 	{ "report", 0, "folded", NULL, "the call stacks, for flame graph tools",
 	  VIEW(VIEW_FOLDED) },
 	{ "report", 0, "pprof", NULL, "the call stacks, for pprof", VIEW(VIEW_PPROF) },
@@ -151,11 +151,11 @@ const struct option_row option_rows[] = {
 	{ READING, 0, "no-inline", NULL, "count them with the function that holds them",
 	  take_choice, AT(inlining), INLINE_NEVER },
 	{ READING, 0, "symbols", "FILE@ADDRESS", "an ELF file that a custom loader put there",
-	  take_placement, .repeats = true },
+	  take_placement, .flags = OPTION_REPEATS },
 	{ READING, 0, "debuginfod", NULL, "ask the servers in DEBUGINFOD_URLS for missing files",
 	  FLAG(debuginfod) },
 	{ "record " READING, 0, "enclave", "FILE", "an SGX enclave's ELF file, if it is not found",
-	  take_enclave, .repeats = true },
+	  take_enclave, .flags = OPTION_REPEATS },
 	{ "report", 0, "diff", "OTHER",
 	  "the change from FILE to OTHER, also --regions or --hotspots", TEXT(other) },
 	{ "report", 0, "fail-above", "'EVENT>N%'",

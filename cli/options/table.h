@@ -14,6 +14,9 @@ struct argument {
 	struct options *options;
 };
 
+/* Its parser deals with a second value, which is otherwise refused. */
+#define OPTION_REPEATS (1UL << 0)
+
 struct option_row {
 	const char *commands; /* the names of those that take it */
 	char letter; /* or 0 */
@@ -25,7 +28,7 @@ struct option_row {
 	uint64_t min, max;
 	const void *pointer;
 	const char *label; /* in place of the option's own name */
-	bool repeats; /* its parser deals with a second value, which is otherwise refused */
+	unsigned long flags;
 };
 
 /* table.c */

@@ -44,7 +44,7 @@ static const struct usage usages[] = {
 	{ "report", "", "../before" },
 	{ "plot", "--output script.gp", "../before" },
 	{ "bench", "--code ../growing", "" },
-	{ "list", "", "mine retired.l3" },
+	{ "list", "", "inst retired" },
 	{ "explain", "", "0x00c0" },
 	{ "tables", "", "" },
 	{ "doctor", "--cpus 2", "" },

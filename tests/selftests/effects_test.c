@@ -19,14 +19,14 @@
 #include "effects.h"
 #include "support/workspace.h"
 
-#define NR_CPUS 3
+#define GUEST_CPUS 3
 #define ONE_PAIR_IN 150
 #define REFUSED 2
 #define TIME_LIMIT 600
 #define RUN_LIMIT_NS (3 * SECOND)
 #define EVENTS "instructions,cycles,branches,branch-misses"
 
-#define for_each(item, array) \
+#define for_each_item(item, array) \
 	for (const typeof(*(array)) *item = (array); item < (array) + ARRAY_SIZE(array); item++)
 
 struct transcript {
@@ -72,7 +72,7 @@ static bool is_measured(pid_t pid)
 
 static void describe_request(struct rawpmc_reader *const *readers, FILE *out)
 {
-	const struct rawpmc_reader *reader = readers[NR_CPUS - 1];
+	const struct rawpmc_reader *reader = readers[GUEST_CPUS - 1];
 	const struct rawpmc_params *params = &rawpmc_reader_header(reader)->params;
 	const struct rawpmc_cgroup *cgroup = rawpmc_reader_get_cgroup(reader, 0);
 
@@ -98,23 +98,23 @@ static void describe_request(struct rawpmc_reader *const *readers, FILE *out)
 /* Describe the measurement that has the last CPU, unless @latest still reads it. */
 static void look_at_module(struct rawpmc_reader **latest, FILE *out)
 {
-	struct rawpmc_reader *readers[NR_CPUS] = {};
+	struct rawpmc_reader *readers[GUEST_CPUS] = {};
 
 	if (*latest && !rawpmc_reader_header(*latest)->complete)
 		return;
 	rawpmc_reader_close(*latest);
-	if (rawpmc_reader_open(latest, NR_CPUS - 1)) {
+	if (rawpmc_reader_open(latest, GUEST_CPUS - 1)) {
 		*latest = NULL;
 		return;
 	}
 	/* Its process is attached by the time that it starts. */
 	while (!rawpmc_reader_next(*latest) && !rawpmc_reader_done(*latest))
 		usleep(1000);
-	for (int cpu = 0; cpu < NR_CPUS - 1; cpu++)
+	for (int cpu = 0; cpu < GUEST_CPUS - 1; cpu++)
 		rawpmc_reader_open(&readers[cpu], cpu);
-	readers[NR_CPUS - 1] = *latest;
+	readers[GUEST_CPUS - 1] = *latest;
 	describe_request(readers, out);
-	for (int cpu = 0; cpu < NR_CPUS - 1; cpu++)
+	for (int cpu = 0; cpu < GUEST_CPUS - 1; cpu++)
 		rawpmc_reader_close(readers[cpu]);
 }
 
@@ -170,7 +170,7 @@ static void run_line(struct transcript *run, const char *beside)
 	if (beside) {
 		neighbour =
 			job_start("exec rawpmc -a -e " EVENTS " -i 25ms -d %s >/dev/null", beside);
-		wait_measured(NR_CPUS - 1);
+		wait_measured(GUEST_CPUS - 1);
 	}
 	job = job_start("NEIGHBOUR=%d; %s", neighbour.pid, run->line);
 	for (uint64_t end_ns = now_ns() + RUN_LIMIT_NS; is_running(job);) {
@@ -232,8 +232,7 @@ static struct transcript run_with(const struct usage *usage, const struct effect
 	struct transcript run = {};
 	char options[1024] = "";
 
-	for_each(effect, both)
-	{
+	for_each_item(effect, both) {
 		add_options(options, (*effect)->needs);
 		if (*effect != left_out)
 			add_options(options, words_of(*effect));
@@ -337,8 +336,9 @@ static uint64_t draw(const struct usage *usage, const struct effect *a, const st
 				      b->option, b->value ?: "" };
 	uint64_t hash = 0;
 
-	for_each(text, texts) for (const char *letter = *text; *letter; letter++) hash =
-		(hash + *letter) * 0x9e3779b97f4a7c15ULL;
+	for_each_item(text, texts)
+		for (const char *letter = *text; *letter; letter++)
+			hash = (hash + *letter) * 0x9e3779b97f4a7c15ULL;
 	return hash >> 32;
 }
 
@@ -366,7 +366,7 @@ static void make_inputs(void)
 	WRITE("config", "C4.00 CONFIGURED\n");
 	WRITE("as", "#!/bin/sh\ncat >&2; exit 1\n");
 	WRITE("table.json",
-	      "[{\"EventName\": \"MINE\", \"EventCode\": \"0xc0\", \"BriefDescription\": \"retired.l3\"},"
+	      "[{\"EventName\": \"MINE\", \"EventCode\": \"0xc0\", \"BriefDescription\": \"Instructions retired\"},"
 	      " {\"MetricName\": \"ours\", \"MetricExpr\": \"3 * branches\"}]");
 	must(!mkdir("tree", 0755) && !mkdir("tree/cpu", 0755) &&
 	     !link("table.json", "tree/cpu/a.json"));
@@ -429,10 +429,11 @@ static bool is_chosen(const struct usage *usage)
 
 static bool has_row(const char *command, const char *option)
 {
-	for_each(usage, usages)
-		for_each(effect, effects) if (!strcmp(usage->command, command) &&
-					      is_for(effect, usage) &&
-					      has_option(effect->option, option)) return true;
+	for_each_item(usage, usages)
+		for_each_item(effect, effects)
+			if (!strcmp(usage->command, command) && is_for(effect, usage) &&
+			    has_option(effect->option, option))
+				return true;
 	return false;
 }
 
@@ -459,12 +460,10 @@ TEST(every_option_of_every_command_has_a_row)
 TEST_F_TIMEOUT(workspace, each_option_takes_effect, TIME_LIMIT)
 {
 	PREPARE();
-	for_each(effect, effects)
-	{
+	for_each_item(effect, effects) {
 		const struct usage *drawn = NULL;
 
-		for_each(usage, usages)
-		{
+		for_each_item(usage, usages) {
 			if (!is_for(effect, usage) || !is_chosen(usage))
 				continue;
 			if (!drawn || draw(usage, effect, effect) < draw(drawn, effect, effect))
@@ -481,8 +480,7 @@ TEST_F_TIMEOUT(workspace, a_pair_takes_effect_or_is_refused, TIME_LIMIT)
 	unsigned int nr_accepted = 0, nr_refused = 0;
 
 	PREPARE();
-	for_each(usage, usages)
-	{
+	for_each_item(usage, usages) {
 		for (size_t i = 0;
 		     is_chosen(usage) && i < ARRAY_SIZE(effects) * ARRAY_SIZE(effects); i++) {
 			const struct effect *a = &effects[i / ARRAY_SIZE(effects)];
@@ -516,8 +514,7 @@ TEST_F_TIMEOUT(workspace, top_joins_no_measurement_that_it_was_asked_to_change, 
 	static const char joining[] = "--cpus --cpu --all-cpus --duration --quiet --as-root --wait";
 
 	PREPARE();
-	for_each(effect, effects)
-	{
+	for_each_item(effect, effects) {
 		struct transcript run;
 
 		if (!is_for(effect, &top) || effect->fails || has_option(joining, effect->option))
