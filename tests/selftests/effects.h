@@ -56,6 +56,7 @@ static const struct usage usages[] = {
 #define INTERVALS "--interval 10ms"
 #define TOO_MANY "--event r01c4,r02c4,r04c4,r08c4,r10c4,r20c4,r40c4,r01c5,r02c5"
 #define FLAME "--flame --output flame.svg"
+#define NO_SERVER "DEBUGINFOD_URLS=file:///nowhere"
 #define AS_BOB "SUDO_UID=$(id -u bob) SUDO_GID=$(id -g bob)"
 #define AS_ALICE_AT_TERMINAL "exec <$TERMINAL 2>$TERMINAL; sudo -u alice env TERM=vt100"
 #define WATCHDOG "echo 1 >/proc/sys/kernel/nmi_watchdog;"
@@ -171,6 +172,8 @@ static const struct effect effects[] = {
 	{ "report", "--no-inline", NULL, "--hotspots" },
 	{ "report", "--symbols", "../config@0x1000", "--hotspots", "cannot read", .fails = true },
 	{ "report", "--enclave", "../config", "--hotspots", "cannot read", .fails = true },
+	{ "report", "--debuginfod", NULL, "--hotspots", .stage = NO_SERVER, .excuse = "symbols_test has a server" },
+	{ "plot", "--debuginfod", NULL, FLAME, .stage = NO_SERVER, .excuse = "symbols_test has a server" },
 	{ "plot", "--flame", NULL, "--output flame.svg", "status 0" },
 	{ "plot", "--color", "ipc", FLAME },
 	{ "plot", "--inline", NULL, FLAME, .excuse = "it is the default" },
