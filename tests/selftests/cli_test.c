@@ -57,11 +57,19 @@ TEST_F(any, bad_input_is_named)
 		{ "-c $CPU -x=", 2, "-x takes" },
 		{ "-c $CPU --ip", 2, "rawpmc record" },
 		{ "-p 4000000", 2, "there is no process" },
-		{ "-c $CPU -o /no/such/directory/rows", 1, "/no/such/directory/rows" },
+		{ "-c $CPU -o other", 2, "given twice" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
 		expect_refusal(_metadata, "", cases[i].options, cases[i].status, cases[i].message);
+}
+
+TEST_F(any, an_output_that_cannot_be_made_is_named)
+{
+	struct result run = shell("rawpmc -c $CPU -d 1ms -o /no/such/directory/rows");
+
+	EXPECT_STATUS(run, 1);
+	EXPECT_CONTAINS(run.err, "/no/such/directory/rows");
 }
 
 TEST_F(rig, a_missing_module_is_named)
