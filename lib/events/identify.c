@@ -13,6 +13,8 @@
 #define OFFCORE (1 << RAWPMC_EXTRA_OFFCORE0 | 1 << RAWPMC_EXTRA_OFFCORE1)
 #define ALL_EXTRAS (OFFCORE | 1 << RAWPMC_EXTRA_FRONTEND)
 #define TSX (SELECT_INTEL_IN_TX | SELECT_INTEL_IN_TX_CHECKPOINT)
+/* By default the kernel lets other threads run at least once in this time. */
+#define PATIENCE_SEC 1
 #define VERSION_6_BITS (SELECT_INTEL_EQUAL | SELECT_INTEL_UMASK2)
 
 /* Each microarchitecture as it is usually sold, with SMT on. */
@@ -145,6 +147,21 @@ static void *identify_thread(void *pmu)
 	return NULL;
 }
 
+/* A real-time task may never let the thread run. It then describes the caller's CPU instead. */
+static int join_or_recall(pthread_t thread)
+{
+	struct cpuset here = { 0 };
+	struct timespec limit;
+
+	clock_gettime(CLOCK_MONOTONIC, &limit);
+	limit.tv_sec += PATIENCE_SEC;
+	if (!pthread_clockjoin_np(thread, NULL, CLOCK_MONOTONIC, &limit))
+		return 0;
+	cpuset_add(&here, sched_getcpu());
+	pthread_setaffinity_np(thread, sizeof(here.bits), here.bits);
+	return pthread_join(thread, NULL);
+}
+
 /* In a thread of its own, since the caller's affinity cannot be read back and restored exactly. */
 static bool identify_cpu(int cpu, struct rawpmc_pmu_info *pmu)
 {
@@ -157,7 +174,7 @@ static bool identify_cpu(int cpu, struct rawpmc_pmu_info *pmu)
 	pthread_attr_init(&attr);
 	err = pthread_attr_setaffinity_np(&attr, sizeof(one.bits), one.bits) ?:
 		      pthread_create(&thread, &attr, identify_thread, pmu)   ?:
-		      pthread_join(thread, NULL);
+									       join_or_recall(thread);
 	pthread_attr_destroy(&attr);
 	return !err;
 }

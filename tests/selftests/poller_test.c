@@ -57,4 +57,11 @@ TEST_F(rig, every_kind_of_measurement_starts_and_ends)
 	}
 }
 
+/* On a hybrid it asks each CPU what type of core it is. */
+TEST_F(rig, explaining_an_event_ends)
+{
+	EXPECT_STATUS(shell("rawpmc explain instructions"), 0);
+	EXPECT_EQ(0, waitpid(self->poller, NULL, WNOHANG));
+}
+
 TEST_HARNESS_MAIN
