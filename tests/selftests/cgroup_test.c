@@ -140,7 +140,7 @@ TEST_F(cgroups, a_running_task_is_moved_in_and_out_from_another_cpu)
 	TH_LOG("%u <= %u <= %u turns", before_out - after_in, (uint32_t)(total / 2),
 	       after_out - before_in);
 	/* The bounds below say something only if the moves took little of the time. */
-	EXPECT_LT(after_out - before_in, 2 * (before_out - after_in));
+	EXPECT_LT(after_out - before_in, (on_debug_kernel() ? 4 : 2) * (before_out - after_in));
 	EXPECT_GE(total / 2 + 1 + tolerance(total), before_out - after_in);
 	EXPECT_LE(total / 2, after_out - before_in + 1 + tolerance(total));
 }
