@@ -144,7 +144,7 @@ char *format_page(const struct totals *totals, const struct scope_series *series
 		page.family = family->name;
 		put_header(page.out, family->name, family->type, family->help);
 		for (unsigned int i = 0; i < nr_series; i++)
-			if (series[i].layout)
+			if (series[i].layout && !cpu_is_waiting(&totals->rows, i))
 				family->put(&page, &series[i]);
 	}
 	put_header(page.out, "rawpmc_running", "gauge", "0 once the measurement has ended.");

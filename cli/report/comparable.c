@@ -164,7 +164,8 @@ bool may_miss_work(const struct totals *totals, uint64_t columns)
 	for (unsigned int i = 0; i < totals->nr_cpus; i++) {
 		const struct cells *cells = &totals->per_cpu[i];
 
-		if (!(columns & ~cells->measured))
+		if (!(columns & ~cells->measured) ||
+		    (!cells->measured && cpu_is_waiting(&totals->rows, i)))
 			continue;
 		if (!cells->measured)
 			return true;

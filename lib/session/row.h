@@ -99,6 +99,13 @@ struct row_builder {
 int row_builder_init(struct row_builder *builder, const struct run *run, unsigned int nr_columns);
 void row_builder_free(struct row_builder *builder);
 
+/* Whether scope @index is a CPU that has yet to come online, or to be used by the process. */
+static inline bool cpu_is_waiting(const struct row_builder *builder, unsigned int index)
+{
+	return index < builder->nr_cpus && builder->scopes[index].deferred &&
+	       !builder->scopes[index].started;
+}
+
 /* Take in a record of CPU @index, or NULL with an @index of 0 at the end of the run. */
 static inline void row_builder_add(struct row_builder *builder, unsigned int index,
 				   const struct rawpmc_record *record)

@@ -36,6 +36,7 @@ FIXTURE_TEARDOWN(rig)
 	set_online(counted_cpu(), true);
 	rmdir(CGROUP);
 	unlink("/tmp/online.rpmc");
+	unlink("/tmp/online.prom");
 	machine_restore(self->watchdog);
 }
 
@@ -116,6 +117,20 @@ TEST_F(rig, one_that_stays_offline_has_no_rows_and_holds_nothing_up)
 	EXPECT_STATUS(run, 0);
 	EXPECT_EQ(3, csv.nr_rows);
 	EXPECT_EQ(0, csv_flagged(&csv, "merged"));
+}
+
+TEST_F(rig, one_that_stays_offline_has_no_series_and_does_not_trouble_the_gate)
+{
+	struct result run = shell("rawpmc export -a -e instructions -d 20ms --textfile "
+				  "/tmp/online.prom && cat /tmp/online.prom");
+
+	EXPECT_CONTAINS(run.out, "cpu=\"1\"");
+	EXPECT_FALSE(strstr(run.out, "cpu=\"2\""));
+	ASSERT_STATUS(shell("rawpmc record -e instructions:u -o /tmp/online.rpmc -- steps spin:9"),
+		      0);
+	EXPECT_STATUS(shell("rawpmc report /tmp/online.rpmc --diff /tmp/online.rpmc "
+			    "--fail-above 'instructions:u>1%%'"),
+		      0);
 }
 
 TEST_F(rig, one_that_another_measurement_holds_is_flagged_only_if_it_returns)

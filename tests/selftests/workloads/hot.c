@@ -69,7 +69,7 @@ static unsigned long crowd_names = 1;
 
 static void *run_in_crowd(void *calls)
 {
-	char name[16] = "work";
+	char name[32];
 
 	pthread_barrier_wait(&gathered);
 	step_calls((unsigned long)calls);
