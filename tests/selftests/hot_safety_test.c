@@ -7,8 +7,6 @@
 #include "kselftest_harness.h"
 #include "support/regions.h"
 
-#define RT_LIMIT "/proc/sys/kernel/sched_rt_runtime_us"
-
 FIXTURE(rig)
 {
 	bool watchdog;
@@ -27,7 +25,7 @@ FIXTURE_SETUP(rig)
 FIXTURE_TEARDOWN(rig)
 {
 	write_setting(RDPMC_SWITCH, "1");
-	write_setting(RT_LIMIT, "950000");
+	allow_pollers(false);
 	machine_restore(self->watchdog);
 }
 
@@ -168,7 +166,7 @@ TEST_F(rig, regions_begin_and_end_beside_a_real_time_poller)
 {
 	struct job work;
 
-	ASSERT_TRUE(write_setting(RT_LIMIT, "-1"));
+	allow_pollers(true);
 	work = job_start("exec hot poller:1 stop calls:10 stop");
 	expect_exact(_metadata, job_signal(measure_step(work), SIGINT), 10);
 	EXPECT_STATUS(job_signal(work, SIGCONT), 0);

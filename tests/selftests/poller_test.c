@@ -6,8 +6,6 @@
 #include "kselftest_harness.h"
 #include "support/support.h"
 
-#define RT_RUNTIME "/proc/sys/kernel/sched_rt_runtime_us"
-
 FIXTURE(rig)
 {
 	bool watchdog;
@@ -20,7 +18,7 @@ FIXTURE_SETUP(rig)
 		SKIP(return, "%s", machine_unfit(true));
 	self->watchdog = watchdog_get();
 	machine_prepare();
-	must(write_setting(RT_RUNTIME, "-1"));
+	allow_pollers(true);
 	self->poller = fork();
 	if (!self->poller) {
 		move_to(counted_cpu());
@@ -38,7 +36,7 @@ FIXTURE_TEARDOWN(rig)
 	if (machine_unfit(true))
 		return;
 	kill(self->poller, SIGKILL);
-	write_setting(RT_RUNTIME, "950000");
+	allow_pollers(false);
 	machine_restore(self->watchdog);
 }
 
@@ -55,6 +53,13 @@ TEST_F(rig, every_kind_of_measurement_starts_and_ends)
 		EXPECT_STATUS(shell("rawpmc %s -- true", options[i]), 0);
 		ASSERT_EQ(0, waitpid(self->poller, NULL, WNOHANG)) TH_LOG("%s", options[i]);
 	}
+}
+
+TEST_F(rig, a_plain_run_keeps_to_its_taskset_and_so_off_the_pollers_cpu)
+{
+	EXPECT_STATUS(shell("taskset -c 0,1 rawpmc -e instructions true"), 0);
+	EXPECT_STATUS(shell("taskset -c 0,1 rawpmc -a -e instructions true"), 0);
+	EXPECT_EQ(0, waitpid(self->poller, NULL, WNOHANG));
 }
 
 /* On a hybrid it asks each CPU what type of core it is. */

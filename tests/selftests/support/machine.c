@@ -81,6 +81,16 @@ void watchdog_set(bool on)
 		write_setting(WATCHDOG, on ? "1" : "0");
 }
 
+/*
+ * An idle CPU hands its timers to a busy one, unless that is isolated. The kernel's own delayed
+ * work would then wait behind the poller, and with it whoever adds or removes a tracepoint.
+ */
+void allow_pollers(bool allow)
+{
+	must(write_setting("/proc/sys/kernel/sched_rt_runtime_us", allow ? "-1" : "950000"));
+	write_setting("/proc/sys/kernel/timer_migration", allow ? "0" : "1");
+}
+
 void set_online(int cpu, bool online)
 {
 	char path[64];

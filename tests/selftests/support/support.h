@@ -87,6 +87,8 @@ bool watchdog_get(void);
 void watchdog_set(bool on);
 /* Write @text to a file of /proc or /sys. */
 bool write_setting(const char *path, const char *text);
+/* Let a real-time thread have a CPU for good, as on a machine that is set up for that. */
+void allow_pollers(bool allow);
 void set_online(int cpu, bool online);
 void become(const char *user);
 uint64_t now_ns(void);
