@@ -224,8 +224,8 @@ int options_parse(struct options *options, const struct command *command, int ar
 	if (!status && options->request.plan.detail && options->request.plan.mode == PLAN_REFUSE &&
 	    !options->request.plan.topdown)
 		status = take_named(options, "rotate", "1ms");
-	if (options->all_cpus && !cpuset_count(&options->request.cpus))
-		cpuset_from_sysfs(&options->request.cpus, "online");
+	if (!status && options->all_cpus && !cpuset_count(&options->request.cpus))
+		status = take_named(options, "cpu", "all");
 	options->words = argv + optind;
 	free(longs);
 	free(shorts);

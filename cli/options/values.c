@@ -148,7 +148,7 @@ int take_cpus(const struct argument *argument)
 		return explain_error(err);
 	for_each_in_cpuset(cpu, &more)
 		cpuset_add(&options->request.cpus, cpu);
-	if (cpuset_text_is_all(argument->text ?: "all"))
+	if (cpuset_text_is_all(argument->text))
 		options->request.params.flags |= RAWPMC_CONFIG_ALL_CPUS;
 	options->pin = pin;
 	return STATUS_OK;
