@@ -32,7 +32,7 @@ static bool is_mark_file(int fd)
 	       (unsigned long)file.st_ino == load(mark_inode);
 }
 
-/* The device serves where /proc is missing, and with an older module. */
+/* The device serves where /proc is missing. */
 static int open_mark_file(void)
 {
 	int fd = open(RAWPMC_MARK_FILE, O_RDWR | O_CLOEXEC);
@@ -59,7 +59,7 @@ static void map_close_page(int fd)
 		mmap(NULL, sizeof(*page), PROT_READ, MAP_SHARED, fd, RAWPMC_MARK_CLOSE_OFFSET);
 	const uint32_t *old = load(connection->close_value);
 
-	/* An older module has no such page, and a closed descriptor shows only by its error. */
+	/* Without the page, a closed descriptor shows only by its error. */
 	if (page == MAP_FAILED)
 		return;
 	store(connection->close_value_seen, load(*page));

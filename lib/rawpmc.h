@@ -120,7 +120,7 @@ const struct rawpmc_cgroup *rawpmc_reader_get_cgroup(const struct rawpmc_reader 
 /*
  * What the whole measurement has lost so far, and the threads whose marks it
  * dropped: count @index up from 0 until -ENOENT. Both work after the measurement
- * has gone. -EOPNOTSUPP: the module is too old, or the ring is only in memory.
+ * has gone. -EOPNOTSUPP: the ring is only in memory.
  */
 int rawpmc_reader_get_status(const struct rawpmc_reader *reader, struct rawpmc_status *status,
 			     size_t size);

@@ -183,9 +183,7 @@ int rawpmc_reader_get_event(const struct rawpmc_reader *reader, unsigned int ind
 
 static int ask_status(const struct rawpmc_reader *reader, unsigned long command, void *status)
 {
-	int err = reader->fd < 0 ? -ENOTTY : rawpmc_ioctl(reader->fd, command, status);
-
-	return err == -ENOTTY ? -EOPNOTSUPP : err;
+	return reader->fd < 0 ? -EOPNOTSUPP : rawpmc_ioctl(reader->fd, command, status);
 }
 
 int rawpmc_reader_get_status(const struct rawpmc_reader *reader, struct rawpmc_status *status,

@@ -6,7 +6,6 @@
  */
 #include <elf.h>
 #include <link.h>
-#include <poll.h>
 #include <signal.h>
 #include <sys/auxv.h>
 #include <unistd.h>
@@ -57,7 +56,6 @@ struct process {
 
 struct tracker {
 	struct rawpmc *log;
-	int log_fd;
 	uint64_t keep_ns;
 	uint64_t polled_ns;
 	uint64_t swept_ns;
@@ -473,12 +471,8 @@ void tracker_flush(struct tracker *tracker, const struct mapping_sink *sink)
 
 struct tracker *tracker_open(struct rawpmc *log, uint64_t keep_ns)
 {
-	struct pollfd wake = { .fd = log ? rawpmc_mappings_fd(log) : -1, .events = POLLIN };
 	struct tracker *tracker = xcalloc(1, sizeof(*tracker));
 
-	/* An older module cannot wake its reader. */
-	poll(&wake, 1, 0);
-	tracker->log_fd = wake.revents & POLLERR ? -1 : wake.fd;
 	tracker->log = log;
 	tracker->keep_ns = keep_ns;
 	tracker->swept_ns = monotonic_ns();
@@ -487,7 +481,7 @@ struct tracker *tracker_open(struct rawpmc *log, uint64_t keep_ns)
 
 int tracker_fd(const struct tracker *tracker)
 {
-	return tracker ? tracker->log_fd : -1;
+	return tracker && tracker->log ? rawpmc_mappings_fd(tracker->log) : -1;
 }
 
 void tracker_close(struct tracker *tracker)

@@ -10,10 +10,6 @@
 #include "session/session.h"
 
 #define PRIVILEGED_FLAGS (RAWPMC_CONFIG_ANY_TASK | RAWPMC_CONFIG_KERNEL_IP)
-/* Samples can do without these: an older module has none, and mappings need kprobes. */
-#define OPTIONAL_FLAGS (RAWPMC_CONFIG_PERIOD | RAWPMC_CONFIG_MAPPINGS | RAWPMC_CONFIG_ENCLAVE)
-/* The first release has none of these. */
-#define NEWER_FLAGS (RAWPMC_CONFIG_SELF | RAWPMC_CONFIG_SPLIT | RAWPMC_CONFIG_ONE_THREAD)
 
 static int open_module(struct rawpmc_session *session)
 {
@@ -250,7 +246,8 @@ static int explain_configure_error(const struct run *run, const struct rawpmc_co
 		return explain_cpu_holder(&config->holder, config->refused_cpu);
 	if (config->refusal == RAWPMC_REFUSED_THREAD_TAKEN)
 		return explain_thread_holder(&config->holder, true);
-	if ((err == -EINVAL || err == -E2BIG) && !config->id && config->params.flags & NEWER_FLAGS)
+	/* The library makes no request that its own module would not understand. */
+	if ((err == -EINVAL || err == -E2BIG) && !config->refusal)
 		return failure(-EOPNOTSUPP,
 			       "the loaded module is too old for this; install and reload it");
 	if (err == -EBADF && config->nr_cgroups)
@@ -282,11 +279,6 @@ static bool ask_for_less(struct rawpmc_config *config, uint32_t wanted, int err)
 		 !splits_whole_cpus(&config->params))
 		config->params.flags =
 			(flags & ~PRIVILEGED_FLAGS) | (wanted & RAWPMC_CONFIG_ENCLAVE);
-	else if (err == -EINVAL && !config->id && flags & RAWPMC_CONFIG_ALL_CPUS)
-		config->params.flags &= ~RAWPMC_CONFIG_ALL_CPUS;
-	else if (err == -EINVAL && !config->refusal && !(flags & RAWPMC_CONFIG_SELF))
-		config->params.flags &=
-			~(OPTIONAL_FLAGS | RAWPMC_CONFIG_SHARED | RAWPMC_CONFIG_REGIONS);
 	else if (config->refusal == RAWPMC_REFUSED_MEMORY_LIMIT)
 		config->params.flags &= ~RAWPMC_CONFIG_REGIONS;
 	else if (config->refusal == RAWPMC_REFUSED_PROBE && config->refused_event < 0)

@@ -156,9 +156,6 @@ uint64_t session_get_status(const struct rawpmc_session *session, struct rawpmc_
 	uint64_t earliest = 0;
 
 	rawpmc_reader_get_status(session->merge.rings->reader, status, sizeof(*status));
-	/* An older module tells only the owner. */
-	if (session->pmc)
-		rawpmc_get_status(session->pmc, status);
 	for (unsigned int i = 0; i < session->merge.count; i++) {
 		uint64_t since = merge_header(&session->merge, i)->suspect_since_ns;
 

@@ -53,7 +53,7 @@ struct rawpmc_session {
 	struct run run; /* its CPUs belong to the plan */
 	enum rawpmc_refusal refusal; /* of the latest session_configure() */
 	int refused_event;
-	uint64_t id; /* the module's for this run, or 0 if it is too old to say */
+	uint64_t id; /* the module's for this run */
 	uint64_t end_ns; /* of its duration */
 	bool stopped;
 	struct merge merge;

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Programs, libraries and modules of three versions, mixed in guests:
 #
-#   released  the first release, taken from the history
+#   released  the last release, taken from the history
 #   current   this tree
 #   grown     this tree after every structure that may grow has grown, with a part in each record
 #
@@ -13,7 +13,7 @@
 cd "$(dirname "$0")/../.." || exit
 unset MAKEFLAGS MFLAGS MAKELEVEL
 
-RELEASE=a302032
+RELEASE=ba215d2
 WORK=$PWD/build/compat
 RELEASED=$WORK/$RELEASE
 GROWN=$WORK/grown
@@ -44,23 +44,15 @@ compile()
 # compile_released TREE DIR: the released sources, with the headers and the library of TREE.
 compile_released()
 {
-	local tests=$RELEASED/tests/selftests objects=$WORK/objects-$2 suite kselftest
+	local tests=$RELEASED/tests/selftests suite kselftest
 
 	kselftest=$(tests/rig/locate linux-tools)/tools/testing/selftests
-	mkdir -p "$STAGE/$2" "$objects/include"
-	# Only the public headers: the others have names that the released command uses too.
-	cp -rp "$1/uapi/linux" "$1"/lib/rawpmc*.h "$objects/include"
-	# A linker script in place of the archive makes the command use the shared library.
-	echo "INPUT($1/build/librawpmc.so)" >"$objects/librawpmc.a"
-	rm -f "$objects/rawpmc"
-	build -C "$RELEASED" "B=$objects" "CC=cc -I$objects/include" -o "$objects/librawpmc.a" \
-		"$objects/rawpmc"
-	cp "$objects/rawpmc" "$STAGE/$2"
+	mkdir -p "$STAGE/$2"
 	compile "$1" "$2/read_ring" "$RELEASED/examples/read_ring.c"
 	compile "$1" "$2/steps" -I"$tests" -I"$RELEASED/tests/rig/qemu" "$tests/workloads/steps.c"
 	for suite in abi region; do
 		compile "$1" "$2/${suite}_test" -O0 -I"$tests" -I"$RELEASED/tests/rig/qemu" \
-			-isystem "$kselftest" "$tests/${suite}_test.c" "$tests"/support/*.c
+			-isystem "$kselftest" "$tests/${suite}_test.c" "$tests"/support/*.c -ljansson
 	done
 }
 
@@ -72,9 +64,8 @@ build_released()
 		tar -xf "$WORK/released.tar" -C "$WORK"
 	}
 	build -C "$RELEASED" user
-	build_module "$RELEASED" released
 	compile_released "$RELEASED" released
-	cp "$RELEASED/build/rawpmc" "$STAGE/released/rawpmc-static"
+	cp "$RELEASED/build/rawpmc" "$STAGE/released"
 	compile "$RELEASED" released/sizes tests/compat/sizes.c
 	compile "$RELEASED" released/steps-no-pie -no-pie -fno-pie -I"$RELEASED"/tests/selftests \
 		-I"$RELEASED/tests/rig/qemu" "$RELEASED/tests/selftests/workloads/steps.c"
@@ -87,10 +78,11 @@ build_released_i386()
 	system=$(tests/rig/locate system i386)
 	cc=(gcc -m32 "--sysroot=$system" "-B$system/usr/lib/gcc/i686-linux-gnu/12"
 		"-B$system/usr/lib/i386-linux-gnu")
-	build -C "$RELEASED" B=build/i386 "CC=${cc[*]}" build/i386/librawpmc.so
+	build -C "$RELEASED" B=build/i386 "CC=${cc[*]}" "CPPFLAGS=-idirafter /usr/include" \
+		"LDFLAGS=-Wl,-rpath-link,$system/usr/lib/i386-linux-gnu" build/i386/librawpmc.so
 	"${cc[@]}" "${CFLAGS[@]}" -I"$RELEASED"/{uapi,lib,tests/{selftests,rig/qemu}} \
 		-o "$STAGE/released/steps-i386" "$RELEASED/tests/selftests/workloads/steps.c" \
-		-L"$RELEASED/build/i386" -Wl,-z,lazy -lrawpmc
+		"-Wl,-rpath-link,$system/usr/lib/i386-linux-gnu" -L"$RELEASED/build/i386" -Wl,-z,lazy -lrawpmc
 }
 
 build_current()
@@ -161,7 +153,7 @@ check "recompiled sources work with the current module and library" \
 	in_guest current current released_programs recompiled
 check "sources recompiled with grown headers work with the current module and library" \
 	in_guest current current released_programs recompiled-grown
-for module in released current grown; do
+for module in current grown; do
 	check "every caller, library and command works with the $module module" \
 		in_guest $module current mixtures $module
 done

@@ -51,6 +51,8 @@ measure_and_follow()
 	total=$("$1" report /tmp/run.rpmc --csv | csv_column instructions:u)
 	# The rest is mostly the dynamic linker's work on libpfm4.
 	expect "the total" "$total" 2000000 3000000
+	expect "the total that the current command reads" \
+		"$("$HERE/current/rawpmc" report /tmp/run.rpmc --csv | csv_column instructions:u)" "$total"
 	expect "the ring's last total" "$(tail -n 1 /tmp/ring | cut -d ' ' -f 3)" "$total"
 	expect "the follower's total" "$(csv_column instructions:u </tmp/rows)" 2000000 "$total"
 	expect "the region" \
@@ -58,22 +60,21 @@ measure_and_follow()
 		2000000 2000200
 
 	rm /tmp/run.rpmc
-	# The released module logs no mappings, so the program has to live until /proc is read.
-	"$1" record -e instructions:u --ip -i 100us -o /tmp/run.rpmc -- steps spin:3000000 sleep:50 \
-		2>/tmp/notes
-	"$1" report /tmp/run.rpmc --hotspots | grep -m 1 -e spin -e main || fail "no hotspot"
+	"$1" record -e instructions:u --ip -i 100us -o /tmp/run.rpmc -- steps spin:3000000 2>/tmp/notes
+	for reader in "$1" "$HERE/current/rawpmc"; do
+		"$reader" report /tmp/run.rpmc --hotspots | grep -m 1 -e spin -e main ||
+			fail "no hotspot"
+	done
 }
 
 # The released programs and selftests, as built in directory $1.
 released_programs()
 {
 	PATH=$HERE/$1:$PATH
-	# The first two assert that a certain size is unknown, and the third that nothing follows
-	# a record, which the grown module's part does. The last two expect 9,999 ns and a name
-	# of 48 bytes to be refused, as does the flood of marks.
-	run_suite abi_test config_rejects_short_size config_rejects_unknown_tail \
-		a_new_ring_holds_nothing_of_an_old_one_or_of_the_kernel config_rejects_short_interval \
-		marks_reject_strangers_and_bad_names
+	# The first expects a name of 48 bytes to be refused, as does the flood of marks. The other
+	# asserts that nothing follows a record, which the grown module's part does.
+	run_suite abi_test marks_reject_strangers_and_bad_names \
+		a_new_ring_holds_nothing_of_an_old_one_or_of_the_kernel
 	# The grown library is not optimised, and these two hold it to a number of instructions.
 	if [ "$LD_LIBRARY_PATH" = "$HERE/grown" ]; then
 		run_suite region_test a_region_is_exact_apart_from_its_stated_cost \
@@ -82,7 +83,7 @@ released_programs()
 	else
 		run_suite region_test a_flood_of_marks_is_cut_to_the_rate
 	fi
-	measure_and_follow "$HERE/$1/rawpmc" "$HERE/released/rawpmc-static"
+	measure_and_follow "$HERE/released/rawpmc" "$HERE/released/rawpmc"
 	rawpmc -c 2 -e instructions -i 10ms -d 300ms -o /dev/null 2>/dev/null &
 	sleep 0.2
 	expect "the number of the example's records" "$(read_ring 2 | wc -l)" 31 32
@@ -98,8 +99,8 @@ mixtures()
 			LD_LIBRARY_PATH=$HERE/$library "$HERE/$caller/sizes" "$1"
 		done
 	done
-	measure_and_follow "$HERE/released/rawpmc-static" "$HERE/grown/rawpmc"
-	measure_and_follow "$HERE/current/rawpmc" "$HERE/released/rawpmc-static"
+	measure_and_follow "$HERE/released/rawpmc" "$HERE/grown/rawpmc"
+	measure_and_follow "$HERE/current/rawpmc" "$HERE/released/rawpmc"
 	measure_and_follow "$HERE/grown/rawpmc" "$HERE/current/rawpmc"
 }
 

@@ -23,7 +23,7 @@
 #define must(condition) ((condition) ? (void)0 : errx(1, "line %d: %s", __LINE__, #condition))
 #define at_page_end(type) ((type *)place_at_page_end(sizeof(type)))
 
-static bool module_is_released, module_is_grown;
+static bool module_is_grown;
 
 static void *place_at_page_end(size_t size)
 {
@@ -34,7 +34,7 @@ static void *place_at_page_end(size_t size)
 	return pages + PAGE - size;
 }
 
-/* Each element of the arrays is as large as given, and starts with the released structure. */
+/* Each element of the arrays is as large as given, and starts with the base structure. */
 static struct rawpmc_config *make_request(size_t cpu_size, size_t event_size)
 {
 	struct rawpmc_config *config = at_page_end(struct rawpmc_config);
@@ -62,20 +62,18 @@ static struct rawpmc_config *make_request(size_t cpu_size, size_t event_size)
 
 static void check_record(const struct rawpmc_record *record)
 {
+	const struct rawpmc_part *part = rawpmc_record_next_part(record, NULL);
+
 	must(!rawpmc_record_site(record, NR_EVENTS));
 	must(!record->seq || rawpmc_record_values(record)[1]);
 	if (rawpmc_record_is_mark(record))
 		must(!strcmp(rawpmc_record_mark(record, NR_EVENTS)->name, "mark"));
-#ifdef RAWPMC_PART_SPACE
-	const struct rawpmc_part *part = rawpmc_record_next_part(record, NULL);
-
 	must(!!part == module_is_grown);
 	must(!part || (part->size == 27 && ((const __u8 *)rawpmc_part_data(part))[26] == 0xa5 &&
 		       !rawpmc_record_next_part(record, part)));
-#endif
 }
 
-static void use_released_calls(void)
+static void use_base_calls(void)
 {
 	struct rawpmc_pmu_info *info = at_page_end(struct rawpmc_pmu_info);
 	struct rawpmc_status *status = at_page_end(struct rawpmc_status);
@@ -103,7 +101,6 @@ static void use_released_calls(void)
 	rawpmc_close(pmc);
 }
 
-#ifdef RAWPMC_PART_SPACE
 static struct rawpmc_config *make_ext_request(void)
 {
 	struct rawpmc_config *config =
@@ -165,7 +162,7 @@ static void check_losses(struct rawpmc *pmc, const struct rawpmc_reader *reader)
 	must(thread->tid == (__u32)getpid());
 }
 
-static void use_new_calls(void)
+static void use_ext_calls(void)
 {
 	struct rawpmc_pmu_info_ext *info = at_page_end(struct rawpmc_pmu_info_ext);
 	struct rawpmc_config *config = make_ext_request();
@@ -175,37 +172,22 @@ static void use_new_calls(void)
 	must(!rawpmc_open(&pmc) && !rawpmc_get_pmu_ext(pmc, 2, info, sizeof(*info)));
 	must(info->base.general);
 	set_grown_members(pmc, config);
-	if (module_is_released) {
-		struct rawpmc_status status;
-
-		must(rawpmc_configure(pmc, config) == -E2BIG);
-		must(!rawpmc_configure(pmc, make_request(sizeof(struct rawpmc_cpu_config),
-							 sizeof(struct rawpmc_event))));
-		must(!rawpmc_reader_open(&reader, 2));
-		must(rawpmc_reader_get_config(reader, config, sizeof(*config)) == -EOPNOTSUPP);
-		must(rawpmc_reader_get_status(reader, &status, sizeof(status)) == -EOPNOTSUPP);
-		return;
-	}
 	must(!rawpmc_configure(pmc, config) && !rawpmc_reader_open(&reader, 2));
 	check_description(reader);
 	check_losses(pmc, reader);
 }
-#endif
 
 int main(int argc, char **argv)
 {
 	cpu_set_t first;
 
 	must(argc == 2);
-	module_is_released = !strcmp(argv[1], "released");
 	module_is_grown = !strcmp(argv[1], "grown");
 	CPU_ZERO(&first);
 	CPU_SET(0, &first);
 	must(!sched_setaffinity(0, sizeof(first), &first));
 
-	use_released_calls();
-#ifdef RAWPMC_PART_SPACE
-	use_new_calls();
-#endif
+	use_base_calls();
+	use_ext_calls();
 	return 0;
 }

@@ -580,11 +580,7 @@ struct rawpmc_region {
 	__u32 begins;
 	__u32 calls; /* stored after their totals */
 	__u32 index; /* in the table, or RAWPMC_MAX_REGIONS for one that is elsewhere */
-
-	__extension__ union {
-		__s32 name_offset; /* from here to the whole name, if @name has only its start */
-		__u32 reserved; /* its earlier name */
-	};
+	__s32 name_offset; /* from here to the whole name, if @name has only its start */
 	/* Out: CALL_BEGIN is wanted again after this many calls, or when a reading's time is @due. */
 	__aligned_u64 skip;
 	__aligned_u64 due;
