@@ -29,7 +29,7 @@ PLAIN_FILES := $(B)/$(SONAME):$(LIBDIR)/$(SONAME) \
 MAN_LINKS := $(foreach link,open:close stop:start stop:reset name:count name:notes name:use_rdpmc,\
 	rawpmc_counters_$(subst :,.3:$(DATADIR)/man/man3/rawpmc_counters_,$(link)).3)
 MODULE_SOURCES := Kbuild VERSION uapi/linux/rawpmc.h $(wildcard kmod/*.[ch])
-SOURCES := Makefile install.mk Kbuild LICENSE README.md VERSION cli completion docs examples kmod \
+SOURCES := Makefile install.mk Kbuild CHANGELOG.md LICENSE README.md VERSION cli completion docs examples kmod \
 	lib packaging python uapi
 
 from = $(word 1,$(subst :, ,$1))
