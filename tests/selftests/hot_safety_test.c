@@ -70,9 +70,9 @@ TEST_F_TIMEOUT(rig, forbidding_rdpmc_in_mid_run_loses_no_call, 120)
 		ASSERT_TRUE(write_setting(RDPMC_SWITCH, "1"));
 		ASSERT_STATUS(run, 0);
 		EXPECT_EQ(12010, cell(run, "work", "calls"));
-		/* A reading by the module makes a call a little cheaper in user mode. */
-		EXPECT_NEAR(WORK + cell(run, "work", "cost"), cell(run, "work", "min"), 25);
-		EXPECT_NEAR(WORK + cell(run, "work", "cost"), cell(run, "work", "max"), 25);
+		/* Later calls skip their RDPMCs, and the one that faults reads twice. */
+		EXPECT_GT(cell(run, "work", "min"), WORK);
+		EXPECT_LT(cell(run, "work", "max"), WORK + 2 * cell(run, "work", "cost"));
 		EXPECT_CONTAINS(run.out, ",adjusted\n");
 	}
 }
