@@ -24,9 +24,9 @@ static struct rawpmc_frame *above(struct marker *marker, struct rawpmc_frame *fr
 	return frame_at(frame, 1, marker->nr_events);
 }
 
-#define for_each_call(frame, marker)                                                               \
-	for (struct rawpmc_frame *frame = above(marker, (marker)->bottom); frame <= (marker)->top; \
-	     frame = above(marker, frame))
+#define for_each_call(frame, marker)                                              \
+	for ((frame) = above(marker, (marker)->bottom); (frame) <= (marker)->top; \
+	     (frame) = above(marker, frame))
 
 void rawpmc_marker_raise_call(struct marker *marker, struct rawpmc_frame *frame)
 {
@@ -40,7 +40,7 @@ void rawpmc_marker_raise_call(struct marker *marker, struct rawpmc_frame *frame)
  */
 void rawpmc_marker_make_room(struct marker *marker)
 {
-	struct rawpmc_frame *latest[RAWPMC_MAX_REGIONS + 1], *kept = marker->bottom;
+	struct rawpmc_frame *latest[RAWPMC_MAX_REGIONS + 1], *kept = marker->bottom, *frame;
 
 	for_each_call(frame, marker)
 		latest[region_pointer(frame->region)->index] = frame;
@@ -56,6 +56,7 @@ void rawpmc_marker_make_room(struct marker *marker)
 struct spilled_region *rawpmc_marker_free_spill(struct marker *marker)
 {
 	volatile unsigned long used[MAX_DEPTH / WORD_BITS];
+	struct rawpmc_frame *frame;
 	size_t index;
 
 	for (index = 0; index < MAX_DEPTH / WORD_BITS; index++)

@@ -63,7 +63,7 @@ int output_open(struct output *output, const char *path)
 
 int output_open_private(struct output *output, const char *path)
 {
-	return open_output(output, path, S_IRUSR | S_IWUSR);
+	return open_output(output, path, 0600);
 }
 
 void output_share(struct output *output)
