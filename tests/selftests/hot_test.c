@@ -242,8 +242,8 @@ TEST_F(rig, a_region_that_is_never_ended_costs_no_other_call)
 
 TEST_F_TIMEOUT(rig, a_crowd_of_threads_that_starves_the_reader_loses_no_call, 300)
 {
-	ASSERT_STATUS(shell(RECORD " -- hot crowd:300"), 0);
-	expect_exact(_metadata, shell(REPORT), 256 * 300);
+	ASSERT_STATUS(shell("taskset -p 7 $$; " RECORD " -- hot crowd:1200"), 0);
+	expect_exact(_metadata, shell(REPORT), 256 * 1200);
 }
 
 /* The reader is stopped throughout, and the sums alone would fill the ring several times. */
