@@ -71,9 +71,10 @@ measure_and_follow()
 released_programs()
 {
 	PATH=$HERE/$1:$PATH
-	# The first expects a name of 48 bytes to be refused, as does the flood of marks. The other
-	# asserts that nothing follows a record, which the grown module's part does.
-	run_suite abi_test marks_reject_strangers_and_bad_names \
+	# The first expects a name of 48 bytes to be refused, as does the flood of marks. The others
+	# assert that a structure or a record has not grown.
+	run_suite abi_test marks_reject_strangers_and_bad_names config_rejects_unknown_tail \
+		config_rejects_unknown_cpu_tail a_ring_describes_its_request_without_the_addresses \
 		a_new_ring_holds_nothing_of_an_old_one_or_of_the_kernel
 	# The grown library is not optimised, and these two hold it to a number of instructions.
 	if [ "$LD_LIBRARY_PATH" = "$HERE/grown" ]; then

@@ -57,15 +57,16 @@ TEST_F(rig, a_program_cannot_punch_a_hole_in_anothers_table)
 TEST_F_TIMEOUT(rig, forbidding_rdpmc_in_mid_run_loses_no_call, 120)
 {
 	for (int i = 0; i < 4; i++) {
-		struct job meter = job_start("exec " LIVE " -- hot calls:10 stop calls:12000");
+		struct job work = job_start(
+			"exec taskset -c $CPU hot stop calls:10 stop calls:11990 stop calls:10");
+		struct job meter = measure_step(work);
 		struct result run;
 
-		wait_measured(counted_cpu());
-		while (shell("grep -q '^State:.T' /proc/$(pidof hot)/status && killall -CONT hot")
-			       .status)
-			usleep(1000);
-		usleep(131 * i);
+		kill(work.pid, SIGCONT);
+		usleep(500 + 131 * i);
 		ASSERT_TRUE(write_setting(RDPMC_SWITCH, "0"));
+		job_wait_stopped(work);
+		EXPECT_STATUS(job_signal(work, SIGCONT), 0);
 		run = job_finish(meter);
 		ASSERT_TRUE(write_setting(RDPMC_SWITCH, "1"));
 		ASSERT_STATUS(run, 0);

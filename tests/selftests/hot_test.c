@@ -38,7 +38,9 @@ TEST_F(rig, preemption_inside_a_mark_changes_no_count)
 	/* The first of the three has calls in the timeline, and the others hardly any. */
 	EXPECT_EQ(cell(run, "outer", "min") + 3 * cell(run, "outer", "max"),
 		  cell(run, "outer", "total"));
-	/* That takes a correction, of which the user is told. */
+	/* That takes a correction. On a debug kernel, too few wake-ups come to be sure of one. */
+	if (on_debug_kernel())
+		return;
 	EXPECT_CONTAINS(run.out, ",adjusted\n");
 	EXPECT_CONTAINS(run.err, "flagged adjusted");
 }
