@@ -53,8 +53,10 @@ lint:
 	@tests/rig/setup build lint
 	@tests/lint $(FILES)
 
+# Unit tests read Linux's event tables, which take longer to fetch than a test may run.
 test-programs:
 	@tests/rig/setup build guest host
+	@tests/rig/locate linux-pmu >/dev/null
 	@echo "rig: building rawpmc and the unit tests" >&2
 	@$(MAKE) -s -j$$(nproc) user
 	@$(MAKE) -s -j$$(nproc) B=build/sanitized CFLAGS='-O1 -g $(SANITIZE)' unit-tests

@@ -79,7 +79,7 @@ check "a spreadsheet's mapfile is read" 0 SAMPLE.PLAIN list --cpu skylake --even
 check "a tree that lacks the CPU is noted" 0 'no table for Haswell' list --cpu hsw --events "$tree"
 
 printf '[{"EventName": "A", "EventCode": "1", "BriefDescription": "\\u001b[2J"}]' >"$scratch/odd.json"
-check "a table cannot drive the terminal" 0 '\?\[2J' list --cpu skylake --events "$scratch/odd.json"
+check "a table cannot drive the terminal" 0 '\\x1b\[2J' list --cpu skylake --events "$scratch/odd.json"
 
 check "nor does an escape get through" 0 $'!\e' list --cpu skylake --events "$scratch/odd.json"
 

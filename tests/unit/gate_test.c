@@ -171,10 +171,10 @@ TEST_F(scratch, the_same_selector_on_another_counter_is_the_same_event)
 
 TEST_F(scratch, one_name_for_two_formulas_is_no_comparison)
 {
-	prepare(S, 0);
+	prepare(S, MS);
 	add_share(S, "share");
 	record(S, "A", MS);
-	prepare(S, 0);
+	prepare(S, MS);
 	metrics_append(&S->experiment.metrics, "share", "%",
 		       program_number(&S->experiment.metrics.program, 1));
 	record(S, "B", MS);

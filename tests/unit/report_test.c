@@ -297,9 +297,9 @@ TEST_F(scratch, every_mark_keeps_its_label_and_stray_bytes_stay_out)
 	stop_and_finish(S, 2 * MS);
 	ASSERT_EQ(STATUS_OK, PLOT("run", "-o", "run.svg"));
 	EXPECT_IN("run.svg", "end of work");
-	EXPECT_IN("run.svg", "caf? ?2J \xc3\xa9");
+	EXPECT_IN("run.svg", "caf\\xe9 \\x9b2J \xc3\xa9");
 	EXPECT_EQ(STATUS_OK, REPORT("run"));
-	EXPECT_IN("out", "caf? ?2J \xc3\xa9 mark");
+	EXPECT_IN("out", "caf\\xe9 \\x9b2J \xc3\xa9 mark");
 }
 
 TEST_F(scratch, a_trace_has_a_track_for_each_cpu_and_event)
@@ -372,7 +372,7 @@ TEST_F(scratch, names_in_a_picture_stay_text)
 	ASSERT_EQ(STATUS_OK, PLOT("run", "-o", "run.SVG", "--title", "'`touch ran`\"<\\"));
 	EXPECT_NE(0, access("ran", F_OK));
 	EXPECT_IN("run.SVG", "x_y`touch ran`@z");
-	EXPECT_IN("run.SVG", "';system 'touch ran'#?!touch ran");
+	EXPECT_IN("run.SVG", "';system 'touch ran'#\\x0a!touch ran");
 	EXPECT_IN("run.SVG", "'`touch ran`\"&lt;\\");
 }
 
