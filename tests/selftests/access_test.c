@@ -357,13 +357,15 @@ TEST_F(group, sites_show_neither_the_kernel_nor_other_tasks)
 /* On a CPU that root's program runs on too. */
 TEST_F(group, stacks_and_mappings_show_only_the_members_own_code)
 {
-	struct job neighbour = job_start("sleep 0.05; exec steps cpu:$CPU spin:10000000");
+	int go[2], own = 0, hidden = 0, mappings = 0;
 	const struct rawpmc_record *record;
-	int own = 0, hidden = 0, mappings = 0;
 	struct rawpmc_mapping mapping;
 	char name[RAWPMC_PATH_SIZE];
 	struct request request;
+	struct job neighbour;
 
+	ASSERT_EQ(0, pipe(go));
+	neighbour = job_start("read go </proc/self/fd/%d; exec steps cpu:$CPU spin:10000000", go[0]);
 	become("bob");
 	move_to(counted_cpu());
 	request_init(&request, USER_INSTRUCTIONS, 200 * US);
@@ -373,7 +375,8 @@ TEST_F(group, stacks_and_mappings_show_only_the_members_own_code)
 	request.config.params.stack_size = 64;
 	request.config.params.nr_slots = 8192;
 	request_start(&request);
-	ASSERT_GE(rawpmc_attach(request.pmc, getpid(), 0), 1);
+	ASSERT_EQ(1, rawpmc_attach(request.pmc, getpid(), 0));
+	ASSERT_EQ(1, write(go[1], "\n", 1));
 	mmap(NULL, 4096, PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	for (int i = 0; i < 10000; i++)
 		getppid();
