@@ -1,13 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0
 obj-m := rawpmc.o
 
-rawpmc-y := $(addprefix kmod/, main.o device.o reader.o mark.o access.o config.o measurement.o \
-	cpu.o timer.o overflow.o rotate.o halt.o stall.o trigger.o freeze.o snapshot.o stack.o enclave.o exits.o \
-	ring.o task.o threads.o sources.o probes.o meters.o mappings.o losses.o share.o self.o \
-	mark_file.o regions.o calls.o backlog.o name.o \
-	quota.o writes.o \
-	rdpmc.o fixup.o split.o layout.o trial.o counters.o reserve.o pmu.o intel.o amd.o)
-rawpmc-$(CONFIG_CGROUPS) += kmod/cgroups.o
+rawpmc-y := kmod/main.o
+rawpmc-y += $(addprefix kmod/user/, config.o device.o mark_file.o reader.o)
+rawpmc-y += $(addprefix kmod/measurement/, cpu.o measurement.o reserve.o writes.o)
+rawpmc-y += $(addprefix kmod/trigger/, halt.o mark.o overflow.o rotate.o timer.o)
+rawpmc-y += $(addprefix kmod/task/, backlog.o calls.o fixup.o mappings.o regions.o self.o share.o split.o threads.o tracker.o)
+rawpmc-y += $(addprefix kmod/snapshot/, losses.o name.o ring.o snapshot.o stall.o)
+rawpmc-y += $(addprefix kmod/sample/, enclave.o stack.o)
+rawpmc-y += $(addprefix kmod/source/, exits.o msr.o sources.o tracepoints.o)
+rawpmc-y += $(addprefix kmod/pmu/, amd.o counters.o freeze.o intel.o layout.o pmi.o pmu.o rdpmc.o trial.o)
+rawpmc-y += $(addprefix kmod/common/, access.o quota.o)
+rawpmc-$(CONFIG_CGROUPS) += kmod/task/cgroups.o
 
-ccflags-y := -I$(src)/uapi -include $(src)/kmod/compat.h
+ccflags-y := -I$(src)/uapi -I$(src)/kmod -include $(src)/kmod/compat.h
 ccflags-y += -DRAWPMC_VERSION=\"$(shell cat $(src)/VERSION)\"

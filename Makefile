@@ -73,7 +73,8 @@ $(B)/examples/%: examples/%.c $(B)/librawpmc.a
 
 clean:
 	$(RM) -r $(B)
-	$(RM) *.ko *.o .*.o *.mod *.mod.c .*.cmd kmod/*.o kmod/.*.cmd Module.symvers modules.order
+	$(RM) *.ko *.o .*.o *.mod *.mod.c .*.cmd Module.symvers modules.order
+	find kmod \( -name '*.o' -o -name '.*.cmd' \) -delete
 
 -include $(LIB_OBJS:.o=.d) $(CLI_OBJS:.o=.d)
 -include install.mk tests/tests.mk

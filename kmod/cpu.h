@@ -11,9 +11,9 @@
 #include <linux/hrtimer.h>
 #include <linux/prandom.h>
 
-#include "backlog.h"
-#include "counters.h"
-#include "ring.h"
+#include "pmu/counters.h"
+#include "snapshot/ring.h"
+#include "task/backlog.h"
 
 struct pt_regs;
 struct rawpmc_measurement;

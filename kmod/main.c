@@ -5,11 +5,11 @@
  */
 #include <linux/module.h>
 
-#include "device.h"
-#include "fixup.h"
-#include "mark.h"
 #include "measurement.h"
-#include "rdpmc.h"
+#include "pmu/rdpmc.h"
+#include "task/fixup.h"
+#include "trigger/mark.h"
+#include "user/device.h"
 
 static int __init rawpmc_init(void)
 {

@@ -4,10 +4,10 @@
 
 #include <linux/cpumask.h>
 
-#include "calls.h"
 #include "cpu.h"
-#include "probes.h"
-#include "rdpmc.h"
+#include "pmu/rdpmc.h"
+#include "source/tracepoints.h"
+#include "task/calls.h"
 
 enum rawpmc_stage {
 	RAWPMC_CONFIGURED,

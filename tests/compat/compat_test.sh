@@ -117,7 +117,7 @@ build_grown()
 	grow uapi/linux/rawpmc.h 's|/\* grows here \*/|__aligned_u64 grown[3];|' \
 		's|^\treturn size;|\treturn size + RAWPMC_PART_SPACE(27);|' \
 		's|^#define RAWPMC_DEVICE|#define RAWPMC_PART_GROWN 0x7777\n&|'
-	grow kmod/ring.h '/void rawpmc_writer_commit/,/^{/s|^{|{\n\tmemset(rawpmc_record_add_part(writer->slot, RAWPMC_PART_GROWN, 27), 0xa5, 27);|'
+	grow kmod/snapshot/ring.h '/void rawpmc_writer_commit/,/^{/s|^{|{\n\tmemset(rawpmc_record_add_part(writer->slot, RAWPMC_PART_GROWN, 27), 0xa5, 27);|'
 	build -C "$GROWN" user
 	build_module "$GROWN" grown
 	cp "$GROWN"/build/{rawpmc,librawpmc.so.1} "$STAGE/grown"

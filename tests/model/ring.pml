@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The ring's protocol, for spin: the writer of kmod/snapshot.h, an overflow NMI that may nest in
- * it at any step (kmod/overflow.c), and the reader of lib/reader.c.
+ * The ring's protocol, for spin: the writer of kmod/snapshot/snapshot.h, an overflow NMI that may nest in
+ * it at any step (kmod/trigger/overflow.c), and the reader of lib/reader.c.
  *
  * Memory is sequentially consistent here, so a missing barrier is modelled by writing out the
  * order that it would allow. Each macro BROKEN_* takes away one precaution, and must fail.

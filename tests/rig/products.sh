@@ -43,7 +43,7 @@ build_module()
 {
 	local tree=$BUILD/module-$1 kernel=$2 inputs sources enter=()
 
-	sources=$(cd "$TOP" && echo Kbuild VERSION kmod/*.[ch] uapi/linux/*.h)
+	sources=$(cd "$TOP" && echo Kbuild VERSION kmod/{,*/}*.[ch] uapi/linux/*.h)
 	inputs=$(cd "$TOP" && echo "$*" && xargs sha256sum <<<"$sources")
 	[[ -e $tree/inputs && $(<"$tree/inputs") == "$inputs" ]] && return
 

@@ -46,19 +46,19 @@ agree()
 later_atoms()
 {
 	comm -23 <(numbers <<<'ATOM_\w*') <(numbers <<<'ATOM_(BONN|SALT|SILVER|AIR|GOLD|TRE)\w*') |
-		diff - <(ours kmod/intel.c later_atoms)
+		diff - <(ours kmod/pmu/intel.c later_atoms)
 }
 
 check "servers with a fixed unit for memory" \
-	agree kmod/meters.c fixed_ram_unit "$(with_feature has_fixed_rapl_unit)"
+	agree kmod/source/msr.c fixed_ram_unit "$(with_feature has_fixed_rapl_unit)"
 check "servers with a fixed unit for the platform" \
-	agree kmod/meters.c fixed_psys_unit "$(with_feature has_fixed_rapl_psys_unit)"
+	agree kmod/source/msr.c fixed_psys_unit "$(with_feature has_fixed_rapl_psys_unit)"
 check "Atoms with another formula for the unit" \
-	agree kmod/meters.c other_formula 'ATOM_(SILVER|AIR)MONT\w*' "$(with_feature has_rapl_divisor)"
-check "Nehalem and Westmere" agree kmod/intel.c nehalem_and_westmere '(NEHALEM|WESTMERE)\w*'
-check "Haswell" agree kmod/intel.c haswell 'HASWELL\w*'
-check "Broadwell" agree kmod/intel.c broadwell 'BROADWELL\w*'
-check "Goldmont" agree kmod/intel.c goldmont 'ATOM_GOLDMONT\w*'
-check "Tremont" agree kmod/intel.c tremont 'ATOM_TREMONT\w*'
+	agree kmod/source/msr.c other_formula 'ATOM_(SILVER|AIR)MONT\w*' "$(with_feature has_rapl_divisor)"
+check "Nehalem and Westmere" agree kmod/pmu/intel.c nehalem_and_westmere '(NEHALEM|WESTMERE)\w*'
+check "Haswell" agree kmod/pmu/intel.c haswell 'HASWELL\w*'
+check "Broadwell" agree kmod/pmu/intel.c broadwell 'BROADWELL\w*'
+check "Goldmont" agree kmod/pmu/intel.c goldmont 'ATOM_GOLDMONT\w*'
+check "Tremont" agree kmod/pmu/intel.c tremont 'ATOM_TREMONT\w*'
 check "every later Atom" later_atoms
 finish

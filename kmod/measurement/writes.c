@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Writes to our counters by the rest of the kernel. A tracepoint tells of each, but only
+ * afterwards, so what was counted since the last reading is lost. rawpmc's own are not traced.
+ *
+ * One writer comes uninvited. perf zeroes the counters that it has used, the NMI watchdog's
+ * too, when the CPU next switches to an address space that may use RDPMC. That can be at
+ * any time in a run, and a module can neither prevent it nor bring it forward without
+ * waiting to be scheduled on that CPU. So the counters are read just before such a switch.
+ */
+#include <asm/msr-trace.h>
+#include <trace/events/tlb.h>
+
+#include "measurement/writes.h"
+#include "pmu/pmi.h"
+#include "snapshot/snapshot.h"
+#include "source/tracepoints.h"
+#include "task/self.h"
+#include "task/threads.h"
+
+/* Longer than a switch of address space takes, even under a hypervisor. */
+#define SWITCH_NS (250 * NSEC_PER_USEC)
+
+/* The reading before a CPU's latest switch of address space. */
+struct before_switch {
+	const struct task_struct *task; /* a key, never followed */
+	bool in_task; /* an idle CPU also switches in the interrupt of a TLB flush */
+	u64 time_ns;
+	u64 trigger_count;
+};
+
+DEFINE_PER_CPU(struct rawpmc_cpu *, rawpmc_last_loaded);
+static DEFINE_PER_CPU(struct before_switch, before_switch);
+
+static DEFINE_MUTEX(lock);
+static struct rawpmc_hook flush_hook, write_hook;
+static bool wanted, asleep;
+
+/* An NMI may have come in the middle of a snapshot, and must leave that alone. */
+static struct rawpmc_cpu *loaded_here(void)
+{
+	struct rawpmc_cpu *cpu = this_cpu_read(rawpmc_last_loaded);
+
+	return cpu && cpu->loaded && !cpu->busy && !in_nmi() ? cpu : NULL;
+}
+
+/* Where everyone may use RDPMC, CR4.PCE is set already. */
+static void on_tlb_flush(void *data, int reason, unsigned long pages)
+{
+	struct rawpmc_cpu *cpu = reason == TLB_FLUSH_ON_TASK_SWITCH ? loaded_here() : NULL;
+	struct before_switch *before;
+
+	if (!cpu || !(__read_cr4() & X86_CR4_PCE))
+		return;
+	before = this_cpu_ptr(&before_switch);
+	rawpmc_snapshot_enter(cpu);
+	before->task = current;
+	before->in_task = in_task();
+	before->time_ns = rawpmc_now(cpu);
+	rawpmc_update_totals(cpu, before->time_ns);
+	if (cpu->counters.trigger)
+		before->trigger_count = rawpmc_rdpmc(cpu->trigger.rdpmc);
+	rawpmc_snapshot_leave(cpu);
+}
+
+static bool was_read_before_switch(const struct rawpmc_cpu *cpu)
+{
+	const struct before_switch *before = this_cpu_ptr(&before_switch);
+
+	return before->task == current && before->in_task == in_task() &&
+	       rawpmc_now(cpu) - before->time_ns < SWITCH_NS;
+}
+
+/* The scheduler's hook reads the counters too, for a thread that is not yet current. */
+static bool thread_is_arriving(const struct rawpmc_cpu *cpu)
+{
+	return cpu->thread && cpu->thread->task != current;
+}
+
+/* A general counter can have up to three addresses. */
+static bool is_at(const struct rawpmc_family *family, const struct rawpmc_counter *counter, u32 msr)
+{
+	return msr == counter->count_msr ||
+	       (counter->bit < GLOBAL_FIXED_SHIFT &&
+		(msr == rawpmc_bank_msr(&family->counts, counter->bit) ||
+		 msr == rawpmc_bank_msr(&family->reserved_counts, counter->bit)));
+}
+
+/* Without a reading it is left as it is, and the timer finds a lost overflow. */
+static void restore_trigger(struct rawpmc_cpu *cpu)
+{
+	u64 count = this_cpu_ptr(&before_switch)->trigger_count;
+	const struct rawpmc_trigger *trigger = &cpu->trigger;
+
+	if (was_read_before_switch(cpu) && (count & trigger->sign) &&
+	    rawpmc_trigger_load(trigger, -count & trigger->mask))
+		rawpmc_cpu_lose(cpu);
+}
+
+static void restart_counter(struct rawpmc_cpu *cpu, struct rawpmc_counter *counter, u64 value)
+{
+	counter->last = rawpmc_rdpmc(counter->rdpmc);
+	if (cpu->reading && (value || !(was_read_before_switch(cpu) || thread_is_arriving(cpu))))
+		rawpmc_flag_foreign(cpu, cpu->record.time_ns);
+	if (cpu->self)
+		rawpmc_self_publish(cpu);
+}
+
+static void check_write(struct rawpmc_cpu *cpu, u32 msr, u64 value)
+{
+	const struct rawpmc_counters *counters = &cpu->counters;
+	struct rawpmc_counter *counter = counters->live;
+
+	rawpmc_snapshot_enter(cpu);
+	while (counter && !is_at(counters->pmu.family, counter, msr))
+		counter = counter->next_live;
+	if (counter)
+		restart_counter(cpu, counter, value);
+	else if (counters->trigger && is_at(counters->pmu.family, counters->trigger, msr))
+		restore_trigger(cpu);
+	rawpmc_snapshot_leave(cpu);
+}
+
+static void on_write_msr(void *data, unsigned int msr, u64 value, int failed)
+{
+	struct rawpmc_cpu *cpu;
+	unsigned long flags;
+
+	if (failed || !this_cpu_read(rawpmc_last_loaded))
+		return;
+	local_irq_save(flags);
+	cpu = loaded_here();
+	if (cpu)
+		check_write(cpu, msr, value);
+	local_irq_restore(flags);
+}
+
+/* The hooks have no data of their own, so only the module's exit waits for them. */
+static void remove_hooks(void)
+{
+	rawpmc_hook_remove(&flush_hook);
+	rawpmc_hook_remove(&write_hook);
+}
+
+/* A kernel without tracepoints can still count, and notices only implausible values. */
+static int update_hooks(void)
+{
+	int err;
+
+	lockdep_assert_held(&lock);
+	check_trace_callback_type_tlb_flush(on_tlb_flush);
+	check_trace_callback_type_write_msr(on_write_msr);
+
+	remove_hooks();
+	if (!wanted || asleep)
+		return 0;
+	err = rawpmc_hook_add(&write_hook, "write_msr", on_write_msr, NULL);
+	err = err ?: rawpmc_hook_add(&flush_hook, "tlb_flush", on_tlb_flush, NULL);
+	if (err)
+		remove_hooks();
+	return err == -ENOENT ? 0 : err;
+}
+
+static int change(bool *setting, bool value)
+{
+	int err;
+
+	mutex_lock(&lock);
+	*setting = value;
+	err = update_hooks();
+	mutex_unlock(&lock);
+	return err;
+}
+
+int rawpmc_writes_watch(void)
+{
+	return change(&wanted, true);
+}
+
+void rawpmc_writes_unwatch(void)
+{
+	change(&wanted, false);
+}
+
+/* A CPU that wakes writes MSRs before it has per-CPU data, and no tracepoint survives that. */
+void rawpmc_writes_set_asleep(bool value)
+{
+	if (change(&asleep, value))
+		pr_warn("no memory to watch for foreign writes after sleep\n");
+}

@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * From a thread's table of regions to the ring: which calls go in the timeline, and
+ * when the sums of the others follow them.
+ */
+#include <linux/math64.h>
+#include <asm/tsc.h>
+
+#include "measurement.h"
+#include "snapshot/name.h"
+#include "snapshot/snapshot.h"
+#include "task/calls.h"
+
+#define CALL_PRICE_NS (NSEC_PER_SEC / RAWPMC_TIMELINE_RATE)
+#define CALL_CREDIT_NS ((u64)RAWPMC_TIMELINE_BURST * CALL_PRICE_NS)
+/* A region that has cooled down is back in the timeline after this. */
+#define MAX_SKIP_MS 10
+#define MAX_SKIP (1U << 20)
+
+static struct rawpmc_region *region_at(const struct rawpmc_regions *regions, unsigned int index)
+{
+	return (void *)(regions->table + 1) + index * RAWPMC_REGION_SIZE(regions->nr_values - 1);
+}
+
+static unsigned int nr_regions(const struct rawpmc_regions *regions)
+{
+	return min_t(u32, READ_ONCE(regions->table->nr_regions), RAWPMC_MAX_REGIONS);
+}
+
+static bool is_pending(const struct rawpmc_regions *regions, unsigned int index)
+{
+	const struct rawpmc_region_state *state = &regions->states[index];
+	const struct rawpmc_region *region = region_at(regions, index);
+
+	return READ_ONCE(region->calls) != state->calls ||
+	       READ_ONCE(region->begins) != state->begins;
+}
+
+unsigned int rawpmc_calls_pending(struct rawpmc_regions *regions)
+{
+	unsigned int i, count = 0;
+
+	for (i = nr_regions(regions); i--;)
+		count += is_pending(regions, i);
+	return count;
+}
+
+/* A thread that was interrupted in a mark may have stored a bound of the next batch already. */
+static void take_counts(struct rawpmc_regions *regions, unsigned int index, u32 calls,
+			bool keep_bounds, struct rawpmc_calls_count *count)
+{
+	struct rawpmc_region_sum *sum = (void *)(region_at(regions, index) + 1);
+	u64 *published = &regions->totals[index * regions->nr_values];
+	unsigned int i;
+
+	for (i = 0; i < regions->nr_values; i++, sum++, count++) {
+		count->total = sum->total[calls % 2] - published[i];
+		count->min = sum->min;
+		count->max = sum->max;
+		published[i] += count->total;
+		if (!keep_bounds) {
+			sum->min = U64_MAX;
+			sum->max = 0;
+		}
+	}
+	count--;
+	count->total = rawpmc_regions_ns(regions, count->total);
+	count->min = rawpmc_regions_ns(regions, count->min);
+	count->max = rawpmc_regions_ns(regions, count->max);
+}
+
+static void pay_for_records(struct rawpmc_cpu *cpu, unsigned int count)
+{
+	rawpmc_pay(&cpu->calls_paid_ns, cpu->record.time_ns, count * RAWPMC_MARK_PRICE_NS,
+		   2 * RAWPMC_MARK_CREDIT_NS);
+}
+
+/* Returns whether there was anything to publish. */
+static bool publish_region(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions,
+			   unsigned int index, bool keep_bounds)
+{
+	struct rawpmc_region_state *state = &regions->states[index];
+	struct rawpmc_region *region = region_at(regions, index);
+	struct rawpmc_record *record;
+	struct rawpmc_calls *part;
+	unsigned int nr_records;
+	u32 calls;
+
+	if (!is_pending(regions, index))
+		return false;
+	nr_records = 1 + rawpmc_name_publish(cpu, state->long_name);
+	/* Pairs with the thread's store-release, after it has written the totals. */
+	calls = smp_load_acquire(&region->calls);
+	record = rawpmc_publish_begin(cpu, RAWPMC_RECORD_CALLS);
+	part = rawpmc_record_add_part(record, RAWPMC_PART_CALLS,
+				      RAWPMC_CALLS_SIZE(regions->nr_values - 1));
+	*part = (struct rawpmc_calls){
+		.pid = regions->pid,
+		.tid = regions->tid,
+		.begins = READ_ONCE(region->begins) - state->begins,
+		.calls = calls - state->calls,
+		.since_ns = state->sample_ns,
+	};
+	memcpy(part->name, region->name, sizeof(part->name) - 1);
+	take_counts(regions, index, calls, keep_bounds, (void *)(part + 1));
+	state->begins += part->begins;
+	state->calls = calls;
+	rawpmc_publish_commit(cpu);
+
+	pay_for_records(cpu, nr_records);
+	return true;
+}
+
+static unsigned int publish_regions(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions,
+				    bool keep_bounds)
+{
+	unsigned int i, count = nr_regions(regions), published = 0;
+
+	for (i = 0; i < count; i++)
+		published += publish_region(cpu, regions, i, keep_bounds);
+	return published;
+}
+
+void rawpmc_calls_check_losses(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions)
+{
+	if (unlikely(regions->table->lost_marks) && !rawpmc_losses_ended(cpu->ring->losses))
+		rawpmc_losses_flag(cpu->ring->losses, RAWPMC_STATUS_MARKS_LOST);
+}
+
+/* Whatever the rate. The thread may be anywhere in its code. Returns the number of regions. */
+unsigned int rawpmc_calls_publish(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions)
+{
+	rawpmc_calls_check_losses(cpu, regions);
+	return publish_regions(cpu, regions, READ_ONCE(regions->table->busy));
+}
+
+static bool has_credit(const struct rawpmc_cpu *cpu)
+{
+	return cpu->calls_paid_ns <= cpu->record.time_ns + RAWPMC_MARK_CREDIT_NS;
+}
+
+/* A recording can be cut at a mark, so the calls before it go first. */
+void rawpmc_calls_before_mark(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions)
+{
+	if (has_credit(cpu) && !rawpmc_writer_is_ahead(&cpu->writer, RAWPMC_RING_MOST))
+		rawpmc_calls_publish(cpu, regions);
+}
+
+/* Whether the rate allows the thread's sums to be published at this context switch. */
+bool rawpmc_calls_pay_for_switch(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions)
+{
+	return has_credit(cpu) &&
+	       rawpmc_pay(&regions->paid_ns, cpu->record.time_ns, CALL_PRICE_NS, CALL_CREDIT_NS);
+}
+
+/* At random, so that the samples cannot lock on to a rhythm of the program. */
+static u32 draw_skip(struct rawpmc_cpu *cpu, u32 calls, u64 elapsed_ns)
+{
+	u64 mean = div64_u64((u64)calls * CALL_PRICE_NS, elapsed_ns + 1);
+
+	return mul_u64_u32_shr(2 * min_t(u64, mean + 1, MAX_SKIP),
+			       prandom_u32_state(&cpu->calls_random), 32);
+}
+
+/* The thread is about to begin a call. Returns whether that goes in the timeline. */
+bool rawpmc_calls_sample(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions, unsigned int index)
+{
+	struct rawpmc_region_state *state = &regions->states[index];
+	struct rawpmc_region *region = region_at(regions, index);
+	u32 calls = READ_ONCE(region->calls), weight = calls - state->calls_at_sample + 1;
+	u64 now = cpu->record.time_ns;
+	bool sampled = has_credit(cpu) && !rawpmc_writer_is_ahead(&cpu->writer, RAWPMC_RING_HALF);
+	bool hot = !sampled || !rawpmc_pay(&state->paid_ns, now, CALL_PRICE_NS, CALL_CREDIT_NS);
+
+	if (!state->sample_ns)
+		state->sample_ns = now;
+	region->skip = hot ? draw_skip(cpu, weight, now - state->sample_ns) : 0;
+	region->due = regions->tsc_khz ? rdtsc() + (u64)MAX_SKIP_MS * regions->tsc_khz :
+					 now + MAX_SKIP_MS * NSEC_PER_MSEC;
+	if (!sampled)
+		return false;
+
+	if (hot)
+		publish_region(cpu, regions, index, false);
+	else
+		publish_regions(cpu, regions, false);
+	/* For the records of its beginning and end. */
+	pay_for_records(cpu, 2 * (1 + rawpmc_name_records(state->long_name)));
+	state->calls_at_sample = calls;
+	state->weight = weight;
+	state->hot = hot;
+	state->sample_ns = now;
+	return true;
+}
