@@ -5,11 +5,11 @@
  */
 #include <linux/module.h>
 
-#include "measurement.h"
+#include "measurement/measurement.h"
 #include "pmu/rdpmc.h"
 #include "task/fixup.h"
-#include "trigger/mark.h"
 #include "user/device.h"
+#include "user/mark.h"
 
 static int __init rawpmc_init(void)
 {

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef RAWPMC_ACCESS_H
-#define RAWPMC_ACCESS_H
+#ifndef RAWPMC_COMMON_ACCESS_H
+#define RAWPMC_COMMON_ACCESS_H
 
 #include <linux/cred.h>
 #include <linux/rawpmc.h>
@@ -55,4 +55,10 @@ static inline bool rawpmc_identity_is_current(const struct rawpmc_identity *iden
 	       !memcmp(&identity->permitted, &cred->cap_permitted, sizeof(kernel_cap_t));
 }
 
-#endif /* RAWPMC_ACCESS_H */
+/* Whether the running thread's memory is still open to whoever proved access to @identity. */
+static inline bool rawpmc_current_is_open(const struct rawpmc_identity *identity)
+{
+	return current->mm && rawpmc_current_is_dumpable() && rawpmc_identity_is_current(identity);
+}
+
+#endif /* RAWPMC_COMMON_ACCESS_H */

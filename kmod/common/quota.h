@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef RAWPMC_QUOTA_H
-#define RAWPMC_QUOTA_H
+#ifndef RAWPMC_COMMON_QUOTA_H
+#define RAWPMC_COMMON_QUOTA_H
 
 #include <linux/uidgid.h>
 
@@ -9,4 +9,4 @@ kuid_t rawpmc_quota_user(void);
 int rawpmc_quota_charge(kuid_t user, size_t size);
 void rawpmc_quota_uncharge(kuid_t user, size_t size);
 
-#endif /* RAWPMC_QUOTA_H */
+#endif /* RAWPMC_COMMON_QUOTA_H */

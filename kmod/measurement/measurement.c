@@ -14,9 +14,12 @@
 #include <linux/suspend.h>
 #include <linux/uaccess.h>
 
-#include "measurement.h"
+#include "measurement/cpu.h"
+#include "measurement/measurement.h"
 #include "measurement/reserve.h"
 #include "measurement/writes.h"
+#include "measurement_state.h"
+#include "snapshot/snapshot.h"
 #include "task/cgroups.h"
 #include "task/mappings.h"
 #include "task/regions.h"
@@ -44,11 +47,11 @@ static void unlock_owners(void)
 	cpus_read_unlock();
 }
 
-#define for_each_owner(cpu, id) hlist_for_each_entry(cpu, per_cpu_ptr(&owners, id), link)
+#define for_each_owner(cpu, id) hlist_for_each_entry(cpu, per_cpu_ptr(&owners, id), owner.link)
 
 static struct rawpmc_cpu *any_owner(unsigned int id)
 {
-	return hlist_entry_safe(per_cpu(owners, id).first, struct rawpmc_cpu, link);
+	return hlist_entry_safe(per_cpu(owners, id).first, struct rawpmc_cpu, owner.link);
 }
 
 static struct rawpmc_cpu *find_cpu(const struct rawpmc_measurement *measurement, unsigned int id)
@@ -100,12 +103,12 @@ static struct rawpmc_cpu *attempt(struct rawpmc_measurement *measurement,
 	unsigned int i;
 
 	for (i = 0; i < measurement->nr_cpus; i++)
-		measurement->cpus[i]->refusal = measurement->cpus[i]->assumed ?
-							RAWPMC_REFUSED_NOTHING :
-							RAWPMC_REFUSED_CPU_OFFLINE;
+		measurement->cpus[i]->owner.refusal = measurement->cpus[i]->owner.assumed ?
+							      RAWPMC_REFUSED_NOTHING :
+							      RAWPMC_REFUSED_CPU_OFFLINE;
 	on_cpus(measurement, measurement->mask, step);
 	for (i = 0; i < measurement->nr_cpus; i++)
-		if (measurement->cpus[i]->refusal)
+		if (measurement->cpus[i]->owner.refusal)
 			return measurement->cpus[i];
 	return NULL;
 }
@@ -158,7 +161,7 @@ static struct rawpmc_measurement *find_holder(const struct rawpmc_cpu *cpu)
 	struct rawpmc_measurement *other;
 
 	if (owner)
-		return shared && owner->share ? NULL : owner->measurement;
+		return shared && owner->task.share ? NULL : owner->measurement;
 	list_for_each_entry(other, &measurements, link)
 		if (!shared && other->allows_rdpmc)
 			return other;
@@ -171,8 +174,8 @@ static int add_owner(struct rawpmc_cpu *cpu, struct rawpmc_holder *holder)
 	struct rawpmc_cpu *other = any_owner(cpu->id);
 
 	/* An offline CPU is no reason to refuse the others. */
-	if (in_the_way && cpu->assumed && !cpu_online(cpu->id)) {
-		cpu->missed = true;
+	if (in_the_way && cpu->owner.assumed && !cpu_online(cpu->id)) {
+		cpu->owner.missed = true;
 		return 0;
 	}
 	if (in_the_way) {
@@ -180,25 +183,25 @@ static int add_owner(struct rawpmc_cpu *cpu, struct rawpmc_holder *holder)
 		return -EBUSY;
 	}
 	if (rawpmc_is_shared(cpu->measurement)) {
-		cpu->share =
-			other ? other->share :
-				kzalloc_node(sizeof(*cpu->share), GFP_KERNEL, cpu_to_node(cpu->id));
-		if (!cpu->share)
+		cpu->task.share = other ? other->task.share :
+					  kzalloc_node(sizeof(*cpu->task.share), GFP_KERNEL,
+						       cpu_to_node(cpu->id));
+		if (!cpu->task.share)
 			return -ENOMEM;
 	}
-	hlist_add_head(&cpu->link, per_cpu_ptr(&owners, cpu->id));
+	hlist_add_head(&cpu->owner.link, per_cpu_ptr(&owners, cpu->id));
 	return 0;
 }
 
 /* The CPU has stopped, so its threads' switches no longer look at the share. */
 static void remove_owner(struct rawpmc_cpu *cpu)
 {
-	if (hlist_unhashed(&cpu->link))
+	if (hlist_unhashed(&cpu->owner.link))
 		return;
-	hlist_del_init(&cpu->link);
+	hlist_del_init(&cpu->owner.link);
 	if (!any_owner(cpu->id))
-		kfree(cpu->share);
-	cpu->share = NULL;
+		kfree(cpu->task.share);
+	cpu->task.share = NULL;
 }
 
 /* Take the CPUs and try their counters. A refusal is described in @config. */
@@ -215,7 +218,8 @@ int rawpmc_measurement_take_cpus(struct rawpmc_measurement *measurement,
 		err = add_owner(cpu, &config->holder);
 	}
 	if (err) {
-		cpu->refusal = err == -EBUSY ? RAWPMC_REFUSED_CPU_TAKEN : RAWPMC_REFUSED_NOTHING;
+		cpu->owner.refusal =
+			err == -EBUSY ? RAWPMC_REFUSED_CPU_TAKEN : RAWPMC_REFUSED_NOTHING;
 		while (i--)
 			remove_owner(measurement->cpus[i]);
 	} else {
@@ -226,10 +230,10 @@ int rawpmc_measurement_take_cpus(struct rawpmc_measurement *measurement,
 
 	if (!cpu)
 		return 0;
-	config->refusal = cpu->refusal;
+	config->refusal = cpu->owner.refusal;
 	config->refused_cpu = cpu->id;
 	config->refused_event = cpu->counters.refused_event;
-	return err ?: rawpmc_refusal_errno(cpu->refusal);
+	return err ?: rawpmc_refusal_errno(cpu->owner.refusal);
 }
 
 static void give_up_cpus(struct rawpmc_measurement *measurement)
@@ -270,7 +274,7 @@ static void check_coverage(struct rawpmc_measurement *measurement, unsigned int 
 	    rawpmc_losses_ended(losses))
 		return;
 	cpu = find_cpu(measurement, id);
-	if (cpu && !cpu->missed)
+	if (cpu && !cpu->owner.missed)
 		return;
 	if (measurement->tracker)
 		rawpmc_tracker_drop_cpu(measurement->tracker, id);
@@ -300,7 +304,7 @@ int rawpmc_measurement_start(struct rawpmc_measurement *measurement)
 		rawpmc_probes_zero(&measurement->probes);
 		measurement->start_ns = ktime_get_ns();
 		refuser = attempt(measurement, rawpmc_cpu_start);
-		err = refuser ? rawpmc_refusal_errno(refuser->refusal) : 0;
+		err = refuser ? rawpmc_refusal_errno(refuser->owner.refusal) : 0;
 		for_each_online_cpu(id)
 			check_coverage(measurement, id);
 		measurement->allows_rdpmc =
@@ -326,12 +330,24 @@ int rawpmc_measurement_update_self(struct rawpmc_measurement *measurement)
 
 int rawpmc_measurement_preset(struct rawpmc_measurement *measurement, u64 events)
 {
+	struct rawpmc_cpu *cpu;
+	int err = -EAGAIN;
+
 	if (!(measurement->params.flags & RAWPMC_CONFIG_FREEZE) ||
 	    measurement->stage != RAWPMC_STARTED)
 		return -EBADFD;
 	if (events < RAWPMC_MIN_PERIOD || events > RAWPMC_MAX_PERIOD)
 		return -EINVAL;
-	return rawpmc_tracker_preset(measurement->tracker, events);
+
+	local_irq_disable();
+	cpu = rawpmc_tracker_current_cpu(measurement->tracker);
+	if (cpu) {
+		rawpmc_snapshot_enter(cpu);
+		err = rawpmc_overflow_preset(cpu, events);
+		rawpmc_snapshot_leave(cpu);
+	}
+	local_irq_enable();
+	return err;
 }
 
 int rawpmc_measurement_consumed(struct rawpmc_measurement *measurement, const u32 __user *heads)
@@ -433,7 +449,7 @@ struct rawpmc_ring *rawpmc_measurement_get_ring(const struct rawpmc_join *join,
 			continue;
 		cpu = find_cpu(measurement, join->cpu);
 		/* The empty ring of a CPU that it does not own is only for those who name it. */
-		if (!cpu || (hlist_unhashed(&cpu->link) && !join->id))
+		if (!cpu || (hlist_unhashed(&cpu->owner.link) && !join->id))
 			continue;
 		ring = found ? ERR_PTR(-ENOTUNIQ) : cpu->ring;
 		found = cpu;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef RAWPMC_RESERVE_H
-#define RAWPMC_RESERVE_H
+#ifndef RAWPMC_MEASUREMENT_RESERVE_H
+#define RAWPMC_MEASUREMENT_RESERVE_H
 
 #include "pmu/pmu.h"
 
@@ -10,4 +10,4 @@ void rawpmc_reserve_put(void);
 int rawpmc_reserve_hold_idle(bool wait);
 void rawpmc_reserve_end_hold(void);
 
-#endif /* RAWPMC_RESERVE_H */
+#endif /* RAWPMC_MEASUREMENT_RESERVE_H */

@@ -11,10 +11,10 @@
 #include <asm/msr-trace.h>
 #include <trace/events/tlb.h>
 
+#include "common/hook.h"
 #include "measurement/writes.h"
 #include "pmu/pmi.h"
 #include "snapshot/snapshot.h"
-#include "source/tracepoints.h"
 #include "task/self.h"
 #include "task/threads.h"
 
@@ -29,7 +29,6 @@ struct before_switch {
 	u64 trigger_count;
 };
 
-DEFINE_PER_CPU(struct rawpmc_cpu *, rawpmc_last_loaded);
 static DEFINE_PER_CPU(struct before_switch, before_switch);
 
 static DEFINE_MUTEX(lock);
@@ -59,7 +58,7 @@ static void on_tlb_flush(void *data, int reason, unsigned long pages)
 	before->time_ns = rawpmc_now(cpu);
 	rawpmc_update_totals(cpu, before->time_ns);
 	if (cpu->counters.trigger)
-		before->trigger_count = rawpmc_rdpmc(cpu->trigger.rdpmc);
+		before->trigger_count = rawpmc_rdpmc(cpu->counters.pmi.rdpmc);
 	rawpmc_snapshot_leave(cpu);
 }
 
@@ -74,7 +73,7 @@ static bool was_read_before_switch(const struct rawpmc_cpu *cpu)
 /* The scheduler's hook reads the counters too, for a thread that is not yet current. */
 static bool thread_is_arriving(const struct rawpmc_cpu *cpu)
 {
-	return cpu->thread && cpu->thread->task != current;
+	return cpu->task.thread && cpu->task.thread->task != current;
 }
 
 /* A general counter can have up to three addresses. */
@@ -90,10 +89,10 @@ static bool is_at(const struct rawpmc_family *family, const struct rawpmc_counte
 static void restore_trigger(struct rawpmc_cpu *cpu)
 {
 	u64 count = this_cpu_ptr(&before_switch)->trigger_count;
-	const struct rawpmc_trigger *trigger = &cpu->trigger;
+	const struct rawpmc_pmi *pmi = &cpu->counters.pmi;
 
-	if (was_read_before_switch(cpu) && (count & trigger->sign) &&
-	    rawpmc_trigger_load(trigger, -count & trigger->mask))
+	if (was_read_before_switch(cpu) && (count & pmi->sign) &&
+	    rawpmc_pmi_load(pmi, -count & pmi->mask))
 		rawpmc_cpu_lose(cpu);
 }
 
@@ -102,7 +101,7 @@ static void restart_counter(struct rawpmc_cpu *cpu, struct rawpmc_counter *count
 	counter->last = rawpmc_rdpmc(counter->rdpmc);
 	if (cpu->reading && (value || !(was_read_before_switch(cpu) || thread_is_arriving(cpu))))
 		rawpmc_flag_foreign(cpu, cpu->record.time_ns);
-	if (cpu->self)
+	if (cpu->task.self)
 		rawpmc_self_publish(cpu);
 }
 

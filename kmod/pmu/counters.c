@@ -114,11 +114,11 @@ enum rawpmc_refusal rawpmc_counters_claim(struct rawpmc_counters *counters)
  * Take counters that a pool holds idle and at 0, which is how a release leaves them
  * again. False if someone else has written to them; release them then too.
  */
-bool rawpmc_counters_borrow(struct rawpmc_counters *counters)
+bool rawpmc_counters_take_shared(struct rawpmc_counters *counters)
 {
 	struct rawpmc_counter *counter;
 
-	counters->borrowed = counters->bits;
+	counters->shared = counters->bits;
 	for_each_counter(counter, counters) {
 		counter->control = (struct rawpmc_register){ counter->idle, counter->idle, true };
 		counter->saved_count = 0;
@@ -192,8 +192,8 @@ int rawpmc_counters_release(struct rawpmc_counters *counters)
 	return release_global(counters) ?: err;
 }
 
-/* The same, with fewer accesses, for borrowed counters that have just been found intact. */
-int rawpmc_counters_give_back(struct rawpmc_counters *counters)
+/* The same, with fewer accesses, for shared counters that have just been found intact. */
+int rawpmc_counters_release_shared(struct rawpmc_counters *counters)
 {
 	struct rawpmc_counter *counter;
 
@@ -222,7 +222,7 @@ bool rawpmc_counters_intact(const struct rawpmc_counters *counters)
 		if (counters->extras[extra].held && (rawpmc_rdmsr(family->extras[extra], &value) ||
 						     value != counters->extras[extra].written))
 			return false;
-	if (!counters->global.held && !(counters->borrowed && family->global_ctrl))
+	if (!counters->global.held && !(counters->shared && family->global_ctrl))
 		return true;
 	return !rawpmc_rdmsr(family->global_ctrl, &value) &&
 	       ((value & counters->bits) == counters->bits ||

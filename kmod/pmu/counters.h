@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef RAWPMC_COUNTERS_H
-#define RAWPMC_COUNTERS_H
+#ifndef RAWPMC_PMU_COUNTERS_H
+#define RAWPMC_PMU_COUNTERS_H
 
 #include "pmu/pmu.h"
 
@@ -40,15 +40,35 @@ struct rawpmc_freeze {
 	u64 global; /* the global control, while the counters run */
 };
 
+/* What it takes to have the trigger's counter interrupt; see pmi.c. */
+struct rawpmc_pmi {
+	u64 sign; /* the counter's top bit, which is set until it overflows */
+	u64 mask;
+	u64 bit;
+	u32 rdpmc;
+	u32 count_msr;
+	u32 select_msr;
+	u32 clear_msr;
+	u64 stopped_select;
+	enum rawpmc_ack ack;
+	u32 saved_lvt;
+	u32 rounding; /* events by which the overflow was set later than it is due */
+	u32 alignment;
+	u32 min_remaining;
+	bool holds_lvt;
+	u64 last_ns; /* of the latest overflow, or of the arming */
+};
+
 /* The hardware that one CPU of a measurement uses. */
 struct rawpmc_counters {
 	struct rawpmc_counter *live;
 	struct rawpmc_counter *trigger;
 	u64 trigger_select;
+	struct rawpmc_pmi pmi;
 	struct rawpmc_counter *all; /* in the order of their bits */
 	unsigned int count;
 	u64 bits;
-	bool borrowed; /* from a pool, which has saved them and opened the global control */
+	bool shared; /* from a pool, which has saved them and opened the global control */
 	struct rawpmc_register global;
 	struct rawpmc_freeze freeze;
 	struct rawpmc_register extras[RAWPMC_NR_EXTRAS];
@@ -82,9 +102,9 @@ bool rawpmc_counter_fails_trial(struct rawpmc_counters *counters, struct rawpmc_
 
 /* counters.c */
 enum rawpmc_refusal rawpmc_counters_claim(struct rawpmc_counters *counters);
-bool rawpmc_counters_borrow(struct rawpmc_counters *counters);
+bool rawpmc_counters_take_shared(struct rawpmc_counters *counters);
 int rawpmc_counters_release(struct rawpmc_counters *counters);
-int rawpmc_counters_give_back(struct rawpmc_counters *counters);
+int rawpmc_counters_release_shared(struct rawpmc_counters *counters);
 bool rawpmc_counters_intact(const struct rawpmc_counters *counters);
 int rawpmc_counters_leave(struct rawpmc_counters *counters, unsigned int set, unsigned int next);
 enum rawpmc_refusal rawpmc_counters_enter(struct rawpmc_counters *counters, unsigned int set);
@@ -102,4 +122,4 @@ int rawpmc_freeze_thaw(struct rawpmc_counters *counters);
 int rawpmc_freeze_disable(struct rawpmc_counters *counters);
 bool rawpmc_freeze_explains(const struct rawpmc_counters *counters, u64 global);
 
-#endif /* RAWPMC_COUNTERS_H */
+#endif /* RAWPMC_PMU_COUNTERS_H */

@@ -3,8 +3,8 @@
  * Register access that survives a fault. The kernel's own goes through paravirt
  * calls that cost a snapshot several times as much, and keeps changing its names.
  */
-#ifndef RAWPMC_MSR_H
-#define RAWPMC_MSR_H
+#ifndef RAWPMC_PMU_MSR_H
+#define RAWPMC_PMU_MSR_H
 
 #include <linux/errno.h>
 #include <linux/kernel.h>
@@ -52,4 +52,4 @@ static __always_inline u64 rawpmc_rdpmc(u32 index)
 	return (u64)high << 32 | low;
 }
 
-#endif /* RAWPMC_MSR_H */
+#endif /* RAWPMC_PMU_MSR_H */

@@ -1,18 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef RAWPMC_TRIGGER_H
-#define RAWPMC_TRIGGER_H
+#ifndef RAWPMC_PMU_PMI_H
+#define RAWPMC_PMU_PMI_H
 
 #include <linux/percpu.h>
 #include <asm/apic.h>
 
-#include "cpu.h"
+#include "pmu/counters.h"
 
 /* How long an overflow's NMI is waited for; Linux's AMD driver waits as long. */
 #define RAWPMC_LATE_NMI_MS 100
 
 /* This outlasts measurements, as an NMI can. */
 struct rawpmc_nmi_state {
-	struct rawpmc_cpu *armed;
+	struct rawpmc_counters *armed;
 	unsigned long expected_until; /* in jiffies */
 	unsigned int others; /* NMIs of other sources since the trigger was armed */
 	bool expected; /* an overflow was dealt with outside an NMI, and its NMI may yet come */
@@ -30,13 +30,13 @@ DECLARE_PER_CPU(struct rawpmc_nmi_state, rawpmc_nmi_state);
 #define lvt_write(value) ((void)(value))
 #endif
 
-void rawpmc_trigger_init(struct rawpmc_cpu *cpu);
-u64 rawpmc_trigger_margin(const struct rawpmc_trigger *trigger, u64 period);
-int rawpmc_trigger_set(struct rawpmc_trigger *trigger, u64 remaining);
-int rawpmc_trigger_arm(struct rawpmc_cpu *cpu, u64 period);
-void rawpmc_trigger_disarm(struct rawpmc_cpu *cpu);
-bool rawpmc_trigger_unmask(void);
-void rawpmc_trigger_expect_nmi(void);
+void rawpmc_pmi_init(struct rawpmc_counters *counters);
+u64 rawpmc_pmi_margin(const struct rawpmc_pmi *pmi, u64 period);
+int rawpmc_pmi_set(struct rawpmc_pmi *pmi, u64 remaining);
+int rawpmc_pmi_arm(struct rawpmc_counters *counters, u64 period, bool counting);
+void rawpmc_pmi_disarm(struct rawpmc_counters *counters, bool restore_lvt);
+bool rawpmc_pmi_unmask(void);
+void rawpmc_pmi_expect_nmi(void);
 
 /*
  * Stop the trigger, acknowledge its overflow, reload it and restart it. Intel masks
@@ -46,29 +46,29 @@ void rawpmc_trigger_expect_nmi(void);
  * Only the trigger stops, so the reported counters miss nothing. Its select gets
  * back what it held, which neither undoes nor hides someone else's write.
  */
-static __always_inline int rawpmc_trigger_load(const struct rawpmc_trigger *trigger, u64 remaining)
+static __always_inline int rawpmc_pmi_load(const struct rawpmc_pmi *pmi, u64 remaining)
 {
 	u64 select;
 
-	if (trigger->ack == RAWPMC_ACK_EARLY)
+	if (pmi->ack == RAWPMC_ACK_EARLY)
 		lvt_write(APIC_DM_NMI);
-	if (rawpmc_rdmsr(trigger->select_msr, &select))
+	if (rawpmc_rdmsr(pmi->select_msr, &select))
 		return -EIO;
-	if (rawpmc_wrmsr(trigger->select_msr, trigger->stopped_select) ||
-	    (trigger->clear_msr && rawpmc_wrmsr(trigger->clear_msr, trigger->bit)) ||
-	    rawpmc_wrmsr(trigger->count_msr, -remaining & trigger->mask))
+	if (rawpmc_wrmsr(pmi->select_msr, pmi->stopped_select) ||
+	    (pmi->clear_msr && rawpmc_wrmsr(pmi->clear_msr, pmi->bit)) ||
+	    rawpmc_wrmsr(pmi->count_msr, -remaining & pmi->mask))
 		goto fault;
-	if (trigger->ack == RAWPMC_ACK_MID)
+	if (pmi->ack == RAWPMC_ACK_MID)
 		lvt_write(APIC_DM_NMI);
-	if (rawpmc_wrmsr(trigger->select_msr, select))
+	if (rawpmc_wrmsr(pmi->select_msr, select))
 		goto fault;
-	if (trigger->ack == RAWPMC_ACK_LATE)
+	if (pmi->ack == RAWPMC_ACK_LATE)
 		lvt_write(APIC_DM_NMI);
 	return 0;
 
 fault:
-	rawpmc_wrmsr(trigger->select_msr, select);
+	rawpmc_wrmsr(pmi->select_msr, select);
 	return -EIO;
 }
 
-#endif /* RAWPMC_TRIGGER_H */
+#endif /* RAWPMC_PMU_PMI_H */

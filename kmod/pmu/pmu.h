@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef RAWPMC_PMU_H
-#define RAWPMC_PMU_H
+#ifndef RAWPMC_PMU_PMU_H
+#define RAWPMC_PMU_PMU_H
 
 #include <linux/bits.h>
 #include <linux/rawpmc.h>
@@ -99,4 +99,4 @@ static inline u32 rawpmc_bank_msr(const struct rawpmc_bank *bank, unsigned int i
 	return bank->base + index * bank->stride;
 }
 
-#endif /* RAWPMC_PMU_H */
+#endif /* RAWPMC_PMU_PMU_H */

@@ -10,8 +10,8 @@
 #include <linux/stop_machine.h>
 #include <trace/events/task.h>
 
+#include "common/hook.h"
 #include "pmu/rdpmc.h"
-#include "source/tracepoints.h"
 
 /* perf adds 1 for each event that is mapped. Counting above that keeps the two apart. */
 #define GRANT (1 << 16)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef RAWPMC_RDPMC_H
-#define RAWPMC_RDPMC_H
+#ifndef RAWPMC_PMU_RDPMC_H
+#define RAWPMC_PMU_RDPMC_H
 
 #include <linux/types.h>
 
@@ -29,4 +29,4 @@ void rawpmc_grants_revoke(struct rawpmc_grants *grants);
 
 void rawpmc_rdpmc_exit(void);
 
-#endif /* RAWPMC_RDPMC_H */
+#endif /* RAWPMC_PMU_RDPMC_H */

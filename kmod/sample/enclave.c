@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What a snapshot can learn of enclaves: that one hid its work, or where a debug one was. */
-#include <linux/mmu_notifier.h>
+/* Where a debug enclave was when it was interrupted. */
 #include <linux/uaccess.h>
 
-#include "cpu.h"
-#include "sample/enclave.h"
+#include "common/record.h"
+#include "sample/sample.h"
 
 #define EDBGRD 4
 
@@ -26,43 +25,6 @@
 struct saved_state {
 	unsigned long base, ip, sp, bp;
 };
-
-/*
- * Reading the status MSR is slow, and under a hypervisor it is an exit. It can be left
- * out while the CPU stays with one thread that has no enclave. Every SGX driver, and
- * KVM, puts an MMU notifier on the address space, and that shows for as long as it lives.
- */
-static bool enclave_may_have_run(struct rawpmc_cpu *cpu)
-{
-	struct mm_struct *mm = current->mm;
-	struct rawpmc_stint *known = &cpu->without_enclave;
-	struct rawpmc_stint now = {
-		.task = current,
-		.switches = current->nvcsw + current->nivcsw,
-		.address_space = mm ? mm->context.ctx_id : 0,
-	};
-
-	if (!IS_ENABLED(CONFIG_MMU_NOTIFIER) || (mm && mm_has_notifiers(mm)))
-		return true;
-	if (now.task == known->task && now.switches == known->switches &&
-	    now.address_space == known->address_space)
-		return false;
-	/* Elsewhere, the scheduler may have counted a switch that it has yet to make. */
-	if (hardirq_count() && !in_nmi())
-		*known = now;
-	return true;
-}
-
-/* The status bit is sticky, so it is cleared also for an enclave that is not ours to count. */
-void rawpmc_enclave_update(struct rawpmc_cpu *cpu)
-{
-	if (!enclave_may_have_run(cpu) ||
-	    !(rawpmc_rdmsr_high(cpu->enclave_status) & upper_32_bits(GLOBAL_STATUS_ASCI)))
-		return;
-	rawpmc_wrmsr(cpu->counters.pmu.family->global_clear, GLOBAL_STATUS_ASCI);
-	if (cpu->counting)
-		cpu->record.tally.enclave++;
-}
 
 /*
  * The driver evicts a page only after it has unmapped it and every CPU has answered

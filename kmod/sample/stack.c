@@ -8,10 +8,8 @@
 #include <linux/uaccess.h>
 #include <asm/unwind.h>
 
-#include "measurement.h"
-#include "sample/enclave.h"
-#include "sample/stack.h"
-#include "task/threads.h"
+#include "measurement_state.h"
+#include "sample/sample.h"
 
 static u64 *addresses_of(struct rawpmc_callchain *chain)
 {
@@ -147,13 +145,13 @@ static struct pt_regs *user_regs(struct pt_regs *regs)
 /* A switch names the next thread a little before that runs. */
 static bool site_is_current(const struct rawpmc_cpu *cpu)
 {
-	return !cpu->thread || cpu->thread->task == current;
+	return !cpu->task.thread || cpu->task.thread->task == current;
 }
 
 static bool may_read_current(const struct rawpmc_cpu *cpu)
 {
 	return (cpu->measurement->params.flags & RAWPMC_CONFIG_ANY_TASK) ||
-	       rawpmc_current_is_open(&cpu->thread->identity);
+	       rawpmc_current_is_open(&cpu->task.thread->identity);
 }
 
 void rawpmc_stack_add(const struct rawpmc_cpu *cpu, struct rawpmc_record *record,

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef RAWPMC_LOSSES_H
-#define RAWPMC_LOSSES_H
+#ifndef RAWPMC_SNAPSHOT_LOSSES_H
+#define RAWPMC_SNAPSHOT_LOSSES_H
 
 #include <linux/atomic.h>
 #include <linux/kref.h>
@@ -61,4 +61,4 @@ static inline void rawpmc_losses_flag(struct rawpmc_losses *losses, u32 status_f
 	atomic_or(status_flag, &losses->flags);
 }
 
-#endif /* RAWPMC_LOSSES_H */
+#endif /* RAWPMC_SNAPSHOT_LOSSES_H */

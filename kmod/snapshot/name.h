@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef RAWPMC_NAME_H
-#define RAWPMC_NAME_H
+#ifndef RAWPMC_SNAPSHOT_NAME_H
+#define RAWPMC_SNAPSHOT_NAME_H
 
 #include <linux/rawpmc.h>
 
@@ -19,4 +19,4 @@ unsigned int rawpmc_name_records(const struct rawpmc_name *name);
 /* Just before the record that has its start. */
 unsigned int rawpmc_name_publish(struct rawpmc_cpu *cpu, const struct rawpmc_name *name);
 
-#endif /* RAWPMC_NAME_H */
+#endif /* RAWPMC_SNAPSHOT_NAME_H */

@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef RAWPMC_RING_H
-#define RAWPMC_RING_H
+#ifndef RAWPMC_SNAPSHOT_RING_H
+#define RAWPMC_SNAPSHOT_RING_H
 
 #include <linux/kref.h>
 #include <linux/mutex.h>
 #include <linux/rawpmc.h>
 
 #include "common/access.h"
+#include "common/record.h"
 #include "pmu/pmu.h"
 #include "snapshot/losses.h"
 
@@ -21,7 +22,7 @@ struct rawpmc_ring {
 	unsigned int nr_own_holders; /* the measurement, and its creator's readers */
 	struct rawpmc_privilege privilege;
 	struct rawpmc_losses *losses; /* shared by all rings of the measurement */
-	u64 marks_paid_ns; /* for the rate limit on its readers' marks */
+	u64 marks_ratelimit_ns; /* for the rate limit on its readers' marks */
 };
 
 /* The one writer's place in a ring. The protocol is drawn in <linux/rawpmc.h>. */
@@ -90,35 +91,6 @@ static __always_inline struct rawpmc_record *rawpmc_writer_begin(struct rawpmc_w
 	return writer->slot;
 }
 
-/*
- * Add a part, after the site or mark if there is one, and return where its data goes.
- * rawpmc_slot_size() has to allow for it.
- */
-static inline void *rawpmc_record_add_part(struct rawpmc_record *record, u16 type, u16 size)
-{
-	struct rawpmc_part *part = (void *)record + record->size + record->parts_size;
-
-	/* The padding is in the last word. */
-	*(u64 *)((void *)part + RAWPMC_PART_SPACE(size) - sizeof(u64)) = 0;
-	*part = (struct rawpmc_part){ .type = type, .size = size };
-	record->parts_size += RAWPMC_PART_SPACE(size);
-	return part + 1;
-}
-
-/* The same in two steps, for data whose size, a multiple of 8, shows only as it is written. */
-static inline void *rawpmc_record_next_data(struct rawpmc_record *record)
-{
-	return (void *)record + record->size + record->parts_size + sizeof(struct rawpmc_part);
-}
-
-static inline void rawpmc_record_close_part(struct rawpmc_record *record, u16 type, u16 size)
-{
-	struct rawpmc_part *part = (void *)record + record->size + record->parts_size;
-
-	*part = (struct rawpmc_part){ .type = type, .size = size };
-	record->parts_size += sizeof(*part) + size;
-}
-
 static __always_inline void rawpmc_writer_commit(struct rawpmc_writer *writer, u32 head)
 {
 	/* (B) Pairs with the reader's load-acquire. */
@@ -128,4 +100,4 @@ static __always_inline void rawpmc_writer_commit(struct rawpmc_writer *writer, u
 		writer->slot = writer->first;
 }
 
-#endif /* RAWPMC_RING_H */
+#endif /* RAWPMC_SNAPSHOT_RING_H */

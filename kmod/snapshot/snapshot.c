@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The parts of a snapshot that most measurements do without. */
-#include "measurement.h"
-#include "sample/stack.h"
+#include "measurement_state.h"
+#include "sample/sample.h"
 #include "snapshot/snapshot.h"
-#include "source/sources.h"
-#include "task/split.h"
-#include "task/tracker.h"
+
+DEFINE_PER_CPU(struct rawpmc_cpu *, rawpmc_last_loaded);
 
 void rawpmc_suspect_since(struct rawpmc_cpu *cpu, u64 since_ns)
 {
@@ -25,6 +24,30 @@ void rawpmc_flag_lost_overflow(struct rawpmc_cpu *cpu)
 {
 	cpu->record.tally.late++;
 	rawpmc_losses_flag(cpu->ring->losses, RAWPMC_STATUS_LOST_OVERFLOW);
+}
+
+/*
+ * Someone else has written a control register. Fighting back would ruin their
+ * counts too, so give up the hardware and go on publishing flagged records.
+ */
+void rawpmc_cpu_lose(struct rawpmc_cpu *cpu)
+{
+	cpu->lost = true;
+	cpu->loaded = false;
+	cpu->reading = false;
+	cpu->has_sources = true;
+	rawpmc_enclave_unwatch(&cpu->sources.enclave);
+	rawpmc_flag_foreign(cpu, cpu->checked_ns);
+	rawpmc_trigger_disarm(cpu);
+	rawpmc_counters_release(&cpu->counters);
+}
+
+void rawpmc_cpu_check(struct rawpmc_cpu *cpu, u64 now)
+{
+	if (cpu->loaded && !rawpmc_counters_intact(&cpu->counters))
+		rawpmc_cpu_lose(cpu);
+	cpu->checked_ns = now;
+	rawpmc_enclave_forget(&cpu->sources.enclave);
 }
 
 /*
@@ -54,72 +77,26 @@ void rawpmc_update_sources(struct rawpmc_cpu *cpu, u64 now)
 		 (atomic_read(&cpu->ring->losses->flags) & RAWPMC_STATUS_CPU_MISSED))
 		cpu->record.tally.gap++;
 	if (cpu->measurement->probes.count)
-		rawpmc_sources_update(cpu, now);
+		cpu->record.tally.gap += rawpmc_sources_update(cpu, now);
 }
 
 void rawpmc_publish(struct rawpmc_cpu *cpu, enum rawpmc_record_type type)
 {
-	rawpmc_split_publish(cpu);
+	rawpmc_publish_pending(cpu);
 	rawpmc_publish_begin(cpu, type);
 	rawpmc_publish_commit(cpu);
 }
 
-/* Returns whether the measurement may know of the task. */
-static bool fill_site(const struct rawpmc_cpu *cpu, struct rawpmc_site *site, unsigned long ip,
-		      bool user)
+/* For a timer or overflow snapshot, which the caller commits. See rawpmc_sample_add(). */
+struct rawpmc_record *rawpmc_publish_begin_sample(struct rawpmc_cpu *cpu,
+						  enum rawpmc_record_type type, unsigned long ip,
+						  struct pt_regs *regs)
 {
-	const struct rawpmc_measurement *measurement = cpu->measurement;
-	u32 flags = measurement->params.flags;
-
-	memset(site, 0, sizeof(*site));
-	if (!ip)
-		return false;
-	if (cpu->thread) {
-		site->pid = cpu->thread->pid;
-		site->tid = cpu->thread->tid;
-	} else if ((flags & RAWPMC_CONFIG_ANY_TASK) && cpu->counting) {
-		site->pid = task_tgid_nr_ns(current, measurement->pid_ns);
-		site->tid = task_pid_nr_ns(current, measurement->pid_ns);
-	} else {
-		return false;
-	}
-
-	if (!user)
-		site->flags = RAWPMC_SITE_KERNEL;
-	if (user || (flags & RAWPMC_CONFIG_KERNEL_IP))
-		site->ip = ip;
-	return true;
-}
-
-/* What is due starts afresh after a pause, and the period is then not known. */
-static void add_period(struct rawpmc_trigger *trigger, struct rawpmc_record *record)
-{
-	u64 period = trigger->due - trigger->sampled_due;
-
-	trigger->sampled_due = trigger->due;
-	if (period > trigger->period && period <= 2 * RAWPMC_MAX_PERIOD)
-		*(u64 *)rawpmc_record_add_part(record, RAWPMC_PART_PERIOD, sizeof(u64)) = period;
-}
-
-/* A timer or overflow snapshot. @ip is 0 if it interrupted nothing that is worth naming. */
-void rawpmc_publish_sample(struct rawpmc_cpu *cpu, enum rawpmc_record_type type, unsigned long ip,
-			   struct pt_regs *regs)
-{
-	u32 flags = cpu->measurement->params.flags;
 	struct rawpmc_record *record;
 
-	rawpmc_split_publish(cpu);
+	rawpmc_publish_pending(cpu);
 	record = rawpmc_publish_begin(cpu, type);
-	if (flags & RAWPMC_CONFIG_IP) {
-		struct rawpmc_site *site = rawpmc_publish_append(record, sizeof(*site));
-		bool known = fill_site(cpu, site, ip, regs && user_mode(regs));
-
-		if (known && (flags & RAWPMC_CONFIG_STACK))
-			rawpmc_stack_add(cpu, record, site, regs);
-		if (known && (flags & RAWPMC_CONFIG_ENCLAVE))
-			rawpmc_stack_add_enclave(cpu, record, site, regs);
-	}
-	if ((flags & RAWPMC_CONFIG_PERIOD) && type == RAWPMC_RECORD_OVERFLOW)
-		add_period(&cpu->trigger, record);
-	rawpmc_publish_commit(cpu);
+	if (cpu->measurement->params.flags & RAWPMC_CONFIG_IP)
+		rawpmc_sample_add(cpu, record, ip, regs);
+	return record;
 }

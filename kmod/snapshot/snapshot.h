@@ -3,22 +3,87 @@
  * The snapshot path: add what the counters gained to the totals, and publish them. It runs
  * in NMIs and under the scheduler's lock, so it never waits, allocates or wakes.
  */
-#ifndef RAWPMC_SNAPSHOT_H
-#define RAWPMC_SNAPSHOT_H
+#ifndef RAWPMC_SNAPSHOT_SNAPSHOT_H
+#define RAWPMC_SNAPSHOT_SNAPSHOT_H
 
 #include <linux/timekeeping.h>
 
-#include "cpu.h"
-#include "sample/enclave.h"
+#include "cpu_state.h"
 
+/* How often the control registers are compared with what was written, and stalls looked for. */
+#define RAWPMC_CHECK_NS (100 * NSEC_PER_MSEC)
+
+/*
+ * Hardware that interrupts a CPU for snapshots. All but @prepare run on that CPU, in the
+ * snapshot section. An error means that someone else has the registers.
+ */
+struct rawpmc_trigger {
+	void (*prepare)(struct rawpmc_cpu *cpu);
+	/* Once the counters are loaded. */
+	int (*arm)(struct rawpmc_cpu *cpu);
+	/* Also if it is not armed, in an NMI, and in a panic. */
+	void (*disarm)(struct rawpmc_cpu *cpu);
+	/* Disarm it, so that arming goes on where it was. */
+	void (*suspend)(struct rawpmc_cpu *cpu);
+	/* Follow a change of cpu->counting, while it stays armed. */
+	int (*gate)(struct rawpmc_cpu *cpu);
+	/* Look for an interrupt that did not come, on fresh totals. Returns when to look again. */
+	u64 (*poll)(struct rawpmc_cpu *cpu, u64 now);
+	/* The same for the last time, before the CPU halts. */
+	void (*drain)(struct rawpmc_cpu *cpu);
+	/* Outside the section: do what an interrupt in it has left, and clear cpu->deferred. */
+	void (*run_deferred)(struct rawpmc_cpu *cpu);
+};
+
+/* The last to have loaded this CPU's counters, or NULL. Use it with interrupts off. */
+DECLARE_PER_CPU(struct rawpmc_cpu *, rawpmc_last_loaded);
+
+/*
+ * The snapshot section. Interrupts are off, so only an overflow NMI can nest. It must
+ * not update the totals while someone else has read a counter and not yet stored it:
+ * that stale reading would become a difference of nearly the counter's whole range.
+ * It defers its snapshot to the end of the section instead.
+ */
+static __always_inline void rawpmc_snapshot_enter(struct rawpmc_cpu *cpu)
+{
+	WRITE_ONCE(cpu->busy, true);
+	barrier();
+}
+
+static __always_inline void rawpmc_snapshot_leave(struct rawpmc_cpu *cpu)
+{
+	barrier();
+	WRITE_ONCE(cpu->busy, false);
+	if (unlikely(READ_ONCE(cpu->deferred)))
+		cpu->trigger->run_deferred(cpu);
+}
+
+/* The rest need the snapshot section. */
+void rawpmc_cpu_check(struct rawpmc_cpu *cpu, u64 now);
+void rawpmc_cpu_lose(struct rawpmc_cpu *cpu);
 void rawpmc_update_sources(struct rawpmc_cpu *cpu, u64 now);
 void rawpmc_update_doubtful(struct rawpmc_cpu *cpu, struct rawpmc_counter *counter, u64 delta);
 void rawpmc_suspect_since(struct rawpmc_cpu *cpu, u64 since_ns);
 void rawpmc_flag_foreign(struct rawpmc_cpu *cpu, u64 since_ns);
 void rawpmc_flag_lost_overflow(struct rawpmc_cpu *cpu);
 void rawpmc_publish(struct rawpmc_cpu *cpu, enum rawpmc_record_type type);
-void rawpmc_publish_sample(struct rawpmc_cpu *cpu, enum rawpmc_record_type type, unsigned long ip,
-			   struct pt_regs *regs);
+struct rawpmc_record *rawpmc_publish_begin_sample(struct rawpmc_cpu *cpu,
+						  enum rawpmc_record_type type, unsigned long ip,
+						  struct pt_regs *regs);
+
+static inline void rawpmc_trigger_disarm(struct rawpmc_cpu *cpu)
+{
+	if (cpu->trigger)
+		cpu->trigger->disarm(cpu);
+}
+
+/* After a change of cpu->running or cpu->loaded, or of the task on the CPU. */
+static inline void rawpmc_cpu_set_counting(struct rawpmc_cpu *cpu, bool in_scope)
+{
+	cpu->counting = cpu->running && in_scope;
+	cpu->reading = cpu->counting && cpu->loaded;
+	cpu->stall.counted |= cpu->counting;
+}
 
 /* The NMI-safe clock can step back a little while the kernel adjusts it. */
 static __always_inline u64 rawpmc_now(const struct rawpmc_cpu *cpu)
@@ -56,11 +121,18 @@ static __always_inline void rawpmc_update_totals(struct rawpmc_cpu *cpu, u64 now
 		if (unlikely(doubtful))
 			rawpmc_update_doubtful(cpu, doubtful, excess);
 	}
-	if (unlikely(cpu->enclave_status))
+	if (unlikely(cpu->sources.enclave.status_msr))
 		rawpmc_enclave_update(cpu);
 	if (unlikely(cpu->has_sources))
 		rawpmc_update_sources(cpu, now);
 	cpu->record.time_ns = now;
+}
+
+/* Before any record that ends an interval or marks a point in it. */
+static __always_inline void rawpmc_publish_pending(struct rawpmc_cpu *cpu)
+{
+	if (unlikely(cpu->flush))
+		cpu->flush(cpu);
 }
 
 /* Fill the next slot with the totals. The caller may add to it, and then commits. */
@@ -81,17 +153,9 @@ static __always_inline struct rawpmc_record *rawpmc_publish_begin(struct rawpmc_
 	return record;
 }
 
-static __always_inline void *rawpmc_publish_append(struct rawpmc_record *record, size_t size)
-{
-	void *end = (void *)record + record->size;
-
-	record->size += size;
-	return end;
-}
-
 static __always_inline void rawpmc_publish_commit(struct rawpmc_cpu *cpu)
 {
 	rawpmc_writer_commit(&cpu->writer, ++cpu->record.seq);
 }
 
-#endif /* RAWPMC_SNAPSHOT_H */
+#endif /* RAWPMC_SNAPSHOT_SNAPSHOT_H */

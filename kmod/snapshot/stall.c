@@ -9,7 +9,7 @@
  */
 #include <asm/ptrace.h>
 
-#include "measurement.h"
+#include "measurement_state.h"
 #include "snapshot/snapshot.h"
 
 #define SELECT_AMD_BRANCHES 0x00c2
@@ -109,14 +109,14 @@ static bool check_counter(struct rawpmc_cpu *cpu, struct rawpmc_counter *counter
 /* Without a reference counter, nothing else shows that a trigger has stalled. */
 static void check_trigger(struct rawpmc_cpu *cpu, struct window *window)
 {
-	const struct rawpmc_trigger *trigger = &cpu->trigger;
+	const struct rawpmc_pmi *pmi = &cpu->counters.pmi;
 	struct rawpmc_counters *counters = &cpu->counters;
 	struct rawpmc_stall *stall = &cpu->stall;
-	u64 count = rawpmc_rdpmc(trigger->rdpmc);
-	u64 delta = (count - stall->trigger_count) & trigger->mask;
+	u64 count = rawpmc_rdpmc(pmi->rdpmc);
+	u64 delta = (count - stall->trigger_count) & pmi->mask;
 
 	stall->trigger_count = count;
-	if (trigger->last_ns > stall->checked_ns || !(count & trigger->sign) ||
+	if (pmi->last_ns > stall->checked_ns || !(count & pmi->sign) ||
 	    has_moved(counters->trigger_select, delta, window->ns))
 		return;
 	begin_trials(cpu, window);
@@ -149,7 +149,7 @@ void rawpmc_stall_start(struct rawpmc_cpu *cpu, u64 now)
 
 	memcpy(stall->totals, cpu->totals, cpu->nr_events * sizeof(u64));
 	if (cpu->counters.trigger)
-		stall->trigger_count = rawpmc_rdpmc(cpu->trigger.rdpmc);
+		stall->trigger_count = rawpmc_rdpmc(cpu->counters.pmi.rdpmc);
 	stall->checked_ns = now;
 	stall->other_causes = other_causes(cpu);
 	stall->counted = cpu->counting;

@@ -11,8 +11,7 @@
 #include <asm/nmi.h>
 
 #include "pmu/pmi.h"
-#include "sample/enclave.h"
-#include "source/exits.h"
+#include "source/source.h"
 
 #define NMI_HANDLER_NAME KBUILD_MODNAME "-enclave"
 
@@ -21,7 +20,7 @@ static DEFINE_PER_CPU(unsigned long, own_exits);
 /* The thread that rawpmc last interrupted in an enclave, until it returns; never followed. */
 static DEFINE_PER_CPU(const struct task_struct *, interrupted);
 
-u64 rawpmc_exits_read(const struct rawpmc_probe *probe, u64 now)
+static u64 read_all(const struct rawpmc_probe *probe, u64 now)
 {
 	return this_cpu_read(all_exits);
 }
@@ -30,7 +29,7 @@ u64 rawpmc_exits_read(const struct rawpmc_probe *probe, u64 now)
  * Each of rawpmc's interrupts reads its sources, so this is where it shows, at no cost to
  * other measurements. It is counted with the exit itself, so both fall in the same row.
  */
-u64 rawpmc_exits_read_own(const struct rawpmc_probe *probe, u64 now)
+static u64 read_own(const struct rawpmc_probe *probe, u64 now)
 {
 	struct pt_regs *regs = hardirq_count() && !in_nmi() ? get_irq_regs() : NULL;
 
@@ -55,12 +54,12 @@ static void count_return(struct user_return_notifier *notifier)
 /* It runs before the overflow's handler, and so finds the trigger not yet reloaded. */
 static int count_nmi(unsigned int type, struct pt_regs *regs)
 {
-	const struct rawpmc_cpu *cpu = this_cpu_read(rawpmc_nmi_state.armed);
+	const struct rawpmc_counters *armed = this_cpu_read(rawpmc_nmi_state.armed);
 
 	if (!rawpmc_left_enclave(regs))
 		return NMI_DONE;
 	this_cpu_inc(all_exits);
-	if (cpu && !(rawpmc_rdpmc(cpu->trigger.rdpmc) & cpu->trigger.sign))
+	if (armed && !(rawpmc_rdpmc(armed->pmi.rdpmc) & armed->pmi.sign))
 		this_cpu_inc(own_exits);
 	return NMI_DONE;
 }
@@ -104,7 +103,7 @@ static int start_watching(void)
 	return hotplug_state;
 }
 
-int rawpmc_exits_watch(void)
+static int exits_start(struct rawpmc_probe *probe, const struct rawpmc_event *event)
 {
 	int err = 0;
 
@@ -117,7 +116,7 @@ int rawpmc_exits_watch(void)
 	return err;
 }
 
-void rawpmc_exits_unwatch(void)
+static void exits_stop(struct rawpmc_probe *probe)
 {
 	mutex_lock(&watch_lock);
 	if (!--watchers) {
@@ -129,13 +128,33 @@ void rawpmc_exits_unwatch(void)
 
 #else
 
-int rawpmc_exits_watch(void)
+static int exits_start(struct rawpmc_probe *probe, const struct rawpmc_event *event)
 {
 	return -ENOENT;
 }
 
-void rawpmc_exits_unwatch(void)
+static void exits_stop(struct rawpmc_probe *probe)
 {
 }
 
 #endif
+
+static bool exits_open(const struct rawpmc_probe *probe, const struct rawpmc_pmu_info *info)
+{
+	return info->features & RAWPMC_PMU_ENCLAVE;
+}
+
+const struct rawpmc_source_ops rawpmc_exit_ops = {
+	.start = exits_start,
+	.open = exits_open,
+	.read = read_all,
+	.stop = exits_stop,
+};
+
+/* Only those that rawpmc's interrupts caused. */
+const struct rawpmc_source_ops rawpmc_own_exit_ops = {
+	.start = exits_start,
+	.open = exits_open,
+	.read = read_own,
+	.stop = exits_stop,
+};

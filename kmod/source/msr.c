@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Which free-running MSRs a CPU has, and their units. They are only ever read. */
+/* Free-running MSRs: which a CPU has, and their units. They are only ever read. */
 #include <linux/bitfield.h>
 #include <linux/smp.h>
 #include <linux/string.h>
 
-#include "source/msr.h"
+#include "source/source.h"
 
 #define INTEL_RAPL_POWER_UNIT 0x606
 #define AMD_RAPL_POWER_UNIT 0xc0010299
@@ -26,81 +26,115 @@ static const u8 fixed_psys_unit[] = { 0x8f, 0xad, 0xae, 0xcf };
 #define is_model(info, models) \
 	((info)->family == 6 && memchr(models, (info)->model, sizeof(models)))
 
-bool rawpmc_meter_has_aperf(struct rawpmc_meter *meter, const struct rawpmc_pmu_info *info)
+static bool has_aperf(struct rawpmc_reading *reading, const struct rawpmc_pmu_info *info)
 {
 	return boot_cpu_has(X86_FEATURE_APERFMPERF);
 }
 
 /* It came with Nehalem. A guest's says nothing of the SMIs that stop the real CPU. */
-bool rawpmc_meter_has_smi(struct rawpmc_meter *meter, const struct rawpmc_pmu_info *info)
+static bool has_smi(struct rawpmc_reading *reading, const struct rawpmc_pmu_info *info)
 {
 	return info->version >= 3 && !(info->features & RAWPMC_PMU_HYPERVISOR);
 }
 
 /* A domain that the machine does not measure reads as 0. */
-static bool has_energy(struct rawpmc_meter *meter, u32 unit_msr)
+static bool has_energy(struct rawpmc_reading *reading, u32 unit_msr)
 {
 	u64 unit, energy;
 
-	if (rawpmc_rdmsr(unit_msr, &unit) || rawpmc_rdmsr(meter->msr, &energy))
+	if (rawpmc_rdmsr(unit_msr, &unit) || rawpmc_rdmsr(reading->msr, &energy))
 		return false;
-	meter->unit_shift = FIELD_GET(POWER_UNIT_ENERGY, unit);
-	return lower_32_bits(energy) && meter->unit_shift <= MAX_UNIT_SHIFT;
+	reading->unit_shift = FIELD_GET(POWER_UNIT_ENERGY, unit);
+	return lower_32_bits(energy) && reading->unit_shift <= MAX_UNIT_SHIFT;
 }
 
-bool rawpmc_meter_has_intel_rapl(struct rawpmc_meter *meter, const struct rawpmc_pmu_info *info)
+static bool has_intel_rapl(struct rawpmc_reading *reading, const struct rawpmc_pmu_info *info)
 {
 	return info->version >= 3 && !is_model(info, other_formula) &&
-	       has_energy(meter, INTEL_RAPL_POWER_UNIT);
+	       has_energy(reading, INTEL_RAPL_POWER_UNIT);
 }
 
-bool rawpmc_meter_has_intel_ram(struct rawpmc_meter *meter, const struct rawpmc_pmu_info *info)
+static bool has_intel_ram(struct rawpmc_reading *reading, const struct rawpmc_pmu_info *info)
 {
-	if (!rawpmc_meter_has_intel_rapl(meter, info))
+	if (!has_intel_rapl(reading, info))
 		return false;
 	if (is_model(info, fixed_ram_unit))
-		meter->unit_shift = FIXED_RAM_SHIFT;
+		reading->unit_shift = FIXED_RAM_SHIFT;
 	return true;
 }
 
-bool rawpmc_meter_has_intel_psys(struct rawpmc_meter *meter, const struct rawpmc_pmu_info *info)
+static bool has_intel_psys(struct rawpmc_reading *reading, const struct rawpmc_pmu_info *info)
 {
-	if (!rawpmc_meter_has_intel_rapl(meter, info))
+	if (!has_intel_rapl(reading, info))
 		return false;
 	if (is_model(info, fixed_psys_unit))
-		meter->unit_shift = 0;
+		reading->unit_shift = 0;
 	return true;
 }
 
-bool rawpmc_meter_has_amd_rapl(struct rawpmc_meter *meter, const struct rawpmc_pmu_info *info)
+static bool has_amd_rapl(struct rawpmc_reading *reading, const struct rawpmc_pmu_info *info)
 {
 	return boot_cpu_data.extended_cpuid_level >= LEAF_AMD_POWER &&
 	       (cpuid_edx(LEAF_AMD_POWER) & AMD_POWER_EDX_RAPL) &&
-	       has_energy(meter, AMD_RAPL_POWER_UNIT);
+	       has_energy(reading, AMD_RAPL_POWER_UNIT);
 }
 
+struct vendor_msr {
+	u32 address;
+	/* Runs on the CPU, and says whether it has reading->msr. For energy it also finds the unit. */
+	bool (*exists)(struct rawpmc_reading *reading, const struct rawpmc_pmu_info *info);
+};
+
+static const struct {
+	struct vendor_msr intel, amd;
+} msrs[] = {
+	[RAWPMC_EVENT_APERF] = { { 0xe8, has_aperf }, { 0xe8, has_aperf } },
+	[RAWPMC_EVENT_MPERF] = { { 0xe7, has_aperf }, { 0xe7, has_aperf } },
+	[RAWPMC_EVENT_SMI] = { { 0x34, has_smi } },
+	[RAWPMC_EVENT_ENERGY_PKG] = { { 0x611, has_intel_rapl }, { 0xc001029b, has_amd_rapl } },
+	[RAWPMC_EVENT_ENERGY_CORES] = { { 0x639, has_intel_rapl }, { 0xc001029a, has_amd_rapl } },
+	[RAWPMC_EVENT_ENERGY_RAM] = { { 0x619, has_intel_ram } },
+	[RAWPMC_EVENT_ENERGY_GPU] = { { 0x641, has_intel_rapl } },
+	[RAWPMC_EVENT_ENERGY_PSYS] = { { 0x64d, has_intel_psys } },
+};
+
 struct search {
-	struct rawpmc_meter *meter;
+	const struct rawpmc_probe *probe;
 	const struct rawpmc_pmu_info *info;
-	const struct rawpmc_meter_msr *wanted;
 };
 
 static void open_here(void *data)
 {
 	const struct search *search = data;
-	struct rawpmc_meter meter = { .msr = search->wanted->msr };
+	unsigned int kind = search->probe->kind;
+	const struct vendor_msr *msr =
+		search->info->vendor == RAWPMC_VENDOR_AMD ? &msrs[kind].amd : &msrs[kind].intel;
+	struct rawpmc_reading reading = { .msr = msr->address };
 	u64 value;
 
-	if (search->wanted->exists(&meter, search->info) && !rawpmc_rdmsr(meter.msr, &value))
-		*search->meter = meter;
+	if (msr->address && msr->exists(&reading, search->info) &&
+	    !rawpmc_rdmsr(msr->address, &value))
+		*this_cpu_ptr(search->probe->readings) = reading;
 }
 
-bool rawpmc_meter_open(struct rawpmc_meter *meter, const struct rawpmc_pmu_info *info,
-		       const struct rawpmc_meter_msr *wanted)
+static bool msr_open(const struct rawpmc_probe *probe, const struct rawpmc_pmu_info *info)
 {
-	struct search search = { meter, info, wanted };
+	struct search search = { probe, info };
 
-	if (wanted->msr)
-		smp_call_function_single(info->cpu, open_here, &search, true);
-	return meter->msr;
+	smp_call_function_single(info->cpu, open_here, &search, true);
+	return per_cpu_ptr(probe->readings, info->cpu)->msr;
 }
+
+/* A register that the CPU lacks, or that faults, stands still. */
+static u64 read_register(const struct rawpmc_probe *probe, u64 now)
+{
+	const struct rawpmc_reading *reading = this_cpu_ptr(probe->readings);
+	u64 value;
+
+	return reading->msr && !rawpmc_rdmsr(reading->msr, &value) ? value : reading->last;
+}
+
+const struct rawpmc_source_ops rawpmc_msr_ops = {
+	.open = msr_open,
+	.read = read_register,
+};

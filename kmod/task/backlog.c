@@ -10,7 +10,7 @@
 #include <linux/sched.h>
 #include <linux/smp.h>
 
-#include "measurement.h"
+#include "measurement_state.h"
 #include "snapshot/snapshot.h"
 #include "task/threads.h"
 
@@ -20,7 +20,7 @@
 
 static void add(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions, unsigned int nr_pending)
 {
-	struct rawpmc_backlog *backlog = &cpu->backlog;
+	struct rawpmc_backlog *backlog = &cpu->task.backlog;
 
 	arch_spin_lock(&backlog->lock);
 	list_add_tail(&regions->backlog_link, &backlog->tables);
@@ -56,7 +56,7 @@ void rawpmc_backlog_remove(struct rawpmc_regions *regions)
 /* The thread may sleep for long, so its sums go out now unless there is a reason to wait. */
 void rawpmc_backlog_leave(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions, bool for_good)
 {
-	struct rawpmc_backlog *backlog = &cpu->backlog;
+	struct rawpmc_backlog *backlog = &cpu->task.backlog;
 	unsigned int nr_pending;
 	bool now;
 
@@ -71,7 +71,7 @@ void rawpmc_backlog_leave(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions
 		WRITE_ONCE(backlog->overdue, true);
 	} else {
 		now = for_good || backlog->nr_regions + nr_pending > MAX_WAITING ||
-		      rawpmc_calls_pay_for_switch(cpu, regions);
+		      rawpmc_calls_ratelimit_switch(cpu, regions);
 	}
 	if (now)
 		rawpmc_calls_publish(cpu, regions);
@@ -81,7 +81,7 @@ void rawpmc_backlog_leave(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions
 
 static void publish_batch(struct rawpmc_cpu *cpu, bool force)
 {
-	struct rawpmc_backlog *backlog = &cpu->backlog;
+	struct rawpmc_backlog *backlog = &cpu->task.backlog;
 	struct rawpmc_regions *regions, *next;
 	unsigned int count = 0;
 
@@ -105,7 +105,8 @@ static void publish_batch(struct rawpmc_cpu *cpu, bool force)
 
 static void add_running(struct rawpmc_cpu *cpu)
 {
-	struct rawpmc_regions *regions = cpu->running && cpu->thread ? cpu->thread->regions : NULL;
+	struct rawpmc_regions *regions =
+		cpu->running && cpu->task.thread ? cpu->task.thread->regions : NULL;
 
 	if (!regions)
 		return;
@@ -116,7 +117,7 @@ static void add_running(struct rawpmc_cpu *cpu)
 /* So that no call is missing before the next record. */
 void rawpmc_backlog_publish(struct rawpmc_cpu *cpu)
 {
-	struct rawpmc_regions *running = cpu->thread ? cpu->thread->regions : NULL;
+	struct rawpmc_regions *running = cpu->task.thread ? cpu->task.thread->regions : NULL;
 
 	publish_batch(cpu, true);
 	if (running) {
@@ -128,7 +129,7 @@ void rawpmc_backlog_publish(struct rawpmc_cpu *cpu)
 void rawpmc_backlog_end(struct rawpmc_cpu *cpu)
 {
 	add_running(cpu);
-	cpu->backlog.holds_stop = true;
+	cpu->task.backlog.holds_stop = true;
 	publish_batch(cpu, false);
 	rawpmc_losses_end(cpu->ring->losses);
 }
@@ -153,9 +154,9 @@ static void drain_here(void *data)
 static void drain_cpu(struct rawpmc_cpu *cpu, bool force, bool owned)
 {
 	/* Threads can add to it meanwhile, but each batch takes at least one that was there. */
-	unsigned int batches = READ_ONCE(cpu->backlog.nr_tables) + 1;
+	unsigned int batches = READ_ONCE(cpu->task.backlog.nr_tables) + 1;
 
-	while (batches-- && READ_ONCE(cpu->backlog.overdue) &&
+	while (batches-- && READ_ONCE(cpu->task.backlog.overdue) &&
 	       (force || !rawpmc_writer_is_ahead(&cpu->writer, RAWPMC_RING_HALF))) {
 		if (!owned) {
 			/* The CPU has been given up, so any other may write its ring. */

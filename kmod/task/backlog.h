@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef RAWPMC_BACKLOG_H
-#define RAWPMC_BACKLOG_H
+#ifndef RAWPMC_TASK_BACKLOG_H
+#define RAWPMC_TASK_BACKLOG_H
 
 #include <linux/spinlock.h>
 
@@ -32,4 +32,4 @@ void rawpmc_backlog_end(struct rawpmc_cpu *cpu);
 /* Publish what is overdue, as far as the rings have room, or with @force all of it. It sleeps. */
 void rawpmc_backlog_drain(struct rawpmc_measurement *measurement, bool force);
 
-#endif /* RAWPMC_BACKLOG_H */
+#endif /* RAWPMC_TASK_BACKLOG_H */

@@ -6,13 +6,13 @@
 #include <linux/math64.h>
 #include <asm/tsc.h>
 
-#include "measurement.h"
+#include "measurement_state.h"
 #include "snapshot/name.h"
 #include "snapshot/snapshot.h"
 #include "task/calls.h"
 
-#define CALL_PRICE_NS (NSEC_PER_SEC / RAWPMC_TIMELINE_RATE)
-#define CALL_CREDIT_NS ((u64)RAWPMC_TIMELINE_BURST * CALL_PRICE_NS)
+#define CALL_COST_NS (NSEC_PER_SEC / RAWPMC_TIMELINE_RATE)
+#define CALL_BURST_NS ((u64)RAWPMC_TIMELINE_BURST * CALL_COST_NS)
 /* A region that has cooled down is back in the timeline after this. */
 #define MAX_SKIP_MS 10
 #define MAX_SKIP (1U << 20)
@@ -69,10 +69,10 @@ static void take_counts(struct rawpmc_regions *regions, unsigned int index, u32 
 	count->max = rawpmc_regions_ns(regions, count->max);
 }
 
-static void pay_for_records(struct rawpmc_cpu *cpu, unsigned int count)
+static void account_records(struct rawpmc_cpu *cpu, unsigned int count)
 {
-	rawpmc_pay(&cpu->calls_paid_ns, cpu->record.time_ns, count * RAWPMC_MARK_PRICE_NS,
-		   2 * RAWPMC_MARK_CREDIT_NS);
+	rawpmc_ratelimit(&cpu->task.calls_ratelimit_ns, cpu->record.time_ns,
+			 count * RAWPMC_MARK_COST_NS, 2 * RAWPMC_MARK_BURST_NS);
 }
 
 /* Returns whether there was anything to publish. */
@@ -107,7 +107,7 @@ static bool publish_region(struct rawpmc_cpu *cpu, struct rawpmc_regions *region
 	state->calls = calls;
 	rawpmc_publish_commit(cpu);
 
-	pay_for_records(cpu, nr_records);
+	account_records(cpu, nr_records);
 	return true;
 }
 
@@ -134,32 +134,32 @@ unsigned int rawpmc_calls_publish(struct rawpmc_cpu *cpu, struct rawpmc_regions 
 	return publish_regions(cpu, regions, READ_ONCE(regions->table->busy));
 }
 
-static bool has_credit(const struct rawpmc_cpu *cpu)
+static bool is_within_rate(const struct rawpmc_cpu *cpu)
 {
-	return cpu->calls_paid_ns <= cpu->record.time_ns + RAWPMC_MARK_CREDIT_NS;
+	return cpu->task.calls_ratelimit_ns <= cpu->record.time_ns + RAWPMC_MARK_BURST_NS;
 }
 
 /* A recording can be cut at a mark, so the calls before it go first. */
 void rawpmc_calls_before_mark(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions)
 {
-	if (has_credit(cpu) && !rawpmc_writer_is_ahead(&cpu->writer, RAWPMC_RING_MOST))
+	if (is_within_rate(cpu) && !rawpmc_writer_is_ahead(&cpu->writer, RAWPMC_RING_MOST))
 		rawpmc_calls_publish(cpu, regions);
 }
 
 /* Whether the rate allows the thread's sums to be published at this context switch. */
-bool rawpmc_calls_pay_for_switch(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions)
+bool rawpmc_calls_ratelimit_switch(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions)
 {
-	return has_credit(cpu) &&
-	       rawpmc_pay(&regions->paid_ns, cpu->record.time_ns, CALL_PRICE_NS, CALL_CREDIT_NS);
+	return is_within_rate(cpu) && rawpmc_ratelimit(&regions->ratelimit_ns, cpu->record.time_ns,
+						       CALL_COST_NS, CALL_BURST_NS);
 }
 
 /* At random, so that the samples cannot lock on to a rhythm of the program. */
 static u32 draw_skip(struct rawpmc_cpu *cpu, u32 calls, u64 elapsed_ns)
 {
-	u64 mean = div64_u64((u64)calls * CALL_PRICE_NS, elapsed_ns + 1);
+	u64 mean = div64_u64((u64)calls * CALL_COST_NS, elapsed_ns + 1);
 
 	return mul_u64_u32_shr(2 * min_t(u64, mean + 1, MAX_SKIP),
-			       prandom_u32_state(&cpu->calls_random), 32);
+			       prandom_u32_state(&cpu->task.calls_random), 32);
 }
 
 /* The thread is about to begin a call. Returns whether that goes in the timeline. */
@@ -169,8 +169,10 @@ bool rawpmc_calls_sample(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions,
 	struct rawpmc_region *region = region_at(regions, index);
 	u32 calls = READ_ONCE(region->calls), weight = calls - state->calls_at_sample + 1;
 	u64 now = cpu->record.time_ns;
-	bool sampled = has_credit(cpu) && !rawpmc_writer_is_ahead(&cpu->writer, RAWPMC_RING_HALF);
-	bool hot = !sampled || !rawpmc_pay(&state->paid_ns, now, CALL_PRICE_NS, CALL_CREDIT_NS);
+	bool sampled =
+		is_within_rate(cpu) && !rawpmc_writer_is_ahead(&cpu->writer, RAWPMC_RING_HALF);
+	bool hot = !sampled ||
+		   !rawpmc_ratelimit(&state->ratelimit_ns, now, CALL_COST_NS, CALL_BURST_NS);
 
 	if (!state->sample_ns)
 		state->sample_ns = now;
@@ -185,7 +187,7 @@ bool rawpmc_calls_sample(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions,
 	else
 		publish_regions(cpu, regions, false);
 	/* For the records of its beginning and end. */
-	pay_for_records(cpu, 2 * (1 + rawpmc_name_records(state->long_name)));
+	account_records(cpu, 2 * (1 + rawpmc_name_records(state->long_name)));
 	state->calls_at_sample = calls;
 	state->weight = weight;
 	state->hot = hot;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef RAWPMC_CALLS_H
-#define RAWPMC_CALLS_H
+#ifndef RAWPMC_TASK_CALLS_H
+#define RAWPMC_TASK_CALLS_H
 
 #include <linux/kref.h>
 #include <linux/math64.h>
@@ -14,15 +14,15 @@ struct rawpmc_cpu;
 struct rawpmc_name;
 struct rawpmc_self;
 
-#define RAWPMC_MARK_PRICE_NS (NSEC_PER_SEC / RAWPMC_MARK_RATE)
-#define RAWPMC_MARK_CREDIT_NS ((u64)RAWPMC_MARK_BURST * RAWPMC_MARK_PRICE_NS)
+#define RAWPMC_MARK_COST_NS (NSEC_PER_SEC / RAWPMC_MARK_RATE)
+#define RAWPMC_MARK_BURST_NS ((u64)RAWPMC_MARK_BURST * RAWPMC_MARK_COST_NS)
 
-/* A rate limit. @paid_ns is the time by which the rate allows all that was done so far. */
-static inline bool rawpmc_pay(u64 *paid_ns, u64 now, u64 price_ns, u64 credit_ns)
+/* Whether the rate allows one more. @ratelimit_ns is the time by which it allows all so far. */
+static inline bool rawpmc_ratelimit(u64 *ratelimit_ns, u64 now, u64 cost_ns, u64 burst_ns)
 {
-	if (*paid_ns > now + credit_ns)
+	if (*ratelimit_ns > now + burst_ns)
 		return false;
-	*paid_ns = max(*paid_ns, now) + price_ns;
+	*ratelimit_ns = max(*ratelimit_ns, now) + cost_ns;
 	return true;
 }
 
@@ -34,7 +34,7 @@ struct rawpmc_region_state {
 	u32 weight; /* of that call */
 	bool hot; /* so calls are being left out */
 	u64 sample_ns;
-	u64 paid_ns;
+	u64 ratelimit_ns;
 	struct rawpmc_name *long_name; /* NULL if the table has all of it */
 };
 
@@ -49,7 +49,7 @@ struct rawpmc_regions {
 	u32 tsc_khz; /* or 0 if the time is in nanoseconds */
 	u32 pid;
 	u32 tid;
-	u64 paid_ns; /* for publishing at context switches */
+	u64 ratelimit_ns; /* for publishing at context switches */
 	u32 unended; /* calls in the timeline */
 	bool abandoned; /* the thread has exited, or runs another program */
 
@@ -88,10 +88,10 @@ unsigned int rawpmc_calls_pending(struct rawpmc_regions *regions);
 void rawpmc_calls_check_losses(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions);
 
 /* The rest need the right to write the CPU's ring, and fresh totals if it is running. */
-bool rawpmc_calls_pay_for_switch(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions);
+bool rawpmc_calls_ratelimit_switch(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions);
 unsigned int rawpmc_calls_publish(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions);
 void rawpmc_calls_before_mark(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions);
 bool rawpmc_calls_sample(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions,
 			 unsigned int index);
 
-#endif /* RAWPMC_CALLS_H */
+#endif /* RAWPMC_TASK_CALLS_H */

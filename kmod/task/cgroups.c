@@ -222,7 +222,7 @@ int rawpmc_cgroups_create(struct rawpmc_measurement *measurement,
 		struct local *local = per_cpu_ptr(cgroups->cpus, measurement->cpus[i]->id);
 
 		local->cpu = measurement->cpus[i];
-		local->cpu->excluded = true;
+		local->cpu->task.excluded = true;
 		local->index = RAWPMC_NO_CGROUP;
 		local->call.func = follow_current;
 		local->call.info = cgroups;

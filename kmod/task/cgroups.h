@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef RAWPMC_CGROUPS_H
-#define RAWPMC_CGROUPS_H
+#ifndef RAWPMC_TASK_CGROUPS_H
+#define RAWPMC_TASK_CGROUPS_H
 
-#include "measurement.h"
+#include "measurement_state.h"
 
 #ifdef CONFIG_CGROUPS
 /*
@@ -24,4 +24,4 @@ static inline void rawpmc_cgroups_destroy(struct rawpmc_measurement *measurement
 }
 #endif
 
-#endif /* RAWPMC_CGROUPS_H */
+#endif /* RAWPMC_TASK_CGROUPS_H */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef RAWPMC_FIXUP_H
-#define RAWPMC_FIXUP_H
+#ifndef RAWPMC_TASK_FIXUP_H
+#define RAWPMC_TASK_FIXUP_H
 
 #include <linux/types.h>
 
@@ -15,4 +15,4 @@ bool rawpmc_fixup_is_available(void);
 void rawpmc_fixup_add(struct rawpmc_self *self);
 void rawpmc_fixup_remove(struct rawpmc_self *self);
 
-#endif /* RAWPMC_FIXUP_H */
+#endif /* RAWPMC_TASK_FIXUP_H */

@@ -17,8 +17,7 @@
 #include <trace/events/sched.h>
 #include <trace/events/task.h>
 
-#include "measurement.h"
-#include "sample/stack.h"
+#include "measurement_state.h"
 #include "task/mappings.h"
 #include "task/tracker.h"
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef RAWPMC_MAPPINGS_H
-#define RAWPMC_MAPPINGS_H
+#ifndef RAWPMC_TASK_MAPPINGS_H
+#define RAWPMC_TASK_MAPPINGS_H
 
 #include <linux/rawpmc.h>
 
@@ -20,4 +20,4 @@ __poll_t rawpmc_mappings_poll(struct rawpmc_mappings *mappings, struct file *fil
 int rawpmc_mappings_next(struct rawpmc_mappings *mappings, struct rawpmc_mapping *reply,
 			 struct file **opened);
 
-#endif /* RAWPMC_MAPPINGS_H */
+#endif /* RAWPMC_TASK_MAPPINGS_H */

@@ -11,10 +11,9 @@
 #include <linux/workqueue.h>
 #include <asm/tsc.h>
 
-#include "measurement.h"
+#include "measurement_state.h"
 #include "snapshot/name.h"
 #include "snapshot/snapshot.h"
-#include "source/sources.h"
 #include "task/regions.h"
 #include "task/self.h"
 #include "task/tracker.h"
@@ -118,7 +117,7 @@ void rawpmc_regions_arrive(struct rawpmc_cpu *cpu, struct rawpmc_regions *region
 		rawpmc_backlog_remove(regions);
 	/* Without RDPMC the page stays stale, so that the thread asks for each reading. */
 	if (regions->self->mm) {
-		cpu->self = regions->self;
+		cpu->task.self = regions->self;
 		rawpmc_self_arrive(cpu);
 		rawpmc_self_publish(cpu);
 	}
@@ -130,7 +129,7 @@ static void leave(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions, bool f
 		rawpmc_backlog_leave(cpu, regions, for_good);
 	rawpmc_calls_check_losses(cpu, regions);
 	rawpmc_self_disturb(regions->self, 0);
-	cpu->self = NULL;
+	cpu->task.self = NULL;
 }
 
 void rawpmc_regions_leave(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions)
@@ -186,7 +185,7 @@ struct rawpmc_tracker_cpu *rawpmc_regions_find(void)
 }
 
 /* What the measurement allows a new table. */
-struct terms {
+struct table_limits {
 	u64 id;
 	unsigned int nr_events;
 	bool rdpmc;
@@ -232,14 +231,14 @@ void rawpmc_regions_prepare(struct rawpmc_measurement *measurement)
 	for (i = 0; i < measurement->nr_cpus; i++) {
 		const struct rawpmc_event *events = measurement->cpus[i]->counters.events;
 
-		prandom_seed_state(&measurement->cpus[i]->calls_random, get_random_u64());
+		prandom_seed_state(&measurement->cpus[i]->task.calls_random, get_random_u64());
 		for (n = 0; n < measurement->params.nr_events; n++)
 			list->privilege.perfmon |= rawpmc_source_is_privileged(events[n].kind) ||
 						   (events[n].select & RAWPMC_SELECT_ANY);
 	}
 }
 
-static int find_terms(struct terms *terms)
+static int find_limits(struct table_limits *limits)
 {
 	struct rawpmc_tracker_cpu *local = rawpmc_regions_find();
 	const struct rawpmc_measurement *measurement;
@@ -254,7 +253,7 @@ static int find_terms(struct terms *terms)
 		return -EOPNOTSUPP;
 	if (local->thread->regions)
 		return -EEXIST;
-	*terms = (struct terms){
+	*limits = (struct table_limits){
 		.id = measurement->id,
 		.nr_events = measurement->params.nr_events,
 		.rdpmc = READ_ONCE(measurement->allows_rdpmc),
@@ -263,9 +262,9 @@ static int find_terms(struct terms *terms)
 	return 0;
 }
 
-static struct rawpmc_regions *create(const struct terms *terms)
+static struct rawpmc_regions *create(const struct table_limits *limits)
 {
-	unsigned int nr_values = terms->nr_events + 1;
+	unsigned int nr_values = limits->nr_events + 1;
 	struct rawpmc_regions *regions;
 
 	regions = kvzalloc(struct_size(regions, totals, RAWPMC_MAX_REGIONS * nr_values),
@@ -274,8 +273,9 @@ static struct rawpmc_regions *create(const struct terms *terms)
 		return NULL;
 	kref_init(&regions->kref);
 	regions->nr_values = nr_values;
-	regions->table_size = PAGE_ALIGN(sizeof(*regions->table) +
-					 RAWPMC_MAX_REGIONS * RAWPMC_REGION_SIZE(terms->nr_events));
+	regions->table_size =
+		PAGE_ALIGN(sizeof(*regions->table) +
+			   RAWPMC_MAX_REGIONS * RAWPMC_REGION_SIZE(limits->nr_events));
 	regions->table = __vmalloc(regions->table_size, GFP_KERNEL_ACCOUNT | __GFP_ZERO);
 	regions->self = rawpmc_self_create();
 	if (!regions->table || !regions->self || !try_module_get(THIS_MODULE)) {
@@ -284,8 +284,8 @@ static struct rawpmc_regions *create(const struct terms *terms)
 	}
 	regions->self->busy = &regions->table->busy;
 	/* The thread reads the time by itself too, so that needs a TSC that it can rely on. */
-	if (terms->rdpmc && tsc_khz && !check_tsc_unstable() && !test_thread_flag(TIF_NOTSC))
-		rawpmc_self_begin_rdpmc(regions->self, terms->id);
+	if (limits->rdpmc && tsc_khz && !check_tsc_unstable() && !test_thread_flag(TIF_NOTSC))
+		rawpmc_self_begin_rdpmc(regions->self, limits->id);
 	regions->tsc_khz = regions->self->mm ? tsc_khz : 0;
 	return regions;
 }
@@ -313,7 +313,7 @@ static int install(struct rawpmc_regions *regions, u64 id, struct rawpmc_regions
 	raw_spin_lock(&list->lock);
 	list_add(&regions->link, &list->tables);
 	for (i = 0; !list->was_used && i < measurement->nr_cpus; i++)
-		WRITE_ONCE(measurement->cpus[i]->has_regions, true);
+		WRITE_ONCE(measurement->cpus[i]->task.has_regions, true);
 	list->was_used = true;
 	raw_spin_unlock(&list->lock);
 	if (cpu)
@@ -329,23 +329,23 @@ static int install(struct rawpmc_regions *regions, u64 id, struct rawpmc_regions
 int rawpmc_regions_open(struct rawpmc_regions_info *info)
 {
 	struct rawpmc_regions *regions;
-	struct terms terms;
+	struct table_limits limits;
 	int err;
 
 	local_irq_disable();
-	err = find_terms(&terms);
+	err = find_limits(&limits);
 	local_irq_enable();
 	if (err)
 		return err;
 	/* The thread gets to see the counts, and these are not its own alone. */
-	if (rawpmc_privilege_check(&terms.privilege))
+	if (rawpmc_privilege_check(&limits.privilege))
 		return -EPERM;
-	regions = create(&terms);
+	regions = create(&limits);
 	if (!regions)
 		return -ENOMEM;
 
 	local_irq_disable();
-	err = install(regions, terms.id, info);
+	err = install(regions, limits.id, info);
 	local_irq_enable();
 	if (err)
 		destroy(regions);

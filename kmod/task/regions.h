@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef RAWPMC_REGIONS_H
-#define RAWPMC_REGIONS_H
+#ifndef RAWPMC_TASK_REGIONS_H
+#define RAWPMC_TASK_REGIONS_H
 
 #include "task/calls.h"
 
@@ -30,4 +30,4 @@ void rawpmc_regions_close_all(bool abandoned);
 void rawpmc_regions_leave(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions);
 void rawpmc_regions_arrive(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions);
 
-#endif /* RAWPMC_REGIONS_H */
+#endif /* RAWPMC_TASK_REGIONS_H */

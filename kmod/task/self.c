@@ -3,7 +3,7 @@
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
-#include "measurement.h"
+#include "measurement_state.h"
 #include "pmu/rdpmc.h"
 #include "task/fixup.h"
 #include "task/self.h"
@@ -92,7 +92,7 @@ static u32 disturbances(const struct rawpmc_cpu *cpu)
 /* What happened on @cpu before the thread came is of no concern to it. */
 void rawpmc_self_arrive(struct rawpmc_cpu *cpu)
 {
-	cpu->self->tally = disturbances(cpu);
+	cpu->task.self->tally = disturbances(cpu);
 }
 
 static u32 find_causes(struct rawpmc_cpu *cpu)
@@ -101,11 +101,11 @@ static u32 find_causes(struct rawpmc_cpu *cpu)
 
 	if (!cpu->running)
 		causes |= RAWPMC_SELF_UNCOUNTED;
-	if (cpu->lacks_column)
+	if (cpu->task.lacks_column)
 		causes |= RAWPMC_SELF_NO_EVENT;
-	if (cpu->lost || cpu->stall.ongoing || tally != cpu->self->tally)
+	if (cpu->lost || cpu->stall.ongoing || tally != cpu->task.self->tally)
 		causes |= RAWPMC_SELF_DISTURBED;
-	cpu->self->tally = tally;
+	cpu->task.self->tally = tally;
 	return causes;
 }
 
@@ -113,7 +113,7 @@ static u32 find_causes(struct rawpmc_cpu *cpu)
 static void publish(struct rawpmc_cpu *cpu, const struct rawpmc_thread *thread)
 {
 	u64 machine = cpu->measurement->probes.machine;
-	struct rawpmc_self_page *page = cpu->self->page;
+	struct rawpmc_self_page *page = cpu->task.self->page;
 	const struct rawpmc_counter *counter;
 	unsigned int i;
 
@@ -121,7 +121,7 @@ static void publish(struct rawpmc_cpu *cpu, const struct rawpmc_thread *thread)
 		return;
 	begin_update(page);
 	for (i = 0; i < cpu->nr_events; i++) {
-		u64 total = thread->totals[i] + (cpu->thread ? cpu->totals[i] : 0);
+		u64 total = thread->totals[i] + (cpu->task.thread ? cpu->totals[i] : 0);
 
 		page->events[i].total = machine & BIT_ULL(i) ? cpu->totals[i] : total;
 	}
@@ -132,16 +132,16 @@ static void publish(struct rawpmc_cpu *cpu, const struct rawpmc_thread *thread)
 		event->mask = counter->mask;
 		event->rdpmc = counter->rdpmc;
 	}
-	end_update(page, find_causes(cpu), cpu->loaded && !cpu->self->withdrawn);
+	end_update(page, find_causes(cpu), cpu->loaded && !cpu->task.self->withdrawn);
 }
 
 /* These two are called in the snapshot section. */
 void rawpmc_self_publish(struct rawpmc_cpu *cpu)
 {
-	publish(cpu, cpu->thread);
+	publish(cpu, cpu->task.thread);
 }
 
 void rawpmc_self_publish_switch(struct rawpmc_cpu *cpu, const struct rawpmc_thread *prev)
 {
-	publish(cpu, prev ?: cpu->thread);
+	publish(cpu, prev ?: cpu->task.thread);
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef RAWPMC_SELF_H
-#define RAWPMC_SELF_H
+#ifndef RAWPMC_TASK_SELF_H
+#define RAWPMC_TASK_SELF_H
 
 #include <linux/rawpmc.h>
 #include <linux/types.h>
@@ -37,4 +37,4 @@ void rawpmc_self_publish_switch(struct rawpmc_cpu *cpu, const struct rawpmc_thre
 void rawpmc_self_disturb(struct rawpmc_self *self, u32 cause);
 void rawpmc_self_withdraw(struct rawpmc_self *self);
 
-#endif /* RAWPMC_SELF_H */
+#endif /* RAWPMC_TASK_SELF_H */

@@ -6,8 +6,6 @@
  * switch only has to write selects. Between threads the counters are idle and hold 0.
  * RDPMC therefore shows a program nothing but the counts of its own thread.
  */
-#include "measurement/writes.h"
-#include "pmu/pmi.h"
 #include "snapshot/snapshot.h"
 #include "task/share.h"
 
@@ -35,7 +33,7 @@ static enum rawpmc_refusal claim_pool(struct rawpmc_share *share, const struct r
 /* At the start, or after a pause. Leave after a failure too. */
 enum rawpmc_refusal rawpmc_share_join(struct rawpmc_cpu *cpu)
 {
-	struct rawpmc_share *share = cpu->share;
+	struct rawpmc_share *share = cpu->task.share;
 	enum rawpmc_refusal refusal = RAWPMC_REFUSED_NOTHING;
 
 	if (!share->users)
@@ -44,75 +42,56 @@ enum rawpmc_refusal rawpmc_share_join(struct rawpmc_cpu *cpu)
 		rawpmc_counters_release(&share->pool);
 		return refusal;
 	}
-	share->users += !cpu->joined;
-	cpu->joined = true;
+	share->users += !cpu->task.joined;
+	cpu->task.joined = true;
 	return cpu->counters.bits & ~share->pool.bits ? RAWPMC_REFUSED_COUNTER_BUSY : refusal;
 }
 
 /* Once @cpu has given back its own counters. A restore that failed before is tried again. */
 void rawpmc_share_leave(struct rawpmc_cpu *cpu)
 {
-	struct rawpmc_share *share = cpu->share;
+	struct rawpmc_share *share = cpu->task.share;
 
-	if (share->borrower == cpu)
-		share->borrower = NULL;
-	share->users -= cpu->joined;
-	cpu->joined = false;
-	cpu->enclave_status = 0;
+	if (share->holder == cpu)
+		share->holder = NULL;
+	share->users -= cpu->task.joined;
+	cpu->task.joined = false;
+	rawpmc_enclave_unwatch(&cpu->sources.enclave);
 	if (!share->users && share->pool.all)
 		rawpmc_counters_release(&share->pool);
-}
-
-/* Go on with the period where the measurement's last thread on this CPU left it. */
-static int resume_trigger(struct rawpmc_cpu *cpu)
-{
-	struct rawpmc_trigger *trigger = &cpu->trigger;
-	u64 due = trigger->due, last_ns = trigger->last_ns;
-	int err;
-
-	if (!cpu->trigger_remaining)
-		return rawpmc_overflow_start(cpu);
-	err = rawpmc_trigger_arm(cpu, cpu->trigger_remaining);
-	trigger->due = due;
-	trigger->last_ns = last_ns;
-	return err;
-}
-
-/* An overflow that has not been served yet comes again, soon after the next load. */
-static void suspend_trigger(struct rawpmc_cpu *cpu)
-{
-	struct rawpmc_trigger *trigger = &cpu->trigger;
-	u64 count, remaining = 0;
-
-	rawpmc_trigger_disarm(cpu);
-	count = rawpmc_rdpmc(trigger->rdpmc);
-	if ((count & trigger->sign) && !READ_ONCE(cpu->deferred))
-		remaining = -count & trigger->mask;
-	cpu->trigger_remaining = clamp_t(u64, remaining, trigger->min_remaining, RAWPMC_MAX_PERIOD);
 }
 
 /* A thread of the measurement has come on to the CPU. After a failure, lose the CPU. */
 enum rawpmc_refusal rawpmc_share_load(struct rawpmc_cpu *cpu)
 {
+	struct rawpmc_enclave_watch *watch = &cpu->sources.enclave;
 	struct rawpmc_counters *counters = &cpu->counters;
 	enum rawpmc_refusal refusal;
 
-	cpu->share->borrower = cpu;
+	cpu->task.share->holder = cpu;
 	cpu->loaded = true;
 	__this_cpu_write(rawpmc_last_loaded, cpu);
-	if (!rawpmc_counters_borrow(counters))
+	if (!rawpmc_counters_take_shared(counters))
 		return RAWPMC_REFUSED_COUNTER_BUSY;
 
-	/* The status bit is sticky, and whatever set it was not this thread. */
-	if (counters->pmu.info.features & RAWPMC_PMU_ENCLAVE) {
-		cpu->enclave_status = counters->pmu.family->global_status;
-		if (rawpmc_rdmsr_high(cpu->enclave_status) & upper_32_bits(GLOBAL_STATUS_ASCI))
-			rawpmc_wrmsr(counters->pmu.family->global_clear, GLOBAL_STATUS_ASCI);
-	}
+	/* Whatever enclave has run before was not this thread's. */
+	rawpmc_enclave_watch(watch, &counters->pmu);
+	if (watch->status_msr)
+		rawpmc_enclave_test_and_clear(watch, &counters->pmu);
 	refusal = rawpmc_counters_enter(counters, cpu->record.set);
-	if (!refusal && counters->trigger && resume_trigger(cpu))
+	if (!refusal && cpu->trigger && cpu->trigger->arm(cpu))
 		refusal = RAWPMC_REFUSED_MSR_FAULT;
 	return refusal;
+}
+
+/* The same in mid-run, where a failure can only be flagged. */
+void rawpmc_share_reload(struct rawpmc_cpu *cpu)
+{
+	if (cpu->lost)
+		return;
+	if (rawpmc_share_load(cpu))
+		rawpmc_cpu_lose(cpu);
+	cpu->reading = cpu->loaded;
 }
 
 /* On fresh totals. */
@@ -122,11 +101,11 @@ void rawpmc_share_unload(struct rawpmc_cpu *cpu)
 	if (!cpu->loaded)
 		return;
 	rawpmc_stall_check_leaving(cpu);
-	if (cpu->counters.trigger)
-		suspend_trigger(cpu);
+	if (cpu->trigger)
+		cpu->trigger->suspend(cpu);
 	cpu->loaded = false;
 	cpu->reading = false;
-	cpu->enclave_status = 0;
-	if (rawpmc_counters_give_back(&cpu->counters))
+	rawpmc_enclave_unwatch(&cpu->sources.enclave);
+	if (rawpmc_counters_release_shared(&cpu->counters))
 		rawpmc_cpu_lose(cpu);
 }

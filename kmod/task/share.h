@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef RAWPMC_SHARE_H
-#define RAWPMC_SHARE_H
+#ifndef RAWPMC_TASK_SHARE_H
+#define RAWPMC_TASK_SHARE_H
 
-#include "cpu.h"
+#include "cpu_state.h"
 
-/* One CPU's counters, which the measurements that share the CPU borrow in turn. */
+/* One CPU's counters, which the measurements that share the CPU use in turn. */
 struct rawpmc_share {
-	struct rawpmc_cpu *borrower; /* the latest; it has them while it is loaded */
+	struct rawpmc_cpu *holder; /* the latest; it has them while it is loaded */
 	unsigned int users;
 	struct rawpmc_counters pool;
 	struct rawpmc_counter counters[RAWPMC_MAX_GENERAL + RAWPMC_MAX_FIXED];
@@ -16,6 +16,7 @@ struct rawpmc_share {
 enum rawpmc_refusal rawpmc_share_join(struct rawpmc_cpu *cpu);
 void rawpmc_share_leave(struct rawpmc_cpu *cpu);
 enum rawpmc_refusal rawpmc_share_load(struct rawpmc_cpu *cpu);
+void rawpmc_share_reload(struct rawpmc_cpu *cpu);
 void rawpmc_share_unload(struct rawpmc_cpu *cpu);
 
-#endif /* RAWPMC_SHARE_H */
+#endif /* RAWPMC_TASK_SHARE_H */

@@ -8,7 +8,7 @@
 #include <linux/pid_namespace.h>
 #include <linux/slab.h>
 
-#include "measurement.h"
+#include "measurement_state.h"
 #include "snapshot/snapshot.h"
 #include "task/split.h"
 
@@ -39,29 +39,15 @@ static size_t sum_size(const struct rawpmc_cpu *cpu)
 
 static struct sum *sum_at(const struct rawpmc_cpu *cpu, unsigned int index)
 {
-	return (void *)cpu->split->sums + index * sum_size(cpu);
-}
-
-int rawpmc_split_create(struct rawpmc_cpu *cpu)
-{
-	if (!(cpu->measurement->params.flags & RAWPMC_CONFIG_SPLIT))
-		return 0;
-	cpu->split = kvzalloc_node(sizeof(*cpu->split) + MAX_SUMS * sum_size(cpu),
-				   GFP_KERNEL_ACCOUNT, cpu_to_node(cpu->id));
-	return cpu->split ? 0 : -ENOMEM;
-}
-
-void rawpmc_split_destroy(struct rawpmc_cpu *cpu)
-{
-	kvfree(cpu->split);
+	return (void *)cpu->task.split->sums + index * sum_size(cpu);
 }
 
 /* An exec or a new name changes these. A thread that is exiting loses the IDs that it had. */
 static void identify(struct rawpmc_cpu *cpu)
 {
 	struct pid_namespace *ns = cpu->measurement->pid_ns;
-	struct task_struct *task = cpu->split->task;
-	struct rawpmc_task *id = &cpu->split->id;
+	struct task_struct *task = cpu->task.split->task;
+	struct rawpmc_task *id = &cpu->task.split->id;
 
 	if (!(cpu->measurement->params.flags & RAWPMC_CONFIG_PER_THREAD))
 		return;
@@ -85,7 +71,7 @@ static void identify(struct rawpmc_cpu *cpu)
 static void publish_sums(struct rawpmc_cpu *cpu)
 {
 	size_t size = sizeof(struct rawpmc_task) + cpu->nr_events * sizeof(u64);
-	struct rawpmc_split *split = cpu->split;
+	struct rawpmc_split *split = cpu->task.split;
 	unsigned int i;
 
 	for (i = 0; i < split->nr_sums; i++) {
@@ -106,7 +92,7 @@ static void publish_sums(struct rawpmc_cpu *cpu)
 static struct sum *find_sum(struct rawpmc_cpu *cpu, const struct rawpmc_task *id)
 {
 	unsigned int bucket = hash_32(id->tid ^ id->cgroup << 22, BUCKET_BITS);
-	struct rawpmc_split *split = cpu->split;
+	struct rawpmc_split *split = cpu->task.split;
 	struct sum *sum;
 
 	for (; (sum = split->buckets[bucket]); bucket = (bucket + 1) % NR_BUCKETS)
@@ -124,7 +110,7 @@ static struct sum *find_sum(struct rawpmc_cpu *cpu, const struct rawpmc_task *id
 /* Give the running task what the CPU has counted since the last call. */
 static void charge(struct rawpmc_cpu *cpu)
 {
-	struct rawpmc_split *split = cpu->split;
+	struct rawpmc_split *split = cpu->task.split;
 	struct sum *sum;
 	unsigned int i;
 
@@ -142,7 +128,7 @@ static void charge(struct rawpmc_cpu *cpu)
 
 void rawpmc_split_switch(struct rawpmc_cpu *cpu, struct task_struct *task, u32 cgroup)
 {
-	struct rawpmc_split *split = cpu->split;
+	struct rawpmc_split *split = cpu->task.split;
 
 	/* A switch need not have read the clock. */
 	if (cpu->running)
@@ -156,8 +142,25 @@ void rawpmc_split_switch(struct rawpmc_cpu *cpu, struct task_struct *task, u32 c
 		identify(cpu);
 }
 
-void rawpmc_split_flush(struct rawpmc_cpu *cpu)
+static void flush(struct rawpmc_cpu *cpu)
 {
 	charge(cpu);
 	publish_sums(cpu);
+}
+
+int rawpmc_split_create(struct rawpmc_cpu *cpu)
+{
+	if (!(cpu->measurement->params.flags & RAWPMC_CONFIG_SPLIT))
+		return 0;
+	cpu->task.split = kvzalloc_node(sizeof(*cpu->task.split) + MAX_SUMS * sum_size(cpu),
+					GFP_KERNEL_ACCOUNT, cpu_to_node(cpu->id));
+	if (!cpu->task.split)
+		return -ENOMEM;
+	cpu->flush = flush;
+	return 0;
+}
+
+void rawpmc_split_destroy(struct rawpmc_cpu *cpu)
+{
+	kvfree(cpu->task.split);
 }

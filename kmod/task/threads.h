@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef RAWPMC_THREADS_H
-#define RAWPMC_THREADS_H
+#ifndef RAWPMC_TASK_THREADS_H
+#define RAWPMC_TASK_THREADS_H
 
 #include <linux/hash.h>
 #include <linux/rculist_nulls.h>
@@ -85,4 +85,4 @@ static __always_inline struct rawpmc_thread *rawpmc_thread_alone(const struct ta
 	return is_a_nulls(READ_ONCE(node->next)) ? thread : NULL;
 }
 
-#endif /* RAWPMC_THREADS_H */
+#endif /* RAWPMC_TASK_THREADS_H */

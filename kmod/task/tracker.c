@@ -12,7 +12,7 @@
 #include <trace/events/sched.h>
 #include <trace/events/task.h>
 
-#include "measurement.h"
+#include "measurement_state.h"
 #include "snapshot/snapshot.h"
 #include "task/regions.h"
 #include "task/self.h"
@@ -131,7 +131,7 @@ static noinline void switch_tracked(struct task_struct *task)
 	rawpmc_cpu_switch(local->cpu, next);
 }
 
-/* Every context switch of the machine pays for this. */
+/* Every context switch of the machine runs this. */
 static notrace void on_switch(RAWPMC_SWITCH_PROBE_ARGS(void *data, bool preempt,
 						       struct task_struct *prev,
 						       struct task_struct *next))
@@ -241,22 +241,6 @@ void rawpmc_tracker_update_self(struct rawpmc_tracker *tracker)
 	local_irq_enable();
 	if (!own)
 		on_each_cpu_cond(runs_on, update_self_here, tracker, true);
-}
-
-int rawpmc_tracker_preset(struct rawpmc_tracker *tracker, u64 events)
-{
-	struct rawpmc_tracker_cpu *local;
-	int err = -EAGAIN;
-
-	local_irq_disable();
-	local = this_cpu_ptr(tracker->cpus);
-	if (local->thread && local->cpu) {
-		rawpmc_snapshot_enter(local->cpu);
-		err = rawpmc_overflow_preset(local->cpu, events);
-		rawpmc_snapshot_leave(local->cpu);
-	}
-	local_irq_enable();
-	return err;
 }
 
 /* Under RCU. */

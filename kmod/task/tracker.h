@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef RAWPMC_TASK_H
-#define RAWPMC_TASK_H
+#ifndef RAWPMC_TASK_TRACKER_H
+#define RAWPMC_TASK_TRACKER_H
 
 #include <linux/percpu.h>
 
@@ -13,7 +13,7 @@ struct rawpmc_tracker_cpu {
 	struct rawpmc_tracker *tracker;
 	struct rawpmc_thread *thread; /* the tracked one that is running, or NULL */
 	struct rawpmc_cpu *cpu; /* NULL if it is not counted */
-	u64 marks_paid_ns; /* for the rate limit */
+	u64 marks_ratelimit_ns; /* for the rate limit */
 };
 
 /* Follows a measurement's processes through switches, forks, execs and exits. */
@@ -46,6 +46,13 @@ int rawpmc_tracker_attach_self(struct rawpmc_tracker *tracker, struct rawpmc_hol
 void rawpmc_tracker_set_open(struct rawpmc_tracker *tracker, bool open);
 void rawpmc_tracker_drop_cpu(struct rawpmc_tracker *tracker, unsigned int id);
 void rawpmc_tracker_update_self(struct rawpmc_tracker *tracker);
-int rawpmc_tracker_preset(struct rawpmc_tracker *tracker, u64 events);
 
-#endif /* RAWPMC_TASK_H */
+/* With interrupts off: this CPU of the measurement, if a tracked thread runs on it; or NULL. */
+static inline struct rawpmc_cpu *rawpmc_tracker_current_cpu(struct rawpmc_tracker *tracker)
+{
+	const struct rawpmc_tracker_cpu *local = this_cpu_ptr(tracker->cpus);
+
+	return local->thread ? local->cpu : NULL;
+}
+
+#endif /* RAWPMC_TASK_TRACKER_H */

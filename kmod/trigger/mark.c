@@ -4,55 +4,24 @@
  * ignores callers that are not being tracked.
  */
 #include <linux/nospec.h>
-#include <linux/uaccess.h>
 #include <asm/tsc.h>
 
-#include "measurement.h"
+#include "measurement_state.h"
 #include "snapshot/name.h"
 #include "snapshot/snapshot.h"
 #include "task/regions.h"
 #include "task/self.h"
-#include "task/split.h"
 #include "task/tracker.h"
 #include "trigger/mark.h"
-#include "user/request.h"
 
 /* It interrupts other CPUs. */
-#define MARK_ALL_PRICE_NS (100 * RAWPMC_MARK_PRICE_NS)
-
-/* A mark on its way to the ring. */
-struct mark {
-	struct rawpmc_mark_data data;
-	const struct rawpmc_name *long_name; /* NULL unless it fills the name in @data */
-	struct rawpmc_name room;
-};
-
-static noinline int read_long_name(struct mark *mark, const char __user *name)
-{
-	int err = rawpmc_name_read(&mark->room, name);
-
-	mark->data.name[sizeof(mark->data.name) - 1] = '\0';
-	mark->long_name = &mark->room;
-	return err;
-}
-
-static __always_inline int read_name(struct mark *mark, const char __user *name)
-{
-	long length;
-
-	mark->data = (struct rawpmc_mark_data){};
-	mark->long_name = NULL;
-	length = strncpy_from_user(mark->data.name, name, sizeof(mark->data.name));
-	if (likely((unsigned long)length < sizeof(mark->data.name) - 1))
-		return 0;
-	return length < 0 ? length : read_long_name(mark, name);
-}
+#define MARK_ALL_COST_NS (100 * RAWPMC_MARK_COST_NS)
 
 /*
  * Programs ignore what a mark returns, so those who measure the caller are told of the loss.
  * The mark takes no number, as it cannot have ended any region that is open.
  */
-static noinline int reject_name(int err)
+int rawpmc_mark_reject(int err)
 {
 	struct rawpmc_tracker_cpu *local;
 
@@ -79,13 +48,13 @@ static __always_inline void read_thread(const struct rawpmc_cpu *cpu,
 /* With @thread, which is the one on this CPU, its totals follow the mark. The caller commits. */
 static __always_inline struct rawpmc_record *begin_mark(struct rawpmc_cpu *cpu,
 							enum rawpmc_record_type type,
-							struct mark *mark,
+							struct rawpmc_mark *mark,
 							struct rawpmc_thread *thread)
 {
 	struct rawpmc_mark_data *data = &mark->data;
 	struct rawpmc_record *record;
 
-	rawpmc_split_publish(cpu);
+	rawpmc_publish_pending(cpu);
 	if (unlikely(mark->long_name))
 		rawpmc_name_publish(cpu, mark->long_name);
 	record = rawpmc_publish_begin(cpu, type);
@@ -94,20 +63,21 @@ static __always_inline struct rawpmc_record *begin_mark(struct rawpmc_cpu *cpu,
 		data->tid = thread->tid;
 		data->seq = thread->mark_seq++;
 	}
-	*(struct rawpmc_mark_data *)rawpmc_publish_append(record, sizeof(*data)) = *data;
+	*(struct rawpmc_mark_data *)rawpmc_record_append(record, sizeof(*data)) = *data;
 	if (thread)
 		read_thread(cpu, thread,
-			    rawpmc_publish_append(record, cpu->nr_events * sizeof(u64)));
+			    rawpmc_record_append(record, cpu->nr_events * sizeof(u64)));
 	return record;
 }
 
-static bool pay_for_mark(struct rawpmc_tracker_cpu *local, const struct mark *mark, u64 now)
+static bool ratelimit_mark(struct rawpmc_tracker_cpu *local, const struct rawpmc_mark *mark,
+			   u64 now)
 {
-	u64 price_ns = RAWPMC_MARK_PRICE_NS;
+	u64 cost_ns = RAWPMC_MARK_COST_NS;
 
 	if (unlikely(mark->long_name))
-		price_ns *= 1 + rawpmc_name_records(mark->long_name);
-	return rawpmc_pay(&local->marks_paid_ns, now, price_ns, RAWPMC_MARK_CREDIT_NS);
+		cost_ns *= 1 + rawpmc_name_records(mark->long_name);
+	return rawpmc_ratelimit(&local->marks_ratelimit_ns, now, cost_ns, RAWPMC_MARK_BURST_NS);
 }
 
 static int drop(struct rawpmc_losses *losses, struct rawpmc_thread *thread,
@@ -126,7 +96,7 @@ static int mark_uncounted(struct rawpmc_tracker *tracker, struct rawpmc_thread *
 }
 
 static int mark_tracked(struct rawpmc_tracker *tracker, struct rawpmc_tracker_cpu *local,
-			enum rawpmc_record_type type, struct mark *mark)
+			enum rawpmc_record_type type, struct rawpmc_mark *mark)
 {
 	struct rawpmc_thread *thread = local->thread;
 	struct rawpmc_cpu *cpu = local->cpu;
@@ -145,7 +115,7 @@ static int mark_tracked(struct rawpmc_tracker *tracker, struct rawpmc_tracker_cp
 	now = rawpmc_now(cpu);
 	if (unlikely(!cpu->running)) {
 		err = mark_uncounted(tracker, thread);
-	} else if (unlikely(!pay_for_mark(local, mark, now))) {
+	} else if (unlikely(!ratelimit_mark(local, mark, now))) {
 		err = drop(tracker->losses, thread, RAWPMC_DROP_TOO_FAST);
 	} else {
 		rawpmc_update_totals(cpu, now);
@@ -161,7 +131,7 @@ static int mark_tracked(struct rawpmc_tracker *tracker, struct rawpmc_tracker_cp
 }
 
 /* Measurements on different CPUs can track one process; only one has this CPU. */
-static int mark_thread(enum rawpmc_record_type type, struct mark *mark)
+int rawpmc_mark_thread(enum rawpmc_record_type type, struct rawpmc_mark *mark)
 {
 	struct rawpmc_tracker_cpu *local;
 	int result = -ENOENT;
@@ -180,7 +150,7 @@ static int mark_thread(enum rawpmc_record_type type, struct mark *mark)
 	return result;
 }
 
-static void mark_cpu(struct rawpmc_cpu *cpu, void *mark)
+void rawpmc_mark_cpu(struct rawpmc_cpu *cpu, void *mark)
 {
 	rawpmc_snapshot_enter(cpu);
 	if (cpu->running) {
@@ -192,56 +162,16 @@ static void mark_cpu(struct rawpmc_cpu *cpu, void *mark)
 	rawpmc_snapshot_leave(cpu);
 }
 
-/* Hold a mark of every CPU to the rate. Interrupts are off. */
-static int pay_for_all(struct rawpmc_losses *losses, u64 *paid_ns)
+int rawpmc_mark_limit_all(struct rawpmc_losses *losses, u64 *ratelimit_ns)
 {
-	if (rawpmc_pay(paid_ns, ktime_get_mono_fast_ns(), MARK_ALL_PRICE_NS, RAWPMC_MARK_CREDIT_NS))
+	if (rawpmc_ratelimit(ratelimit_ns, ktime_get_mono_fast_ns(), MARK_ALL_COST_NS,
+			     RAWPMC_MARK_BURST_NS))
 		return 0;
 	return rawpmc_losses_ended(losses) ? -ENOENT : drop(losses, NULL, RAWPMC_DROP_TOO_FAST);
 }
 
-static int mark_all(struct mark *mark)
-{
-	struct rawpmc_tracker_cpu *local;
-	u64 id = 0;
-	int err;
-
-	local_irq_disable();
-	local = rawpmc_regions_find();
-	err = PTR_ERR_OR_ZERO(local);
-	if (!err) {
-		id = local->tracker->measurement->id;
-		err = pay_for_all(local->tracker->losses, &local->marks_paid_ns);
-	}
-	local_irq_enable();
-
-	return err ?: rawpmc_measurement_visit(id, mark_cpu, mark);
-}
-
-int rawpmc_mark_ring(struct rawpmc_ring *ring, const char __user *name)
-{
-	static DEFINE_RAW_SPINLOCK(pay_lock);
-	struct mark mark;
-	int err = read_name(&mark, name);
-
-	if (err)
-		return err;
-	raw_spin_lock_irq(&pay_lock);
-	err = pay_for_all(ring->losses, &ring->marks_paid_ns);
-	raw_spin_unlock_irq(&pay_lock);
-	return err ?: rawpmc_measurement_visit(ring->header->id, mark_cpu, &mark);
-}
-
-/* What a thread's frame says, or is to say. */
-struct call {
-	struct mark mark;
-	u32 index;
-	unsigned int nr_values;
-	u64 values[RAWPMC_MAX_EVENTS + 1];
-};
-
 /* A thread that has tried RDPMC comes here later than it would have read, by @lag. */
-static noinline void subtract_lag(struct rawpmc_tracker_cpu *local, struct call *call,
+static noinline void subtract_lag(struct rawpmc_tracker_cpu *local, struct rawpmc_open_call *call,
 				  const u32 *lag)
 {
 	struct rawpmc_cpu *cpu = local->cpu;
@@ -249,7 +179,7 @@ static noinline void subtract_lag(struct rawpmc_tracker_cpu *local, struct call 
 	unsigned int i;
 
 	/* With a stale page it did not try, and its call differs from the others by that. */
-	if (cpu->self->page->state & RAWPMC_SELF_STALE) {
+	if (cpu->task.self->page->state & RAWPMC_SELF_STALE) {
 		rawpmc_self_publish(cpu);
 		any = 1;
 	} else {
@@ -264,8 +194,8 @@ static noinline void subtract_lag(struct rawpmc_tracker_cpu *local, struct call 
 		rawpmc_losses_adjust_reading(local->tracker->losses);
 }
 
-static __always_inline int take_reading(struct rawpmc_tracker_cpu *local, struct call *call,
-					const u32 *lag)
+static __always_inline int take_reading(struct rawpmc_tracker_cpu *local,
+					struct rawpmc_open_call *call, const u32 *lag)
 {
 	struct rawpmc_regions *regions = local->thread->regions;
 	struct rawpmc_cpu *cpu = local->cpu;
@@ -273,23 +203,23 @@ static __always_inline int take_reading(struct rawpmc_tracker_cpu *local, struct
 	read_thread(cpu, local->thread, call->values);
 	call->values[cpu->nr_events] = regions->tsc_khz ? rdtsc() : cpu->record.time_ns;
 	call->nr_values = regions->nr_values;
-	if (cpu->self)
+	if (cpu->task.self)
 		subtract_lag(local, call, lag);
 	return 0;
 }
 
-static int read_before(struct rawpmc_tracker_cpu *local, struct call *call)
+static int read_before(struct rawpmc_tracker_cpu *local, struct rawpmc_open_call *call)
 {
 	return take_reading(local, call, local->thread->regions->table->lag_before);
 }
 
-static int read_after(struct rawpmc_tracker_cpu *local, struct call *call)
+static int read_after(struct rawpmc_tracker_cpu *local, struct rawpmc_open_call *call)
 {
 	return take_reading(local, call, local->thread->regions->table->lag_after);
 }
 
 /* A region that has no place in the table has no sums either, so each of its calls is a mark. */
-static int begin_call(struct rawpmc_tracker_cpu *local, struct call *call)
+static int begin_call(struct rawpmc_tracker_cpu *local, struct rawpmc_open_call *call)
 {
 	struct rawpmc_thread *thread = local->thread;
 	struct rawpmc_cpu *cpu = local->cpu;
@@ -299,7 +229,7 @@ static int begin_call(struct rawpmc_tracker_cpu *local, struct call *call)
 		if (!rawpmc_calls_sample(cpu, thread->regions,
 					 array_index_nospec(call->index, RAWPMC_MAX_REGIONS)))
 			return 0;
-	} else if (pay_for_mark(local, &call->mark, cpu->record.time_ns)) {
+	} else if (ratelimit_mark(local, &call->mark, cpu->record.time_ns)) {
 		rawpmc_calls_before_mark(cpu, thread->regions);
 	} else {
 		return drop(local->tracker->losses, thread, RAWPMC_DROP_TOO_FAST);
@@ -310,8 +240,8 @@ static int begin_call(struct rawpmc_tracker_cpu *local, struct call *call)
 	return 1;
 }
 
-/* Its beginning has paid for it. */
-static int end_call(struct rawpmc_tracker_cpu *local, struct call *call)
+/* Its beginning has counted against the rate. */
+static int end_call(struct rawpmc_tracker_cpu *local, struct rawpmc_open_call *call)
 {
 	struct rawpmc_regions *regions = local->thread->regions;
 	const struct rawpmc_region_state *state = NULL;
@@ -339,8 +269,8 @@ static int end_call(struct rawpmc_tracker_cpu *local, struct call *call)
 }
 
 static __always_inline int with_table(int (*act)(struct rawpmc_tracker_cpu *local,
-						 struct call *call),
-				      struct call *call)
+						 struct rawpmc_open_call *call),
+				      struct rawpmc_open_call *call)
 {
 	struct rawpmc_tracker_cpu *local;
 	struct rawpmc_cpu *cpu;
@@ -369,111 +299,22 @@ static __always_inline int with_table(int (*act)(struct rawpmc_tracker_cpu *loca
 	return result;
 }
 
-static noinline int read_frame(unsigned int command, struct rawpmc_frame __user *frame)
+int rawpmc_call_read_before(struct rawpmc_open_call *call)
 {
-	u64 __user *before = (u64 __user *)(frame + 1);
-	struct call call;
-	unsigned int i;
-	u64 first;
-	int err;
-
-	if (command == RAWPMC_IOC_READ_BEFORE) {
-		err = with_table(read_before, &call);
-		for (i = 0; !err && i < call.nr_values; i++)
-			err = put_user(call.values[i], before + i);
-		return err;
-	}
-	err = with_table(read_after, &call);
-	/* The lag is an estimate for an event that is not the same every time. */
-	for (i = 0; !err && i < call.nr_values; i++)
-		err = get_user(first, before + i) ?:
-			      put_user((s64)(call.values[i] - first) < 0 ? first : call.values[i],
-				       before + call.nr_values + i);
-	return err;
+	return with_table(read_before, call);
 }
 
-static int take_counts(struct call *call, const u64 __user *before)
+int rawpmc_call_read_after(struct rawpmc_open_call *call)
 {
-	struct rawpmc_tracker_cpu *local;
-	unsigned int i;
-	u64 first, last;
-
-	local_irq_disable();
-	local = rawpmc_regions_find();
-	call->nr_values =
-		IS_ERR(local) || !local->thread->regions ? 0 : local->thread->regions->nr_values;
-	local_irq_enable();
-	for (i = 0; i < call->nr_values; i++) {
-		if (get_user(first, before + i) || get_user(last, before + call->nr_values + i))
-			return -EFAULT;
-		call->values[i] = last - first;
-	}
-	return 0;
+	return with_table(read_after, call);
 }
 
-static noinline int mark_call(unsigned int command, const struct rawpmc_frame __user *frame)
+int rawpmc_call_begin(struct rawpmc_open_call *call)
 {
-	const struct rawpmc_region __user *region;
-	struct call call;
-	s32 name_offset;
-	u64 address;
-	int err;
-
-	if (get_user(address, &frame->region))
-		return -EFAULT;
-	region = u64_to_user_ptr(address);
-	if (get_user(call.index, &region->index) || get_user(name_offset, &region->name_offset))
-		return -EFAULT;
-	err = read_name(&call.mark, (const char __user *)region + name_offset);
-	if (err)
-		return err;
-	if (command == RAWPMC_IOC_CALL_END)
-		return take_counts(&call, (const u64 __user *)(frame + 1)) ?:
-			       with_table(end_call, &call);
-	if (call.mark.long_name && rawpmc_regions_keep_name(call.index, call.mark.long_name))
-		return reject_name(-ENOBUFS);
-	return with_table(begin_call, &call);
+	return with_table(begin_call, call);
 }
 
-static int open_table(struct rawpmc_regions_info __user *arg)
+int rawpmc_call_end(struct rawpmc_open_call *call)
 {
-	struct rawpmc_regions_info info;
-	int err = rawpmc_copy_request(&info, sizeof(info), RAWPMC_REGIONS_INFO_SIZE_V1, arg);
-
-	return err ?: rawpmc_regions_open(&info) ?: rawpmc_copy_reply(arg, &info, sizeof(info));
-}
-
-long rawpmc_mark_ioctl(struct file *file, unsigned int command, unsigned long arg)
-{
-	enum rawpmc_record_type type;
-	struct mark mark;
-	int err;
-
-	switch (command) {
-	case RAWPMC_IOC_MARK:
-	case RAWPMC_IOC_MARK_ALL:
-		type = RAWPMC_RECORD_MARK;
-		break;
-	case RAWPMC_IOC_REGION_BEGIN:
-		type = RAWPMC_RECORD_REGION_BEGIN;
-		break;
-	case RAWPMC_IOC_REGION_END:
-		type = RAWPMC_RECORD_REGION_END;
-		break;
-	case RAWPMC_IOC_OPEN_REGIONS:
-		return open_table((void __user *)arg);
-	case RAWPMC_IOC_READ_BEFORE:
-	case RAWPMC_IOC_READ_AFTER:
-		return read_frame(command, (void __user *)arg);
-	case RAWPMC_IOC_CALL_BEGIN:
-	case RAWPMC_IOC_CALL_END:
-		return mark_call(command, (void __user *)arg);
-	default:
-		return -ENOTTY;
-	}
-
-	err = read_name(&mark, (const char __user *)arg);
-	if (err)
-		return reject_name(err);
-	return command == RAWPMC_IOC_MARK_ALL ? mark_all(&mark) : mark_thread(type, &mark);
+	return with_table(end_call, call);
 }

@@ -9,7 +9,7 @@
 #include <linux/math64.h>
 #include <asm/nmi.h>
 
-#include "measurement.h"
+#include "measurement_state.h"
 #include "pmu/pmi.h"
 #include "snapshot/snapshot.h"
 
@@ -26,9 +26,11 @@
  * Events since the overflow was due. The trigger loses those between its read and
  * its restart; a reference counter loses none, so with one even that does not add up.
  */
-static __always_inline u64 skid_of(const struct rawpmc_trigger *trigger, u64 count)
+static __always_inline u64 skid_of(const struct rawpmc_cpu *cpu, u64 count)
 {
-	return trigger->reference ? *trigger->reference - trigger->due : count & trigger->mask;
+	const u64 *reference = cpu->overflow.reference;
+
+	return reference ? *reference - cpu->overflow.due : count & cpu->counters.pmi.mask;
 }
 
 static bool rotates(const struct rawpmc_cpu *cpu)
@@ -40,7 +42,7 @@ static bool rotates(const struct rawpmc_cpu *cpu)
 
 static u64 next_period(struct rawpmc_cpu *cpu)
 {
-	u64 period = cpu->trigger.period * cpu->trigger.backoff;
+	u64 period = cpu->overflow.period * cpu->overflow.backoff;
 
 	if (rotates(cpu))
 		period = rawpmc_rotation_jitter(cpu, period);
@@ -52,60 +54,80 @@ static u64 next_period(struct rawpmc_cpu *cpu)
  * room. A skid that outgrows the period shows a cost that lies outside this handler,
  * in the hypervisor or in other handlers, which the clock here does not.
  */
-static void throttle(struct rawpmc_trigger *trigger, u64 now, u64 skid)
+static void throttle(struct rawpmc_cpu *cpu, u64 now, u64 skid)
 {
-	u64 period = trigger->period * trigger->backoff;
-	u64 gap_ns = now - trigger->last_ns;
+	struct rawpmc_overflow *overflow = &cpu->overflow;
+	const struct rawpmc_pmi *pmi = &cpu->counters.pmi;
+	u64 period = overflow->period * overflow->backoff;
+	u64 gap_ns = now - pmi->last_ns;
 
-	if (gap_ns < trigger->min_gap_ns ||
-	    skid + rawpmc_trigger_margin(trigger, period) > period) {
+	if (gap_ns < overflow->min_gap_ns || skid + rawpmc_pmi_margin(pmi, period) > period) {
 		if (period <= RAWPMC_MAX_PERIOD / 2)
-			trigger->backoff *= 2;
-	} else if (gap_ns > 4 * trigger->min_gap_ns && skid < period / 4 && trigger->backoff > 1) {
-		trigger->backoff /= 2;
+			overflow->backoff *= 2;
+	} else if (gap_ns > 4 * overflow->min_gap_ns && skid < period / 4 &&
+		   overflow->backoff > 1) {
+		overflow->backoff /= 2;
 	}
 }
 
 /* The skid of an overflow that did not interrupt says nothing about the handler's cost. */
 static void reload(struct rawpmc_cpu *cpu, u64 now, bool interrupted)
 {
-	struct rawpmc_trigger *trigger = &cpu->trigger;
-	u64 count = rawpmc_rdpmc(trigger->rdpmc) + trigger->bias + trigger->rounding;
-	u64 skid = skid_of(trigger, count);
+	struct rawpmc_overflow *overflow = &cpu->overflow;
+	struct rawpmc_pmi *pmi = &cpu->counters.pmi;
+	u64 count = rawpmc_rdpmc(pmi->rdpmc) + overflow->bias + pmi->rounding;
+	u64 skid = skid_of(cpu, count);
 	u64 period, least;
 
 	/* A reference that lost counts, or an overflow that was not due or is long past. */
 	if (skid > RAWPMC_MAX_PERIOD) {
-		trigger->due += skid;
+		overflow->due += skid;
 		skid = 0;
 	}
 	if (interrupted)
-		throttle(trigger, now, skid);
+		throttle(cpu, now, skid);
 	period = next_period(cpu);
-	least = skid + rawpmc_trigger_margin(trigger, period);
-	if (trigger->backoff > 1 || (interrupted && least > period))
+	least = skid + rawpmc_pmi_margin(pmi, period);
+	if (overflow->backoff > 1 || (interrupted && least > period))
 		cpu->record.tally.throttled++;
 	if (least > period)
 		period = min(DIV64_U64_ROUND_UP(least, period) * period, skid + RAWPMC_MAX_PERIOD);
 
-	trigger->due += period;
-	if (rawpmc_trigger_set(trigger, period - skid) || rawpmc_freeze_thaw(&cpu->counters))
+	overflow->due += period;
+	overflow->bias = 0;
+	if (rawpmc_pmi_set(pmi, period - skid) || rawpmc_freeze_thaw(&cpu->counters))
 		rawpmc_cpu_lose(cpu);
+}
+
+/* What is due starts afresh after a pause, and the period is then not known. */
+static void add_period(struct rawpmc_overflow *overflow, struct rawpmc_record *record)
+{
+	u64 period = overflow->due - overflow->sampled_due;
+
+	overflow->sampled_due = overflow->due;
+	if (period > overflow->period && period <= 2 * RAWPMC_MAX_PERIOD)
+		*(u64 *)rawpmc_record_add_part(record, RAWPMC_PART_PERIOD, sizeof(u64)) = period;
 }
 
 /* Everything that an overflow can involve. The totals are those of @now; see defer() for @ip. */
 static noinline void overflow_slow(struct rawpmc_cpu *cpu, u64 now, unsigned long ip,
 				   struct pt_regs *regs)
 {
-	struct rawpmc_trigger *trigger = &cpu->trigger;
-	bool review = now >= trigger->review_ns;
+	struct rawpmc_overflow *overflow = &cpu->overflow;
+	struct rawpmc_pmi *pmi = &cpu->counters.pmi;
+	bool review = now >= overflow->review_ns;
 	bool fast;
 
 	if (rotates(cpu)) {
 		rawpmc_rotate(cpu);
 	} else {
-		rawpmc_publish_sample(cpu, RAWPMC_RECORD_OVERFLOW, ip, regs);
-		rawpmc_cpu_check_threshold(cpu);
+		struct rawpmc_record *record =
+			rawpmc_publish_begin_sample(cpu, RAWPMC_RECORD_OVERFLOW, ip, regs);
+
+		if (cpu->measurement->params.flags & RAWPMC_CONFIG_PERIOD)
+			add_period(overflow, record);
+		rawpmc_publish_commit(cpu);
+		rawpmc_threshold_check(cpu);
 	}
 	if (!cpu->running)
 		return;
@@ -118,14 +140,13 @@ static noinline void overflow_slow(struct rawpmc_cpu *cpu, u64 now, unsigned lon
 
 	reload(cpu, now, ip);
 	if (review) {
-		trigger->min_gap_ns =
+		overflow->min_gap_ns =
 			max(RAWPMC_MIN_OVERFLOW_GAP_NS, COST_FACTOR * (rawpmc_now(cpu) - now));
-		trigger->review_ns = now + RAWPMC_CHECK_NS;
+		overflow->review_ns = now + RAWPMC_CHECK_NS;
 	}
-	trigger->last_ns = now;
-	fast = !cpu->slow_samples && !rotates(cpu) && trigger->backoff == 1 &&
-	       trigger->alignment == 1;
-	trigger->fast_until_ns = fast ? trigger->review_ns : 0;
+	pmi->last_ns = now;
+	fast = !cpu->slow_samples && !rotates(cpu) && overflow->backoff == 1 && pmi->alignment == 1;
+	overflow->fast_until_ns = fast ? overflow->review_ns : 0;
 }
 
 /*
@@ -134,23 +155,23 @@ static noinline void overflow_slow(struct rawpmc_cpu *cpu, u64 now, unsigned lon
  */
 static void defer(struct rawpmc_cpu *cpu, u64 count, unsigned long ip)
 {
-	struct rawpmc_trigger *trigger = &cpu->trigger;
+	struct rawpmc_overflow *overflow = &cpu->overflow;
 
-	trigger->bias = count + FAR_AHEAD;
-	trigger->deferred_ip = ip;
-	rawpmc_trigger_load(trigger, FAR_AHEAD);
+	overflow->bias = count + FAR_AHEAD;
+	overflow->deferred_ip = ip;
+	rawpmc_pmi_load(&cpu->counters.pmi, FAR_AHEAD);
 	WRITE_ONCE(cpu->deferred, true);
 }
 
-void rawpmc_overflow_run_deferred(struct rawpmc_cpu *cpu)
+static void overflow_run_deferred(struct rawpmc_cpu *cpu)
 {
 	do {
 		rawpmc_snapshot_enter(cpu);
 		WRITE_ONCE(cpu->deferred, false);
 		if (cpu->running && cpu->loaded) {
-			cpu->record.tally.interrupts += !!cpu->trigger.deferred_ip;
+			cpu->record.tally.interrupts += !!cpu->overflow.deferred_ip;
 			rawpmc_update_totals(cpu, rawpmc_now(cpu));
-			overflow_slow(cpu, cpu->record.time_ns, cpu->trigger.deferred_ip, NULL);
+			overflow_slow(cpu, cpu->record.time_ns, cpu->overflow.deferred_ip, NULL);
 		}
 		barrier();
 		WRITE_ONCE(cpu->busy, false);
@@ -164,7 +185,7 @@ void rawpmc_overflow_run_deferred(struct rawpmc_cpu *cpu)
 static noinline int nmi_without_overflow(void)
 {
 	struct rawpmc_nmi_state *state = this_cpu_ptr(&rawpmc_nmi_state);
-	bool masked = state->armed && rawpmc_trigger_unmask();
+	bool masked = state->armed && rawpmc_pmi_unmask();
 
 	if (!state->expected || (!masked && time_after(jiffies, state->expected_until))) {
 		state->others++;
@@ -176,9 +197,9 @@ static noinline int nmi_without_overflow(void)
 
 static noinline int nmi_in_snapshot(struct rawpmc_cpu *cpu, struct pt_regs *regs)
 {
-	u64 count = rawpmc_rdpmc(cpu->trigger.rdpmc);
+	u64 count = rawpmc_rdpmc(cpu->counters.pmi.rdpmc);
 
-	if (count & cpu->trigger.sign)
+	if (count & cpu->counters.pmi.sign)
 		return nmi_without_overflow();
 	defer(cpu, count, regs->ip);
 	return NMI_HANDLED;
@@ -187,34 +208,38 @@ static noinline int nmi_in_snapshot(struct rawpmc_cpu *cpu, struct pt_regs *regs
 /* Nothing interrupts an NMI, so it need not mark the CPU busy itself. */
 static int overflow_nmi(unsigned int type, struct pt_regs *regs)
 {
-	struct rawpmc_cpu *cpu = this_cpu_read(rawpmc_nmi_state.armed);
-	struct rawpmc_trigger *trigger;
+	struct rawpmc_counters *armed = this_cpu_read(rawpmc_nmi_state.armed);
+	struct rawpmc_overflow *overflow;
+	struct rawpmc_pmi *pmi;
+	struct rawpmc_cpu *cpu;
 	u64 now, count, skid;
 
-	if (unlikely(!cpu))
+	if (unlikely(!armed))
 		return nmi_without_overflow();
+	cpu = container_of(armed, struct rawpmc_cpu, counters);
 	if (unlikely(cpu->busy))
 		return nmi_in_snapshot(cpu, regs);
 
 	/* An update does no harm in someone else's NMI, and so one read of the trigger will do. */
-	trigger = &cpu->trigger;
+	overflow = &cpu->overflow;
+	pmi = &cpu->counters.pmi;
 	now = rawpmc_now(cpu);
 	rawpmc_update_totals(cpu, now);
-	count = rawpmc_rdpmc(trigger->rdpmc);
-	if (unlikely(count & trigger->sign))
+	count = rawpmc_rdpmc(pmi->rdpmc);
+	if (unlikely(count & pmi->sign))
 		return nmi_without_overflow();
 
 	cpu->record.tally.interrupts++;
-	skid = skid_of(trigger, count);
-	if (unlikely(now >= trigger->fast_until_ns ||
-		     now - trigger->last_ns < trigger->min_gap_ns || skid > trigger->max_skid)) {
+	skid = skid_of(cpu, count);
+	if (unlikely(now >= overflow->fast_until_ns || now - pmi->last_ns < overflow->min_gap_ns ||
+		     skid > overflow->max_skid)) {
 		overflow_slow(cpu, now, regs->ip, regs);
 		return NMI_HANDLED;
 	}
 
-	trigger->due += trigger->period;
-	trigger->last_ns = now;
-	if (unlikely(rawpmc_trigger_load(trigger, trigger->period - skid)))
+	overflow->due += overflow->period;
+	pmi->last_ns = now;
+	if (unlikely(rawpmc_pmi_load(pmi, overflow->period - skid)))
 		rawpmc_cpu_lose(cpu);
 	rawpmc_publish_begin(cpu, RAWPMC_RECORD_OVERFLOW);
 	rawpmc_publish_commit(cpu);
@@ -230,45 +255,47 @@ static int overflow_nmi(unsigned int type, struct pt_regs *regs)
 static int unknown_nmi(unsigned int type, struct pt_regs *regs)
 {
 	struct rawpmc_nmi_state *state = this_cpu_ptr(&rawpmc_nmi_state);
-	struct rawpmc_cpu *cpu = state->armed;
+	const struct rawpmc_counters *armed = state->armed;
 
 	/* overflow_nmi() has just counted this one. */
-	if (!cpu || !state->others || !--state->others)
+	if (!armed || !state->others || !--state->others)
 		return NMI_DONE;
-	if (state->excused_ns == cpu->trigger.last_ns ||
-	    ktime_get_mono_fast_ns() - cpu->trigger.last_ns > RAWPMC_LATE_NMI_MS * NSEC_PER_MSEC)
+	if (state->excused_ns == armed->pmi.last_ns ||
+	    ktime_get_mono_fast_ns() - armed->pmi.last_ns > RAWPMC_LATE_NMI_MS * NSEC_PER_MSEC)
 		return NMI_DONE;
-	state->excused_ns = cpu->trigger.last_ns;
+	state->excused_ns = armed->pmi.last_ns;
 	return NMI_HANDLED;
 }
 
 /* Is the overflow after this one due as well? With a reference, a stalled trigger shows too. */
-static bool period_missed(const struct rawpmc_trigger *trigger, u64 count)
+static bool period_missed(const struct rawpmc_cpu *cpu, u64 count)
 {
-	s64 skid = skid_of(trigger, count);
+	const struct rawpmc_overflow *overflow = &cpu->overflow;
+	s64 skid = skid_of(cpu, count);
 
-	if (!trigger->reference && (count & trigger->sign))
+	if (!overflow->reference && (count & cpu->counters.pmi.sign))
 		return false;
-	return skid > max_t(s64, trigger->period * trigger->backoff, MAX_DRIFT);
+	return skid > max_t(s64, overflow->period * overflow->backoff, MAX_DRIFT);
 }
 
 /*
  * The timer's look for an overflow that did not interrupt, on fresh totals. Returns
  * when to look again: soon while overflows are coming, and seldom on a quiet CPU.
  */
-u64 rawpmc_overflow_poll(struct rawpmc_cpu *cpu, u64 now)
+static u64 overflow_poll(struct rawpmc_cpu *cpu, u64 now)
 {
-	struct rawpmc_trigger *trigger = &cpu->trigger;
-	u64 count = rawpmc_rdpmc(trigger->rdpmc);
-	bool overflowed = !(count & trigger->sign);
+	struct rawpmc_overflow *overflow = &cpu->overflow;
+	struct rawpmc_pmi *pmi = &cpu->counters.pmi;
+	u64 count = rawpmc_rdpmc(pmi->rdpmc);
+	bool overflowed = !(count & pmi->sign);
 
-	if (READ_ONCE(cpu->deferred) || !(overflowed || period_missed(trigger, count))) {
-		rawpmc_trigger_unmask();
-		return now + (now - trigger->last_ns < RAWPMC_CHECK_NS ? RAWPMC_POLL_TRIGGER_NS :
-									 RAWPMC_CHECK_NS);
+	if (READ_ONCE(cpu->deferred) || !(overflowed || period_missed(cpu, count))) {
+		rawpmc_pmi_unmask();
+		return now + (now - pmi->last_ns < RAWPMC_CHECK_NS ? RAWPMC_POLL_TRIGGER_NS :
+								     RAWPMC_CHECK_NS);
 	}
-	if (trigger->seen_due != trigger->due) {
-		trigger->seen_due = trigger->due;
+	if (overflow->seen_due != overflow->due) {
+		overflow->seen_due = overflow->due;
 		return now + GRACE_NS;
 	}
 
@@ -277,36 +304,114 @@ u64 rawpmc_overflow_poll(struct rawpmc_cpu *cpu, u64 now)
 	if (cpu->loaded) {
 		rawpmc_flag_lost_overflow(cpu);
 		if (overflowed)
-			rawpmc_trigger_expect_nmi();
+			rawpmc_pmi_expect_nmi();
 		defer(cpu, count, 0);
 	}
 	return now + RAWPMC_POLL_TRIGGER_NS;
 }
 
 /* Before a halt, on fresh totals: flag snapshots that the timer had no time to miss. */
-void rawpmc_overflow_finish(struct rawpmc_cpu *cpu)
+static void overflow_drain(struct rawpmc_cpu *cpu)
 {
-	struct rawpmc_trigger *trigger = &cpu->trigger;
-
-	if (period_missed(trigger, rawpmc_rdpmc(trigger->rdpmc)) && !READ_ONCE(cpu->deferred))
+	if (period_missed(cpu, rawpmc_rdpmc(cpu->counters.pmi.rdpmc)) && !READ_ONCE(cpu->deferred))
 		rawpmc_flag_lost_overflow(cpu);
 }
 
-int rawpmc_overflow_start(struct rawpmc_cpu *cpu)
+static int load(struct rawpmc_cpu *cpu, u64 remaining)
 {
-	return rawpmc_trigger_arm(cpu, next_period(cpu));
+	cpu->overflow.bias = 0;
+	return rawpmc_pmi_arm(&cpu->counters, remaining, cpu->counting);
 }
+
+static int start_period(struct rawpmc_cpu *cpu, u64 period)
+{
+	struct rawpmc_overflow *overflow = &cpu->overflow;
+
+	overflow->due = period + (overflow->reference ? *overflow->reference : 0);
+	cpu->counters.pmi.last_ns = cpu->record.time_ns;
+	return load(cpu, period);
+}
+
+/* On shared counters, go on where the measurement's last thread on this CPU left the period. */
+static int overflow_arm(struct rawpmc_cpu *cpu)
+{
+	u64 remaining = cpu->overflow.remaining;
+
+	return remaining ? load(cpu, remaining) : start_period(cpu, next_period(cpu));
+}
+
+static void overflow_disarm(struct rawpmc_cpu *cpu)
+{
+	rawpmc_pmi_disarm(&cpu->counters, !cpu->lost);
+}
+
+/* An overflow that has not been served yet comes again, soon after the next arming. */
+static void overflow_suspend(struct rawpmc_cpu *cpu)
+{
+	const struct rawpmc_pmi *pmi = &cpu->counters.pmi;
+	u64 count, remaining = 0;
+
+	overflow_disarm(cpu);
+	count = rawpmc_rdpmc(pmi->rdpmc);
+	if ((count & pmi->sign) && !READ_ONCE(cpu->deferred))
+		remaining = -count & pmi->mask;
+	cpu->overflow.remaining = clamp_t(u64, remaining, pmi->min_remaining, RAWPMC_MAX_PERIOD);
+}
+
+static int overflow_gate(struct rawpmc_cpu *cpu)
+{
+	return rawpmc_counters_gate_trigger(&cpu->counters, cpu->counting);
+}
+
+static const u64 *find_reference(struct rawpmc_cpu *cpu)
+{
+	const struct rawpmc_counters *counters = &cpu->counters;
+	unsigned int i;
+
+	for (i = 0; i < cpu->nr_events; i++) {
+		const struct rawpmc_event *event = &counters->events[i];
+
+		if (rawpmc_event_uses_counter(event) && event->select == counters->trigger_select &&
+		    !event->extra && hweight32(event->sets) == cpu->measurement->params.nr_sets)
+			return &cpu->totals[i];
+	}
+	return NULL;
+}
+
+static void overflow_prepare(struct rawpmc_cpu *cpu)
+{
+	struct rawpmc_overflow *overflow = &cpu->overflow;
+	u64 period = cpu->measurement->params.period;
+
+	rawpmc_pmi_init(&cpu->counters);
+	overflow->period = period;
+	overflow->max_skid = period - rawpmc_pmi_margin(&cpu->counters.pmi, period);
+	overflow->min_gap_ns = RAWPMC_MIN_OVERFLOW_GAP_NS;
+	overflow->backoff = 1;
+	overflow->reference = find_reference(cpu);
+}
+
+const struct rawpmc_trigger rawpmc_overflow_trigger = {
+	.prepare = overflow_prepare,
+	.arm = overflow_arm,
+	.disarm = overflow_disarm,
+	.suspend = overflow_suspend,
+	.gate = overflow_gate,
+	.poll = overflow_poll,
+	.drain = overflow_drain,
+	.run_deferred = overflow_run_deferred,
+};
 
 /* Start afresh, as that also deals with an overflow whose NMI has yet to come. */
 int rawpmc_overflow_preset(struct rawpmc_cpu *cpu, u64 events)
 {
 	if (!cpu->loaded)
 		return -EAGAIN;
-	rawpmc_trigger_disarm(cpu);
+	overflow_disarm(cpu);
 	/* The snapshot for an earlier overflow would reload the trigger. */
 	WRITE_ONCE(cpu->deferred, false);
 	rawpmc_update_totals(cpu, rawpmc_now(cpu));
-	if (rawpmc_trigger_arm(cpu, events)) {
+	if (start_period(cpu, events)) {
 		rawpmc_cpu_lose(cpu);
 		return -EAGAIN;
 	}

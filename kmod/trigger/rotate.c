@@ -6,7 +6,7 @@
 #include <linux/hash.h>
 #include <linux/math64.h>
 
-#include "measurement.h"
+#include "measurement_state.h"
 #include "snapshot/snapshot.h"
 
 /* Uniform in [0, limit). */
@@ -31,7 +31,7 @@ static unsigned int draw_set(struct rawpmc_rotation *rotation, unsigned int nr_s
 	return rotation->order[position];
 }
 
-void rawpmc_rotation_init(struct rawpmc_cpu *cpu)
+void rawpmc_rotation_prepare(struct rawpmc_cpu *cpu)
 {
 	const struct rawpmc_params *params = &cpu->measurement->params;
 	struct rawpmc_rotation *rotation = &cpu->rotation;
@@ -75,5 +75,5 @@ void rawpmc_rotate(struct rawpmc_cpu *cpu)
 
 	/* Where neither ticks nor overflow snapshots end the intervals, the slices do. */
 	if (!params->interval_ns && !(params->period && params->slice_ns))
-		rawpmc_cpu_check_threshold(cpu);
+		rawpmc_threshold_check(cpu);
 }

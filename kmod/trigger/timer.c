@@ -8,9 +8,8 @@
 #include <asm/irq_regs.h>
 #include <asm/ptrace.h>
 
-#include "measurement.h"
+#include "measurement_state.h"
 #include "snapshot/snapshot.h"
-#include "source/sources.h"
 #include "task/self.h"
 
 /* Hard, so that it stays an interrupt on PREEMPT_RT. */
@@ -81,8 +80,9 @@ static void tick(struct rawpmc_cpu *cpu, u64 now)
 	struct pt_regs *regs = get_irq_regs();
 
 	note_lateness(cpu, now);
-	rawpmc_publish_sample(cpu, RAWPMC_RECORD_TICK, regs ? regs->ip : 0, regs);
-	rawpmc_cpu_check_threshold(cpu);
+	rawpmc_publish_begin_sample(cpu, RAWPMC_RECORD_TICK, regs ? regs->ip : 0, regs);
+	rawpmc_publish_commit(cpu);
+	rawpmc_threshold_check(cpu);
 	next_tick(cpu);
 	if (cpu->timer.streak >= STREAK_LIMIT)
 		throttle(cpu);
@@ -96,7 +96,7 @@ static bool poll_needs_alarm(const struct rawpmc_cpu *cpu, u64 now)
 
 	if (cpu->lost || (timer->interval_ns && now + timer->interval_ns <= timer->poll_ns))
 		return false;
-	return counters->trigger ||
+	return cpu->trigger ||
 	       (counters->bits && (counters->pmu.info.features & RAWPMC_PMU_HYPERVISOR));
 }
 
@@ -124,18 +124,18 @@ static void poll_hardware(struct rawpmc_cpu *cpu, u64 now)
 	rawpmc_update_totals(cpu, now);
 	if (check)
 		rawpmc_stall_check(cpu, now, get_irq_regs());
-	if (cpu->counters.trigger)
-		cpu->timer.poll_ns = rawpmc_overflow_poll(cpu, now);
+	if (cpu->trigger)
+		cpu->timer.poll_ns = cpu->trigger->poll(cpu, now);
 }
 
 /* Halt, after a last look for the overflows that the timer would have found missing. */
 void rawpmc_timer_finish(struct rawpmc_cpu *cpu, enum rawpmc_record_type type)
 {
-	if (cpu->counters.trigger) {
+	if (cpu->trigger) {
 		rawpmc_cpu_check(cpu, rawpmc_now(cpu));
 		rawpmc_update_totals(cpu, rawpmc_now(cpu));
 		if (cpu->loaded)
-			rawpmc_overflow_finish(cpu);
+			cpu->trigger->drain(cpu);
 	}
 	rawpmc_cpu_halt(cpu, type);
 }
@@ -145,7 +145,7 @@ static void do_housekeeping(struct rawpmc_cpu *cpu, u64 now)
 	struct rawpmc_timer *timer = &cpu->timer;
 
 	if (now >= timer->end_ns) {
-		/* The last record stands in for a tick that is due with it. */
+		/* The last record takes the place of a tick that is due with it. */
 		if (now >= timer->deadline_ns)
 			note_lateness(cpu, now);
 		rawpmc_timer_finish(cpu, RAWPMC_RECORD_STOP);
@@ -177,7 +177,7 @@ static noinline enum hrtimer_restart fire_slow(struct rawpmc_cpu *cpu, u64 now)
 			tick(cpu, now);
 	}
 	/* The readings in the page must not fall a whole wrap behind. */
-	if (cpu->self)
+	if (cpu->task.self)
 		rawpmc_self_publish(cpu);
 	rawpmc_snapshot_leave(cpu);
 	return cpu->running ? fire_again(&cpu->timer) : HRTIMER_NORESTART;
@@ -204,10 +204,11 @@ static enum hrtimer_restart timer_fire(struct hrtimer *hrtimer)
 	return fire_again(timer);
 }
 
-void rawpmc_timer_init(struct rawpmc_cpu *cpu)
+/* @wrap_ns is the longest that the counters can go unread. */
+void rawpmc_timer_prepare(struct rawpmc_cpu *cpu, u64 wrap_ns)
 {
 	cpu->timer.interval_ns = cpu->measurement->params.interval_ns;
-	cpu->timer.wrap_ns = min(cpu->timer.wrap_ns, rawpmc_sources_wrap_ns(cpu));
+	cpu->timer.wrap_ns = min(wrap_ns, rawpmc_sources_wrap_ns(cpu));
 	hrtimer_setup(&cpu->timer.hrtimer, timer_fire, CLOCK_MONOTONIC, TIMER_MODE);
 }
 
@@ -225,7 +226,13 @@ void rawpmc_timer_start(struct rawpmc_cpu *cpu, u64 now)
 		timer->deadline_ns = measurement->start_ns + cpu->record.tick * timer->interval_ns;
 		skip_ticks(cpu, min(now + timer->interval_ns, timer->end_ns));
 	}
-	timer->poll_ns = now + (cpu->counters.trigger ? RAWPMC_POLL_TRIGGER_NS : RAWPMC_CHECK_NS);
+	timer->poll_ns = now + (cpu->trigger ? RAWPMC_POLL_TRIGGER_NS : RAWPMC_CHECK_NS);
 	plan_housekeeping(cpu, now);
 	hrtimer_start(&timer->hrtimer, min(timer->deadline_ns, timer->alarm_ns), TIMER_MODE);
+}
+
+/* A hard timer of this CPU cannot be running now. Left queued, it would migrate. */
+void rawpmc_timer_cancel(struct rawpmc_cpu *cpu)
+{
+	hrtimer_try_to_cancel(&cpu->timer.hrtimer);
 }

@@ -4,15 +4,16 @@
 #include <linux/tick.h>
 #include <linux/uaccess.h>
 
-#include "measurement.h"
+#include "measurement/cpu.h"
+#include "measurement/measurement.h"
 #include "measurement/reserve.h"
-#include "source/sources.h"
 #include "task/cgroups.h"
 #include "task/mappings.h"
 #include "task/regions.h"
 #include "task/self.h"
 #include "task/split.h"
 #include "task/tracker.h"
+#include "user/config.h"
 
 #define NEED_IP                                                                 \
 	(RAWPMC_CONFIG_KERNEL_IP | RAWPMC_CONFIG_PERIOD | RAWPMC_CONFIG_STACK | \
@@ -270,7 +271,7 @@ static int take_cpu_config(struct rawpmc_measurement *measurement, struct rawpmc
 		rawpmc_ring_put(ring);
 		return -ENOMEM;
 	}
-	cpu->assumed = assumed;
+	cpu->owner.assumed = assumed;
 	measurement->cpus[measurement->nr_cpus++] = cpu;
 	return rawpmc_split_create(cpu) ?: take_events(measurement, cpu, &request.base, config);
 }

@@ -7,12 +7,13 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
-#include "measurement.h"
+#include "measurement/measurement.h"
 #include "measurement/reserve.h"
 #include "task/mappings.h"
 #include "task/self.h"
-#include "trigger/mark.h"
+#include "user/config.h"
 #include "user/device.h"
+#include "user/mark.h"
 #include "user/reader.h"
 #include "user/request.h"
 

@@ -14,11 +14,11 @@
 #include "snapshot/ring.h"
 #include "task/regions.h"
 #include "task/tracker.h"
-#include "trigger/mark.h"
+#include "user/mark.h"
 
 static struct proc_dir_entry *proc_entry;
 /* Mappings hold this empty file, and so neither the module nor the file that they were made from. */
-static struct file *stand_in;
+static struct file *backing_file;
 
 /* Values are not reused, so a program cannot mistake one open file's for another's. */
 static void note_close(u32 *page)
@@ -77,7 +77,7 @@ static int mark_mmap(struct file *file, struct vm_area_struct *vma)
 	int err = map_pages(file, vma);
 
 	if (!err)
-		vma_set_file(vma, stand_in);
+		vma_set_file(vma, backing_file);
 	return err;
 }
 
@@ -117,23 +117,23 @@ int rawpmc_mark_init(void)
 
 	if (err)
 		return err;
-	stand_in = shmem_file_setup("rawpmc-mark", 0, EMPTY_VMA_FLAGS);
-	err = PTR_ERR_OR_ZERO(stand_in);
+	backing_file = shmem_file_setup("rawpmc-mark", 0, EMPTY_VMA_FLAGS);
+	err = PTR_ERR_OR_ZERO(backing_file);
 	if (err)
 		goto exit_trackers;
 	/* Or one program's MADV_REMOVE would punch a hole in the mappings of all others. */
-	inode_set_flags(file_inode(stand_in), S_IMMUTABLE, S_IMMUTABLE);
+	inode_set_flags(file_inode(backing_file), S_IMMUTABLE, S_IMMUTABLE);
 	err = misc_register(&device);
 	if (err)
-		goto put_stand_in;
+		goto put_backing_file;
 	proc_entry = proc_create("rawpmc-mark", PROC_MODE, NULL, &proc_ops);
 	if (proc_entry)
 		return 0;
 
 	err = -ENOMEM;
 	misc_deregister(&device);
-put_stand_in:
-	fput(stand_in);
+put_backing_file:
+	fput(backing_file);
 exit_trackers:
 	rawpmc_trackers_exit();
 	return err;
@@ -144,7 +144,7 @@ void rawpmc_mark_exit(void)
 	proc_remove(proc_entry);
 	misc_deregister(&device);
 	WRITE_ONCE(*rawpmc_nr_trackers, RAWPMC_MARK_UNLOADED);
-	fput(stand_in);
+	fput(backing_file);
 	rawpmc_regions_exit();
 	rawpmc_trackers_exit();
 }

@@ -7,7 +7,7 @@
 #include <linux/uaccess.h>
 
 #include "common/quota.h"
-#include "measurement.h"
+#include "measurement/measurement.h"
 #include "user/reader.h"
 
 static enum hrtimer_restart look_again(struct hrtimer *timer)

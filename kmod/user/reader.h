@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef RAWPMC_READER_H
-#define RAWPMC_READER_H
+#ifndef RAWPMC_USER_READER_H
+#define RAWPMC_USER_READER_H
 
 #include <linux/hrtimer.h>
 #include <linux/poll.h>
@@ -20,4 +20,4 @@ void rawpmc_reader_destroy(struct rawpmc_reader *reader);
 ssize_t rawpmc_reader_read(struct rawpmc_reader *reader, char __user *buffer, size_t size);
 __poll_t rawpmc_reader_poll(struct rawpmc_reader *reader, struct file *file, poll_table *table);
 
-#endif /* RAWPMC_READER_H */
+#endif /* RAWPMC_USER_READER_H */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The arguments of ioctls that may grow. */
-#ifndef RAWPMC_REQUEST_H
-#define RAWPMC_REQUEST_H
+#ifndef RAWPMC_USER_REQUEST_H
+#define RAWPMC_USER_REQUEST_H
 
 #include <linux/uaccess.h>
 
@@ -29,4 +29,4 @@ static inline int rawpmc_copy_reply(void __user *arg, const void *reply, size_t 
 	return copy_to_user(arg, reply, min_t(size_t, size, *(const u32 *)reply)) ? -EFAULT : 0;
 }
 
-#endif /* RAWPMC_REQUEST_H */
+#endif /* RAWPMC_USER_REQUEST_H */

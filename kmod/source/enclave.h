@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * SGX enclaves. An interrupt or a fault inside one forces an asynchronous exit: the
+ * CPU saves the registers in the enclave's state save area (SSA), and shows the
+ * kernel made-up ones, with which the host program will resume it.
+ */
+#ifndef RAWPMC_SOURCE_ENCLAVE_H
+#define RAWPMC_SOURCE_ENCLAVE_H
+
+#include <linux/mm.h>
+#include <linux/ptrace.h>
+
+#include "pmu/pmu.h"
+
+struct rawpmc_cpu;
+
+#define RAWPMC_ERESUME 3
+
+/* A system call also leaves its return address in RCX, but then R11 holds the flags. */
+static inline bool rawpmc_left_enclave(struct pt_regs *regs)
+{
+#ifdef CONFIG_X86_64
+	return regs->ax == RAWPMC_ERESUME && regs->cx == regs->ip && user_mode(regs) && regs->bx &&
+	       PAGE_ALIGNED(regs->bx) && !(regs->dx | regs->si | regs->di | regs->r11);
+#else
+	return false;
+#endif
+}
+
+/* A thread's unbroken stay on a CPU. */
+struct rawpmc_timeslice {
+	const struct task_struct *task; /* a key, never followed */
+	unsigned long switches;
+	u64 address_space;
+};
+
+/* One CPU's watch for enclaves that suppress counting. */
+struct rawpmc_enclave_watch {
+	u32 status_msr; /* or 0 while it does not watch */
+	struct rawpmc_timeslice without_enclave; /* the latest in which that was read */
+};
+
+/* It does nothing on a CPU that has no enclaves. */
+static inline void rawpmc_enclave_watch(struct rawpmc_enclave_watch *watch,
+					const struct rawpmc_pmu *pmu)
+{
+	if (pmu->info.features & RAWPMC_PMU_ENCLAVE)
+		watch->status_msr = pmu->family->global_status;
+}
+
+static inline void rawpmc_enclave_unwatch(struct rawpmc_enclave_watch *watch)
+{
+	watch->status_msr = 0;
+}
+
+/* Read the status next time, in case an unknown driver runs enclaves that leave no other sign. */
+static inline void rawpmc_enclave_forget(struct rawpmc_enclave_watch *watch)
+{
+	watch->without_enclave.task = NULL;
+}
+
+/* Whether an enclave has run since the last call. The status bit is sticky, so this clears it. */
+static inline bool rawpmc_enclave_test_and_clear(const struct rawpmc_enclave_watch *watch,
+						 const struct rawpmc_pmu *pmu)
+{
+	if (!(rawpmc_rdmsr_high(watch->status_msr) & upper_32_bits(GLOBAL_STATUS_ASCI)))
+		return false;
+	rawpmc_wrmsr(pmu->family->global_clear, GLOBAL_STATUS_ASCI);
+	return true;
+}
+
+/* In the snapshot section: note whether an enclave has suppressed counting. */
+void rawpmc_enclave_update(struct rawpmc_cpu *cpu);
+
+#endif /* RAWPMC_SOURCE_ENCLAVE_H */

@@ -1,0 +1,121 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The events that use no counter: what each kind is read from, and how far it reaches. */
+#ifndef RAWPMC_SOURCE_SOURCE_H
+#define RAWPMC_SOURCE_SOURCE_H
+
+#include <linux/kprobes.h>
+
+#include "common/hook.h"
+#include "source/enclave.h"
+
+struct rawpmc_measurement;
+struct rawpmc_probe;
+
+enum rawpmc_scope {
+	RAWPMC_SCOPE_THREAD, /* the CPU's, or in task scope the tracked threads' */
+	RAWPMC_SCOPE_CORE,
+	RAWPMC_SCOPE_PACKAGE,
+	RAWPMC_SCOPE_MACHINE,
+};
+
+enum rawpmc_unit {
+	RAWPMC_UNIT_EVENTS,
+	RAWPMC_UNIT_NANOSECONDS,
+	RAWPMC_UNIT_MICROJOULES,
+};
+
+/* One CPU's view of a probe. */
+struct rawpmc_reading {
+	u64 last;
+	u64 steps; /* of energy so far, in the hardware's own unit */
+	u32 msr; /* that it is read from, or 0 */
+	u8 unit_shift; /* energy counts in 2^-this joules */
+};
+
+/* Only @read is required. */
+struct rawpmc_source_ops {
+	/* Once for a measurement. Any error but -ENOMEM says that this kernel cannot count it. */
+	int (*start)(struct rawpmc_probe *probe, const struct rawpmc_event *event);
+	/* Then from any CPU. Returns whether the one that @info describes has the source. */
+	bool (*open)(const struct rawpmc_probe *probe, const struct rawpmc_pmu_info *info);
+	/* This CPU's running count, in any context. */
+	u64 (*read)(const struct rawpmc_probe *probe, u64 now);
+	/* After a start that succeeded. The probe's hooks and memory are freed without it. */
+	void (*stop)(struct rawpmc_probe *probe);
+};
+
+/* The hardware counters are not among these: the snapshot path has them in line. */
+struct rawpmc_source {
+	const struct rawpmc_source_ops *ops;
+	enum rawpmc_scope scope;
+	unsigned int width; /* bits, after which a reading wraps */
+	enum rawpmc_unit unit; /* of its total */
+	bool amd_has_one_for_each_core;
+};
+
+extern const struct rawpmc_source_ops rawpmc_page_fault_ops, rawpmc_context_switch_ops;
+extern const struct rawpmc_source_ops rawpmc_migration_ops, rawpmc_fault_kind_ops;
+extern const struct rawpmc_source_ops rawpmc_kfunc_ops;
+extern const struct rawpmc_source_ops rawpmc_msr_ops;
+extern const struct rawpmc_source_ops rawpmc_exit_ops, rawpmc_own_exit_ops;
+
+/* A source, as one event of one measurement. */
+struct rawpmc_probe {
+	const struct rawpmc_source *source;
+	unsigned int event;
+	unsigned int kind;
+	bool started;
+	struct rawpmc_reading __percpu *readings;
+	unsigned long __percpu *calls;
+	atomic64_t machine_calls; /* in place of those two, with RAWPMC_EVENT_MACHINE */
+	struct rawpmc_hook hooks[2];
+
+	/* tracepoints.c */
+	struct rawpmc_own_sum __percpu *own;
+	unsigned long *migrated; /* bit n: thread n has not run since it was moved */
+	/* kfunc.c */
+	struct kretprobe kretprobe; /* only its kprobe, unless it has a handler */
+};
+
+struct rawpmc_probes {
+	struct rawpmc_probe *all;
+	unsigned int count;
+	u64 machine; /* bit n: event n is machine-wide */
+};
+
+struct rawpmc_cpu_sources {
+	struct rawpmc_enclave_watch enclave;
+	unsigned long calls_missed; /* by all kprobes, at the last update */
+};
+
+static inline bool rawpmc_event_is_software(const struct rawpmc_event *event)
+{
+	return event->kind >= RAWPMC_EVENT_TIME;
+}
+
+/* NULL if @kind uses a counter, or is unknown. */
+const struct rawpmc_source *rawpmc_source_of(unsigned int kind);
+bool rawpmc_source_is_privileged(unsigned int kind);
+
+/* @events must outlast the probes. Destroy them after a failure too. */
+int rawpmc_probes_create(struct rawpmc_probes *probes, const struct rawpmc_event *events,
+			 unsigned int nr_events, int *refused_event);
+void rawpmc_probes_zero(struct rawpmc_probes *probes);
+void rawpmc_probes_destroy(struct rawpmc_probes *probes);
+/* A source's read, for those that count in @calls. */
+u64 rawpmc_probe_read_calls(const struct rawpmc_probe *probe, u64 now);
+
+/* Once the probes are created. A refusal is described in @config. */
+enum rawpmc_refusal rawpmc_sources_open(struct rawpmc_measurement *measurement,
+					struct rawpmc_config *config);
+/* Whether all that a CPU which was offline would show is shown by it or by another. */
+bool rawpmc_sources_cover(const struct rawpmc_cpu *cpu);
+/* The longest that the CPU's sources can go unread. */
+u64 rawpmc_sources_wrap_ns(const struct rawpmc_cpu *cpu);
+/*
+ * In the snapshot section. Also while not counting, to pass over what happened meanwhile.
+ * Returns the number of gaps that it found.
+ */
+unsigned int rawpmc_sources_update(struct rawpmc_cpu *cpu, u64 now);
+
+#endif /* RAWPMC_SOURCE_SOURCE_H */

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Whose counts they are: what one CPU of a measurement knows of the tasks that run on it. */
+#ifndef RAWPMC_TASK_TASK_H
+#define RAWPMC_TASK_TASK_H
+
+#include <linux/prandom.h>
+
+#include "task/backlog.h"
+#include "task/threads.h"
+
+struct rawpmc_cpu;
+
+struct rawpmc_cpu_task {
+	struct rawpmc_thread *thread; /* the tracked one on this CPU, or NULL */
+	struct rawpmc_self *self; /* the measurement's, or that of the thread's regions */
+	struct rawpmc_split *split; /* NULL unless counts are split by thread or cgroup */
+	struct rawpmc_share *share; /* NULL if the measurement has the CPU to itself */
+	/* Set while the CPU is to start only when a tracked thread first comes. */
+	void (*start)(struct rawpmc_cpu *cpu);
+	bool excluded; /* the task on the CPU is in none of the cgroups */
+	bool joined; /* it is one of the share's users */
+	bool has_regions; /* some thread of the measurement has had a table of them */
+	bool lacks_column; /* this type of core has no event for one of the columns */
+	u64 calls_ratelimit_ns; /* for the rate limit on the records of regions */
+	struct rnd_state calls_random;
+	struct rawpmc_backlog backlog;
+};
+
+/* On the CPU, with interrupts off. */
+void rawpmc_cpu_switch(struct rawpmc_cpu *cpu, struct rawpmc_thread *next);
+void rawpmc_cpu_switch_task(struct rawpmc_cpu *cpu, struct task_struct *next, u32 cgroup);
+void rawpmc_cpu_update_self(struct rawpmc_cpu *cpu);
+/* In the snapshot section. */
+void rawpmc_cpu_update_scope(struct rawpmc_cpu *cpu);
+
+#endif /* RAWPMC_TASK_TASK_H */
