@@ -149,14 +149,30 @@ static void add_function(struct table *table, const struct hotspot *hotspot)
 	}
 }
 
-/* Names can be long, so they come last. */
-static void add_line_for_people(struct table *table, const struct hotspot *hotspot)
+/* A table for people says these in the function's name and in its warnings. */
+static void add_remarks(struct table *table, const struct hotspot *hotspot)
+{
+	const struct profile *profile = table->profile;
+
+	if (profile->request.with_inlined && hotspot)
+		grid_boolean(&table->grid, hotspot->function->inlined);
+	else if (profile->request.with_inlined)
+		grid_title(&table->grid, "inlined");
+	if (hotspot)
+		grid_text(&table->grid, flags_text(totals_flags(&profile->totals)).text);
+	else
+		grid_title(&table->grid, "flags");
+}
+
+/* Names can be long, so they come after the numbers. */
+static void add_line(struct table *table, const struct hotspot *hotspot)
 {
 	const double *self = hotspot ? hotspot->self : NULL,
 		     *total = hotspot ? hotspot->total : NULL;
 	const struct profile *profile = table->profile;
 
-	add_share(table, self, WEIGHT_AMOUNT, profile->has_callers ? "self %" : "percent");
+	add_share(table, self, WEIGHT_AMOUNT,
+		  table->for_people && profile->has_callers ? "self %" : "percent");
 	if (profile->has_callers)
 		add_share(table, total, WEIGHT_AMOUNT, "total %");
 	add_samples(table, self);
@@ -166,37 +182,12 @@ static void add_line_for_people(struct table *table, const struct hotspot *hotsp
 			add_share(table, total, i, "total %");
 	}
 	add_metrics(table, self, false);
-	add_splits(table, hotspot);
-	add_function(table, hotspot);
-}
-
-/* The first release's columns keep their places. */
-static void add_line_for_programs(struct table *table, const struct hotspot *hotspot)
-{
-	const double *self = hotspot ? hotspot->self : NULL,
-		     *total = hotspot ? hotspot->total : NULL;
-	const struct profile *profile = table->profile;
-
-	add_share(table, self, WEIGHT_AMOUNT, "percent");
-	add_samples(table, self);
-	for (unsigned int i = WEIGHT_COUNTS; i < profile->nr_weights; i++)
-		add_share(table, self, i, "%");
-	add_function(table, hotspot);
-	add_splits(table, hotspot);
-	if (profile->request.with_inlined && hotspot)
-		grid_boolean(&table->grid, hotspot->function->inlined);
-	else if (profile->request.with_inlined)
-		grid_title(&table->grid, "inlined");
-	add_metrics(table, self, false);
-	if (profile->has_callers) {
-		for (unsigned int i = WEIGHT_AMOUNT; i < profile->nr_weights; i++)
-			add_share(table, total, i, "total %");
+	if (!table->for_people && profile->has_callers)
 		add_metrics(table, total, true);
-	}
-	if (hotspot)
-		grid_text(&table->grid, flags_text(totals_flags(&profile->totals)).text);
-	else
-		grid_title(&table->grid, "flags");
+	add_splits(table, hotspot);
+	add_function(table, hotspot);
+	if (!table->for_people)
+		add_remarks(table, hotspot);
 }
 
 static int by_total(const void *left, const void *right)
@@ -220,8 +211,6 @@ static void print_ranking(const struct request *request, struct profile *profile
 {
 	struct table table = { profile, request->options->splits, request->format == &table_format,
 			       .grid.format = request->format };
-	void (*add_line)(struct table *, const struct hotspot *) =
-		table.for_people ? add_line_for_people : add_line_for_programs;
 	struct hash ranking = {};
 	size_t shown;
 

@@ -82,13 +82,13 @@ TEST_F(scratch, hotspots_have_self_total_metrics_and_callers)
 			 "0.00 100.00 0 0.00 100.00 0.00 100.00 - main [jit]\n");
 	EXPECT_IN("out", "80.00 l\n60.00 <- a <- main\n20.00 <- b <- b <- b <- main\n");
 	REPORT("run", "--hotspots", "--sort", "caller", "--csv");
-	EXPECT_IN("out", "percent,samples,a %,b %,function,file,caller,inlined,share,total %,"
-			 "a total %,b total %,share total,flags\n"
-			 "60.00,6,60.00,0.00,l,[jit],a,false,0.0000,60.00,60.00,0.00,0.0000,\n");
-	EXPECT_IN("out", "\n20.00,2,20.00,80.00,l,[jit],b,false,80.0000,");
+	EXPECT_IN("out", "percent,total %,samples,a %,a total %,b %,b total %,share,share total,"
+			 "caller,function,file,inlined,flags\n"
+			 "60.00,60.00,6,60.00,60.00,0.00,0.00,0.0000,0.0000,a,l,[jit],false,\n");
+	EXPECT_IN("out", "\n20.00,20.00,2,20.00,20.00,80.00,80.00,80.0000,80.0000,b,l,[jit],");
 	REPORT("run", "--hotspots", "--metric", "twice=2*b/a", "--json");
-	EXPECT_IN("out",
-		  "\"function\":\"l\",\"file\":\"[jit]\",\"inlined\":false,\"twice\":2.0000,");
+	EXPECT_IN("out", "\"twice\":2.0000,\"twice total\":2.0000,\"function\":\"l\","
+			 "\"file\":\"[jit]\",\"inlined\":false,");
 }
 
 TEST_F(scratch, folded_stacks_mark_what_is_truncated)
