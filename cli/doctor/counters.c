@@ -263,7 +263,7 @@ static void diagnose_limits(struct diagnosis *diagnosis, const struct rawpmc_pmu
 			 "without a local APIC there is no overflow interrupt, so no N:EVENT");
 }
 
-/* The timer stands in for an overflow that does not interrupt, and flags that row late. */
+/* If an overflow does not interrupt, the timer takes its snapshot, and flags that row late. */
 static void check_overflow(const struct test *test)
 {
 	struct session_request request = test->session->request;

@@ -523,7 +523,7 @@ void print_regions(const struct regions *regions, const struct format *format, F
 	if (binned)
 		fputs("The medians of metrics are approximate.\n", out);
 	if (regions->totals.multiplexed)
-		fputs("For events that took turns, the total is raw and the estimate is scaled by cycles.\n",
+		fputs("For multiplexed events, the total is raw and the estimate is scaled by cycles.\n",
 		      out);
 	print_region_problems(regions, "", out);
 	print_warnings(&regions->totals, out);

@@ -97,7 +97,7 @@ static void print_rotation(const struct totals *totals, FILE *out)
 {
 	struct grid grid;
 
-	fprintf(out, "\nEvents that took turns in %u sets%s, with 95%% intervals:\n",
+	fprintf(out, "\nMultiplexed in %u sets%s, with 95%% intervals:\n",
 		totals->rows.params.nr_sets, totals->nr_runs > 1 ? ", all repeats together" : "");
 	grid_init(&grid, &table_format, "event,raw count,% of cycles,slices,estimate,low,high,");
 	for_each_bit(column, totals->multiplexed) {

@@ -168,8 +168,7 @@ void print_tasks(struct totals *totals, FILE *out)
 		fputs("\nNo thread ran while it was counted.\n", out);
 	else
 		fprintf(out, "\nBy %s%s:\n", by_thread(totals) ? "thread" : "cgroup",
-			totals->multiplexed ? ", with estimates for the events that took turns" :
-					      "");
+			totals->multiplexed ? ", with estimates for the multiplexed events" : "");
 	grid_print(&grid, out);
 }
 

@@ -316,7 +316,7 @@ static int totals_end_run(struct sink *sink, const struct outcome *outcome)
 	struct disturbances *disturbances = &totals->disturbances;
 	int status = add_rows(totals, 0, NULL);
 
-	/* An empty row stands in for the end that a recording lacks. */
+	/* An empty row takes the place of the end that a recording lacks. */
 	if (totals->experiment->ending && !totals->run.stopped)
 		status = add_last_row(totals, &(struct row){
 				.layout = &totals->rows.scopes[0].layout,

@@ -365,7 +365,7 @@ static int play_records(struct replay *replay)
 	return status;
 }
 
-/* Its records stand in for all those before it, as the CPUs' baselines. */
+/* Its records replace all those before it, as the CPUs' baselines. */
 static int play_checkpoint(struct replay *replay, struct codec *codec)
 {
 	struct record_coder *coder = &replay->coder;

@@ -82,7 +82,7 @@ struct long_text topdown_sentence(const struct metrics *metrics, unsigned int in
 	struct long_text sentence;
 	int root = (int)index;
 
-	/* A node that has no words here borrows those of the nearest one above it. */
+	/* A node that has no words here uses those of the nearest one above it. */
 	while (list[root].parent != NO_PARENT) {
 		root = list[root].parent;
 		meaning = meaning ?: meaning_of(&list[root]);

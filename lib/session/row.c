@@ -238,7 +238,7 @@ static uint64_t rows_missed(const struct row_builder *builder, const struct scop
 			    const struct rawpmc_record *record)
 {
 	const struct rawpmc_record *base = &scope->base.record;
-	/* A STOP may stand in for the tick that was due with it. */
+	/* A STOP may replace the tick that was due with it. */
 	uint64_t due = base->tick + (base->type == RAWPMC_RECORD_TICK) +
 		       (record->type == RAWPMC_RECORD_STOP);
 	uint64_t skipped =
