@@ -50,12 +50,18 @@ static int argument_kind(const struct option_row *row)
 
 void print_help(const struct command *command)
 {
-	printf("Usage: rawpmc %s %s\n%s\n\n", command->name, command->arguments, command->purpose);
+	const char *heading = NULL;
+
+	printf("Usage: rawpmc %s %s\n%s\n", command->name, command->arguments, command->purpose);
 	for_each_row(row) {
 		char *long_form;
 
+		heading = row->heading ?: heading;
 		if (!takes_option(command, row) || !row->help)
 			continue;
+		if (heading)
+			printf("\n%s:\n", heading);
+		heading = NULL;
 		long_form = xasprintf("--%s%s%s", row->name,
 				      argument_kind(row) == required_argument ? " " : "",
 				      row->value ?: "");

@@ -29,6 +29,7 @@ struct option_row {
 	const void *pointer;
 	const char *label; /* in place of the option's own name */
 	unsigned long flags;
+	const char *heading; /* in --help, of this row and those up to the next heading */
 };
 
 /* table.c */
