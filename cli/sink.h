@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * How measured data travels through the CLI. A source (live rings, or a
- * recording) feeds a sink (rows, a summary, a recording, a picture) in this order:
+ * How measured data travels through the CLI. A source (the collect loop, or a recording's replay)
+ * feeds a sink (the recorder, a window before another sink, or totals for a view) in this order:
  *
  *	begin(experiment)
- *	for each run:  begin_run(run), record()..., end_run(outcome)
+ *	for each run:  begin_run(run), record() and idle()..., end_run(outcome)
  *	finish()
  */
 #ifndef CLI_SINK_H
@@ -15,7 +15,7 @@
 #include "metrics/metrics.h"
 #include "util/util.h"
 
-/* Flags of a whole run, which go on from those of its rows. */
+/* Flags of a whole run. The lower bits are the flags of its rows. */
 #define RUN_KILLED (1U << 6)
 #define RUN_TRUNCATED (1U << 7)
 #define RUN_FAILED (1U << 8)
@@ -37,11 +37,11 @@ struct experiment {
 	/* RUN_KILLED or RUN_TRUNCATED. The source sets it before the last run's last records. */
 	unsigned int ending;
 	struct metrics metrics;
-	bool has_old_ratios; /* its metrics are those of release 1, which fewer views show */
+	bool has_old_ratios; /* its metrics are a 0.1 recording's ratios, which fewer views show */
 	struct tracker *tracker; /* of a live run that samples addresses */
 };
 
-/* Room for any record. */
+/* Room for a copy of any record, with its totals and parts. */
 struct snapshot {
 	struct rawpmc_record record;
 	__u64 values[(RAWPMC_MAX_RECORD_SIZE - sizeof(struct rawpmc_record)) / sizeof(__u64)];
@@ -78,7 +78,7 @@ static inline unsigned int exit_flags(int exit_status)
  *
  * record() gets the CPUs' records merged by time; @index is into run->cpus. A CPU's
  * first record is only a baseline, and need not be a START.
- * idle() comes whenever a live source has no more for now, at least every 50 ms.
+ * idle() comes whenever a live source has no more for now: within 50 ms, or 1 s under --last.
  * finish() always comes, even with no begin(), and frees the sink. It returns
  * the status for the flags that it has seen.
  */
