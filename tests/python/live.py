@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The package on the simulated PMU. tests/selftests/python_test.sh runs it."""
+"""The package on the simulated PMU. tests/selftests/library/python_test.sh runs it."""
 
 import ctypes
 import mmap

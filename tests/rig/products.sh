@@ -98,7 +98,7 @@ stage_products()
 	if ((${#suites[@]})); then
 		wants_32=
 		for suite in "${suites[@]}"; do
-			! grep -qs rawpmc32 "$TOP/tests/selftests/${suite}_test".{c,sh} || wants_32=yes
+			! grep -qr --include "${suite}_test.*" rawpmc32 "$TOP/tests/selftests" || wants_32=yes
 		done
 		# What an earlier build left of the others may be stale.
 		for file in "$3"/rawpmc/selftests/rawpmc/*_test{,.s[h]}; do

@@ -16,9 +16,13 @@ MANUALS := $(patsubst ../../docs/man/%.3,man_%,$(wildcard ../../docs/man/rawpmc_
 SUPPORT := $(patsubst %.c,$(OBJ)/%.o,$(wildcard support/*.c))
 HEADERS := $(wildcard *.h */*.h ../../uapi/linux/*.h ../../lib/*.h ../rig/qemu/*.h) Makefile
 
+# A suite is known by its name alone, whichever folder holds its source.
 SUITES ?= *
-TEST_GEN_PROGS := $(patsubst %.c,%,$(wildcard $(SUITES:=_test.c)))
-TEST_PROGS := $(wildcard $(SUITES:=_test.sh))
+suite_files = $(wildcard $(patsubst %,*/%_test.$1,$(SUITES)))
+vpath %_test.c $(sort $(dir $(call suite_files,c)))
+
+TEST_GEN_PROGS := $(sort $(basename $(notdir $(call suite_files,c))))
+TEST_PROGS := $(call suite_files,sh)
 TEST_GEN_FILES := $(WORKLOADS) $(LIBRARIES) $(if $(filter counters_test,$(TEST_GEN_PROGS)),$(MANUALS))
 TEST_FILES := settings $(wildcard support/*.sh support/*.awk) ../../README.md ../../docs/tutorial.md
 LOCAL_HDRS := $(HEADERS)
