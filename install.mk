@@ -12,6 +12,10 @@ KERNEL_RELEASE ?= $(shell uname -r)
 TABLES ?= $(shell ls -v /usr/src/linux-source-*.tar* 2>/dev/null | tail -n 1)
 DKMSDIR := /usr/src/rawpmc-$(VERSION)
 
+MAN_PAGES := $(wildcard docs/man/*.[1-9])
+man_path = $(DATADIR)/man/man$(subst .,,$(suffix $1))/$1
+man_names = $(shell sed -n '/^\.SH NAME/{n; s/ \\- .*//; s/,//g; p; q}' $1)
+
 # FROM:TO. One list serves install and uninstall.
 PROGRAMS := $(B)/rawpmc:$(BINDIR)/rawpmc
 PLAIN_FILES := $(B)/$(SONAME):$(LIBDIR)/$(SONAME) \
@@ -19,16 +23,15 @@ PLAIN_FILES := $(B)/$(SONAME):$(LIBDIR)/$(SONAME) \
 	$(B)/rawpmc.pc:$(LIBDIR)/pkgconfig/rawpmc.pc \
 	$(foreach header,$(wildcard lib/rawpmc*.h),$(header):$(INCLUDEDIR)/$(notdir $(header))) \
 	uapi/linux/rawpmc.h:$(INCLUDEDIR)/linux/rawpmc.h \
-	docs/man/rawpmc.1:$(DATADIR)/man/man1/rawpmc.1 \
-	$(foreach page,$(wildcard docs/man/*.3),$(page):$(DATADIR)/man/man3/$(notdir $(page))) \
-	docs/man/rawpmc.4:$(DATADIR)/man/man4/rawpmc.4 \
+	$(foreach page,$(MAN_PAGES),$(page):$(call man_path,$(notdir $(page)))) \
 	packaging/rawpmc-export.service:$(UNITDIR)/rawpmc-export.service \
 	completion/rawpmc.bash:$(DATADIR)/bash-completion/completions/rawpmc \
 	completion/_rawpmc:$(DATADIR)/zsh/site-functions/_rawpmc
-# PAGE:LINK, for the calls that share a page.
-MAN_LINKS := $(foreach link,open:close stop:start stop:reset name:count name:notes name:use_rdpmc,\
-	rawpmc_counters_$(subst :,.3:$(DATADIR)/man/man3/rawpmc_counters_,$(link)).3)
-MODULE_SOURCES := Kbuild VERSION uapi/linux/rawpmc.h $(wildcard kmod/*.[ch])
+# PAGE:LINK, for each further name in a page's NAME section.
+MAN_LINKS = $(foreach page,$(filter %.3,$(MAN_PAGES)),\
+	$(foreach link,$(filter-out $(notdir $(page)),$(addsuffix .3,$(call man_names,$(page)))),\
+		$(notdir $(page)):$(call man_path,$(link))))
+MODULE_SOURCES := Kbuild VERSION uapi/linux/rawpmc.h $(wildcard kmod/*.[ch] kmod/*/*.[ch])
 SOURCES := Makefile install.mk Kbuild CHANGELOG.md LICENSE README.md VERSION cli completion docs examples kmod \
 	lib packaging python uapi
 

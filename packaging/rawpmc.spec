@@ -102,7 +102,7 @@ dkms remove rawpmc/%{version} --all || :
 %{_unitdir}/rawpmc-export.service
 %{_datadir}/bash-completion/completions/rawpmc
 %{_datadir}/zsh/site-functions/_rawpmc
-%{_mandir}/man1/*
+%{_mandir}/man[125-9]/*
 
 %files dkms
 %license LICENSE

@@ -22,10 +22,15 @@ staged_install()
 	has_lines "$(find "$stage" ! -type d -printf '%P\n')" opt/x/{bin/rawpmc,lib/librawpmc.so} \
 		opt/x/share/man/man{1/rawpmc.1,3/librawpmc.3,4/rawpmc.4} \
 		etc/udev/rules.d/60-rawpmc.rules "usr/src/rawpmc-$(<VERSION)/dkms.conf"
-	mapfile -t calls < <(grep -oP '\brawpmc_counters_\w+(?=\()' lib/rawpmc-counters.h)
+	mapfile -t calls < <(grep -oP '\brawpmc_\w+(?=\()' -h lib/rawpmc*.h)
 	for call in "${calls[@]}"; do
-		grep -q "^\.BI .*$call(" "$stage/opt/x/share/man/man3/$call.3"
+		grep -q "^\.BI\? .*$call(" "$stage/opt/x/share/man/man3/$call.3"
 	done
+	for page in docs/man/*.[1-9]; do
+		cmp "$page" "$stage/opt/x/share/man/man${page##*.}/${page##*/}"
+	done
+	diff <(find kmod -name '*.[ch]' ! -name '*.mod.c' | sort) \
+		<(find "$stage/usr/src/rawpmc-$(<VERSION)" -path '*/kmod/*.[ch]' -printf '%P\n' | sort)
 	grep -qx prefix=/opt/x "$stage/opt/x/lib/pkgconfig/rawpmc.pc"
 	grep -qaF /opt/x/share/rawpmc "$stage/opt/x/bin/rawpmc"
 }
