@@ -5,29 +5,39 @@
 . tests/tap.sh
 
 # From the bottom up; docs/architecture.md draws the same. All other folders are commands.
-layers=(lib lib/common lib/events lib/metrics lib/session lib/counters lib/bench cli/util cli/process cli/symbols
-	cli/recording cli/output cli/profile cli/options cli/query cli/measure)
+user_layers=(lib lib/common lib/events lib/metrics lib/session lib/counters lib/bench cli/util cli/process
+	cli/symbols cli/recording cli/output cli/profile cli/options cli/query cli/measure)
+module_layers=(kmod/{common,pmu,source,sample,snapshot,task,trigger,measurement,user})
 
-# symbols NM_OPTION: "SYMBOL FOLDER" for each object that has a source.
+# symbols NM_OPTION OBJECT_DIR SOURCE...: "SYMBOL FOLDER" for the object of each source.
 symbols()
 {
 	local source
 
-	for source in lib/*.c lib/*/*.c cli/*/*.c; do
-		nm -g "$1" "build/obj/${source%.c}.o" | awk -v folder="${source%/*}" '{ print $NF, folder }'
+	for source in "${@:3}"; do
+		nm -g "$1" "$2/${source%.c}.o" | awk -v folder="${source%/*}" '{ print $NF, folder }'
 	done | LC_ALL=C sort -u
 }
 
+# nothing_calls_upwards LAYERS OBJECT_DIR SOURCE...
 nothing_calls_upwards()
 {
-	LC_ALL=C join <(symbols --undefined-only) <(symbols --defined-only) |
-		awk -v layers="${layers[*]}" '
+	LC_ALL=C join <(symbols --undefined-only "${@:2}") <(symbols --defined-only "${@:2}") |
+		awk -v layers="$1" '
 		BEGIN { top = split(layers, names) + 1; for (i in names) rank[names[i]] = i + 0 }
 		$2 != $3 { calls++ }
 		$2 != $3 && (rank[$3] ? rank[$3] : top) >= (rank[$2] ? rank[$2] : top) {
 			print $2 " uses " $1 " of " $3; bad = 1
 		}
 		END { exit bad || calls < 100 }'
+}
+
+the_module_keeps_its_order()
+{
+	local module
+
+	module=$(tests/rig/locate module 6.1) &&
+		nothing_calls_upwards "${module_layers[*]}" "${module%/*}" kmod/*.c kmod/*/*.c
 }
 
 the_library_is_silent()
@@ -41,7 +51,9 @@ the_archive_keeps_to_its_prefix()
 	diff /dev/null <(nm -g --defined-only build/librawpmc.a | awk 'NF == 3 && $3 !~ /^rawpmc_/')
 }
 
-check "no folder calls one above it" nothing_calls_upwards
+check "no folder calls one above it" nothing_calls_upwards "${user_layers[*]}" build/obj \
+	lib/*.c lib/*/*.c cli/*/*.c
+check "nor does a folder of the module" the_module_keeps_its_order
 check "the library never prints, exits, executes or changes credentials" the_library_is_silent
 check "the archive defines only names that start with rawpmc_" the_archive_keeps_to_its_prefix
 finish
