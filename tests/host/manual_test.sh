@@ -18,13 +18,13 @@ options()
 # mentions PAGE WORD...
 mentions()
 {
-	has_lines "$(groff -man -Tascii -P-cbou -rLL=2000n -rHY=0 "docs/man/$1" |
+	has_lines "$(groff -t -man -Tascii -P-cbou -rLL=2000n -rHY=0 "docs/man/$1" |
 		tr -cs -- '-_a-zA-Z0-9' '\n')" "${@:2}" | tail -n1
 }
 
 well_formed()
 {
-	diff /dev/null <(groff -man -Tutf8 -ww -z "docs/man/$1" 2>&1)
+	diff /dev/null <(groff -t -man -Tutf8 -ww -z "docs/man/$1" 2>&1)
 }
 
 # offers SHELL LINE WORD...: Tab at the end of LINE offers each WORD.
@@ -43,6 +43,15 @@ mapfile -t names < <(grep -oP '\brawpmc_\w+(?=\()' -h lib/rawpmc.h lib/rawpmc-co
 check "librawpmc.3 has every function" mentions librawpmc.3 "${names[@]}"
 mapfile -t names < <(grep -oP 'RAWPMC_IOC_\w+(?= _IO)' uapi/linux/rawpmc.h)
 check "rawpmc.4 has every ioctl" mentions rawpmc.4 "${names[@]}"
+mapfile -t names < <(grep -oP '^\t\{ "\K[-a-z]+(?=",)' cli/output/flags.c)
+check "rawpmc.1 has every flag" mentions rawpmc.1 "${names[@]}"
+mapfile -t names < <(sed -n '/ presets\[\] = /,/^}/p' lib/metrics/preset.c | grep -oP '^\t\{ "\K[^"]+')
+check "rawpmc-metrics.7 has every preset" mentions rawpmc-metrics.7 "${names[@]}"
+mapfile -t names < <(grep -ohP '\brawpmc_(\w+_total|metric|running)\b' cli/export/page.c)
+check "rawpmc-output.5 has every series" mentions rawpmc-output.5 "${names[@]}"
+names=(docs/man/rawpmc-*.[57])
+names=("${names[@]##*/}")
+check "rawpmc.1 leads to every page of sections 5 and 7" mentions rawpmc.1 "${names[@]%.*}"
 
 for command in "${commands[@]}"; do
 	mapfile -t names < <(options "$command")
