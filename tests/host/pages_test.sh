@@ -30,6 +30,17 @@ broken_links()
 	done
 }
 
+# The pages of sections 5 and 7 that the guide or a man page names, but that are not there.
+missing_man_pages()
+{
+	local name
+
+	while read -r name; do
+		compgen -G "docs/man/$name.[57]" >/dev/null || echo "no man page $name"
+	done < <(sed 's/\\f[BIR]//g; s/\\-/-/g' ./*.md docs/*.md docs/man/* |
+		grep -oP '\bman \Krawpmc-[a-z]+|\brawpmc-[a-z]+(?= ?\([57]\))' | sort -u)
+}
+
 # unmentioned FILE WORD...
 unmentioned()
 {
@@ -50,6 +61,7 @@ folders=({cli,lib}/*/)
 mapfile -t libraries < <(grep '^build ' tests/rig/packages | grep -o '[^ ]*-dev\b')
 
 check "every link leads to a file and a heading" is_silent broken_links
+check "every man page that is named exists" is_silent missing_man_pages
 check "the README lists every page" is_silent unmentioned README.md docs/*.md
 check "architecture.md names every folder" is_silent unmentioned docs/architecture.md "${folders[@]#*/}"
 for file in README.md debian/control; do
