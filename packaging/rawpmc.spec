@@ -97,7 +97,7 @@ dkms remove rawpmc/%{version} --all || :
 
 %files
 %license LICENSE
-%doc README.md CHANGELOG.md docs/*.md
+%doc README.md CHANGELOG.md docs/*.md docs/*.png docs/*.svg
 %{_bindir}/rawpmc
 %{_unitdir}/rawpmc-export.service
 %{_datadir}/bash-completion/completions/rawpmc
