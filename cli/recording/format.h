@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The recording format, which docs/file-format.md specifies. */
+/* The recording format, which docs/man/rawpmc-recording.5 specifies. */
 #ifndef CLI_RECORDING_FORMAT_H
 #define CLI_RECORDING_FORMAT_H
 

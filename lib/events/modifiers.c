@@ -4,7 +4,7 @@
 
 #include "events/spec.h"
 
-/* The last five ask for what every count has or cannot have: see docs/events.md. */
+/* The last five ask for what every count has or cannot have: see docs/man/rawpmc-events.7. */
 #define PERF_LETTERS "ukhGHDWSIePb"
 
 static bool take_ring(struct spec *spec, const char *word)
