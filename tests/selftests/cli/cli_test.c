@@ -146,15 +146,15 @@ TEST_F(any, the_commands_status_is_passed_on)
 
 TEST_F(any, ctrl_c_ends_the_command_and_is_a_success)
 {
-	struct job meter = job_start("exec rawpmc -c $CPU -e instructions -- sleep 100");
+	struct job measurer = job_start("exec rawpmc -c $CPU -e instructions -- sleep 100");
 	struct result run;
 
 	wait_measured(counted_cpu());
 	usleep(20000);
-	run = job_signal(meter, SIGINT);
+	run = job_signal(measurer, SIGINT);
 	EXPECT_STATUS(run, 0);
 	EXPECT_CONTAINS(run.out, "instructions");
-	EXPECT_EQ(-1, kill(-meter.pid, 0));
+	EXPECT_EQ(-1, kill(-measurer.pid, 0));
 }
 
 TEST_F(any, a_command_that_is_slow_to_end_is_waited_for)
@@ -169,11 +169,11 @@ TEST_F(any, a_command_that_is_slow_to_end_is_waited_for)
 
 TEST_F(any, an_early_end_takes_the_commands_children_too)
 {
-	struct job meter = job_start("exec rawpmc -d 100ms -- sh -c 'sleep 100; true'");
+	struct job measurer = job_start("exec rawpmc -d 100ms -- sh -c 'sleep 100; true'");
 
-	EXPECT_EQ(0, job_finish(meter).status);
+	EXPECT_EQ(0, job_finish(measurer).status);
 	usleep(100000);
-	EXPECT_EQ(-1, kill(-meter.pid, 0));
+	EXPECT_EQ(-1, kill(-measurer.pid, 0));
 }
 
 TEST_F(any, a_repeat_that_does_not_finish_is_left_out)
@@ -191,15 +191,15 @@ TEST_F(any, a_repeat_that_does_not_finish_is_left_out)
 
 TEST_F(any, a_second_signal_gets_out_of_a_stalled_pipe)
 {
-	struct job meter =
+	struct job measurer =
 		job_start("rm -f " KEEP "; mkfifo " KEEP
 			  "; exec rawpmc -c $CPU -e instructions -i 100us --csv 1<>" KEEP);
 
 	wait_measured(counted_cpu());
 	sleep(1);
-	kill(meter.pid, SIGINT);
+	kill(measurer.pid, SIGINT);
 	sleep(1);
-	EXPECT_EQ(128 + SIGINT, job_signal(meter, SIGINT).status);
+	EXPECT_EQ(128 + SIGINT, job_signal(measurer, SIGINT).status);
 	unlink(KEEP);
 }
 
@@ -229,15 +229,15 @@ TEST_F(any, only_lower_case_c_pins_the_command)
 
 TEST_F(any, it_keeps_off_the_counted_cpu)
 {
-	struct job meter = job_start(
+	struct job measurer = job_start(
 		"exec taskset -c $CPU rawpmc -c $CPU -e instructions:u -i 1ms -n 100 --csv");
 	cpu_set_t allowed;
 	uint64_t total;
 
 	wait_measured(counted_cpu());
-	ASSERT_EQ(0, sched_getaffinity(meter.pid, sizeof(allowed), &allowed));
+	ASSERT_EQ(0, sched_getaffinity(measurer.pid, sizeof(allowed), &allowed));
 	EXPECT_FALSE(CPU_ISSET(counted_cpu(), &allowed));
-	total = total_of(job_finish(meter), "instructions:u");
+	total = total_of(job_finish(measurer), "instructions:u");
 	if (rig_present())
 		EXPECT_EQ(0, total);
 }

@@ -151,39 +151,39 @@ TEST_F(workspace, a_stalled_pipe_keeps_neither_the_counters_nor_the_watchdog)
 	static const char *const endings[] = { "-d 400ms", "-- sleep 0.4" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(endings); i++) {
-		struct job meter;
+		struct job measurer;
 		bool watchdog;
 
 		watchdog_set(true);
 		watchdog = watchdog_get();
-		meter = job_start("rm -f pipe; mkfifo pipe; exec rawpmc -c $CPU" EVENT
-				  "-i 100us --csv %s 1<>pipe",
-				  endings[i]);
+		measurer = job_start("rm -f pipe; mkfifo pipe; exec rawpmc -c $CPU" EVENT
+				     "-i 100us --csv %s 1<>pipe",
+				     endings[i]);
 		wait_measured(counted_cpu());
 		usleep(700000);
 		EXPECT_EQ(watchdog, watchdog_get());
 		EXPECT_STATUS(shell("rawpmc -c $CPU -d 1ms" EVENT), 0);
-		EXPECT_EQ(128 + SIGKILL, job_signal(meter, SIGKILL).status);
+		EXPECT_EQ(128 + SIGKILL, job_signal(measurer, SIGKILL).status);
 	}
 }
 
 TEST_F(workspace, a_dump_to_a_full_disk_ends_nothing)
 {
-	struct job meter;
+	struct job measurer;
 	struct result run;
 
 	ASSERT_STATUS(
 		shell("mkdir small && mount -t tmpfs -o size=64k tmpfs small && ! cat /dev/zero >small/filler"),
 		0);
-	meter = job_start("exec rawpmc record -c $CPU" EVENT
-			  "-i 1ms --last 20ms -o small/run -- sh -c "
-			  "'until [ -e done ]; do sleep 0.1; done; echo finished'");
+	measurer = job_start("exec rawpmc record -c $CPU" EVENT
+			     "-i 1ms --last 20ms -o small/run -- sh -c "
+			     "'until [ -e done ]; do sleep 0.1; done; echo finished'");
 	wait_measured(counted_cpu());
 	usleep(50000);
-	kill(meter.pid, SIGUSR1);
+	kill(measurer.pid, SIGUSR1);
 	usleep(100000);
 	shell("rm small/filler; touch done");
-	run = job_finish(meter);
+	run = job_finish(measurer);
 	EXPECT_STATUS(run, 1);
 	EXPECT_CONTAINS(run.err, "the run goes on");
 	EXPECT_STREQ("finished\n", run.out);

@@ -29,7 +29,7 @@ static void expect_one_gap(struct __test_metadata *_metadata, struct result run,
 
 TEST_F(rig, a_cpu_goes_offline_and_returns)
 {
-	struct job meter = job_start(METER);
+	struct job measurer = job_start(METER);
 
 	wait_measured(counted_cpu());
 	usleep(20000);
@@ -38,18 +38,18 @@ TEST_F(rig, a_cpu_goes_offline_and_returns)
 	usleep(20000);
 	set_online(counted_cpu(), true);
 	usleep(20000);
-	expect_one_gap(_metadata, job_signal(meter, SIGINT), true, 1);
+	expect_one_gap(_metadata, job_signal(measurer, SIGINT), true, 1);
 	EXPECT_EQ(0, msr_read(counted_cpu(), select_msr(0)));
 }
 
 TEST_F(rig, a_run_ends_while_its_cpu_is_offline)
 {
-	struct job meter = job_start(METER " -d 500ms");
+	struct job measurer = job_start(METER " -d 500ms");
 	struct result run;
 
 	wait_measured(counted_cpu());
 	set_online(counted_cpu(), false);
-	run = job_finish(meter);
+	run = job_finish(measurer);
 	set_online(counted_cpu(), true);
 	expect_one_gap(_metadata, run, false, 1);
 }
@@ -69,7 +69,7 @@ TEST_F(rig, a_cpu_goes_offline_before_the_start)
 
 TEST_F(rig, the_machine_sleeps_and_wakes)
 {
-	struct job meter = job_start(METER);
+	struct job measurer = job_start(METER);
 	struct result sleep;
 
 	wait_measured(counted_cpu());
@@ -78,7 +78,7 @@ TEST_F(rig, the_machine_sleeps_and_wakes)
 		"echo deep >/sys/power/mem_sleep && echo +2 >/sys/class/rtc/rtc0/wakealarm && echo mem >/sys/power/state");
 	EXPECT_STATUS(sleep, 0);
 	usleep(20000);
-	expect_one_gap(_metadata, job_signal(meter, SIGINT), true, 2);
+	expect_one_gap(_metadata, job_signal(measurer, SIGINT), true, 2);
 }
 
 TEST_F(rig, kill_9_at_any_moment_leaves_the_registers_as_they_were)
@@ -87,22 +87,22 @@ TEST_F(rig, kill_9_at_any_moment_leaves_the_registers_as_they_were)
 					     "--task -i 1ms" };
 	struct registers wanted = registers_seed(counted_cpu());
 	uint64_t start = now_ns();
-	struct job meter = job_start("exec rawpmc -c $CPU -e 0x00c0 -- sleep 100");
+	struct job measurer = job_start("exec rawpmc -c $CPU -e 0x00c0 -- sleep 100");
 	int start_up_us, hits = 0;
 
 	/* So that the moments fall before, during and after the set-up on any kernel. */
 	wait_measured(counted_cpu());
 	start_up_us = (now_ns() - start) / US;
-	job_signal(meter, SIGKILL);
+	job_signal(measurer, SIGKILL);
 
 	srand(1);
 	for (int round = 0; round < 45; round++) {
-		meter = job_start("exec rawpmc -c $CPU -e 0x00c0 %s -- steps spin:4000000000",
-				  modes[round % 3]);
+		measurer = job_start("exec rawpmc -c $CPU -e 0x00c0 %s -- steps spin:4000000000",
+				     modes[round % 3]);
 
 		usleep(rand() % (2 * start_up_us));
 		hits += msr_read(counted_cpu(), select_msr(0)) != wanted.selects[0];
-		job_signal(meter, SIGKILL);
+		job_signal(measurer, SIGKILL);
 		ASSERT_TRUE(registers_are(counted_cpu(), &wanted));
 	}
 	EXPECT_GT(hits, 0);

@@ -21,18 +21,18 @@ static uint64_t interrupts(void)
 TEST_F(rig, a_process_that_runs_elsewhere_causes_no_interrupt)
 {
 	struct result run;
-	struct job meter;
+	struct job measurer;
 	uint64_t before;
 
 	NEED_NOHZ_FULL();
-	meter = job_start("exec " METER " --sum -- sleep 10");
+	measurer = job_start("exec " METER " --sum -- sleep 10");
 	wait_measured(0);
 	usleep(100000);
 	before = interrupts();
 	usleep(300000);
 	/* The kernel has a few of its own; ticks would be 300. */
 	EXPECT_LT(interrupts() - before, 10);
-	run = job_signal(meter, SIGINT);
+	run = job_signal(measurer, SIGINT);
 	EXPECT_GT(csv_parse(run.out).nr_rows, 300);
 	EXPECT_FALSE(strstr(run.out, "merged"));
 }

@@ -43,14 +43,14 @@ FIXTURE_TEARDOWN(rig)
 /* Bring the CPU online under rawpmc, which has @options and perhaps the PID after them. */
 static struct result count_late_work(const char *options, bool by_pid)
 {
-	struct job work = job_start("exec " WORK), meter;
+	struct job work = job_start("exec " WORK), measurer;
 
 	job_wait_stopped(work);
-	meter = job_start("exec rawpmc %s %.0d", options, by_pid ? work.pid : 0);
+	measurer = job_start("exec rawpmc %s %.0d", options, by_pid ? work.pid : 0);
 	wait_measured(0);
 	set_online(counted_cpu(), true);
 	must(!job_signal(work, SIGCONT).status);
-	return by_pid ? job_finish(meter) : job_signal(meter, SIGINT);
+	return by_pid ? job_finish(measurer) : job_signal(measurer, SIGINT);
 }
 
 static void expect_counted(struct __test_metadata *_metadata, struct result run, bool alike)

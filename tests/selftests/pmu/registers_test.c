@@ -20,7 +20,7 @@ static void run_and_end(struct __test_metadata *_metadata, const char *options, 
 			int status)
 {
 	struct registers counted = registers_seed(counted_cpu()), other = registers_seed(1);
-	struct job meter =
+	struct job measurer =
 		job_start("exec rawpmc -c $CPU -e 0x00c0,instructions -i 1ms %s", options);
 	struct result run;
 
@@ -29,7 +29,7 @@ static void run_and_end(struct __test_metadata *_metadata, const char *options, 
 	EXPECT_EQ(other.selects[0], rdmsr_tool(1, select_msr(0)));
 	EXPECT_TRUE(registers_are(1, &other));
 
-	run = signal ? job_signal(meter, signal) : job_finish(meter);
+	run = signal ? job_signal(measurer, signal) : job_finish(measurer);
 	EXPECT_STATUS(run, status);
 	EXPECT_EQ(counted.selects[0], rdmsr_tool(counted_cpu(), select_msr(0)));
 	EXPECT_TRUE(registers_are(counted_cpu(), &counted));
@@ -67,14 +67,14 @@ TEST_F(rig, a_counter_that_is_counting_is_left_alone)
 /* Returns the rows of a run in which @msr gets @value half-way. */
 static struct csv overwrite(struct __test_metadata *_metadata, uint32_t msr, uint64_t value)
 {
-	struct job meter = job_start("exec rawpmc -c $CPU -e 0x00c0 -i 5ms -d 400ms --csv");
+	struct job measurer = job_start("exec rawpmc -c $CPU -e 0x00c0 -i 5ms -d 400ms --csv");
 	struct result run;
 	struct csv csv;
 
 	wait_measured(counted_cpu());
 	usleep(150000);
 	msr_write(counted_cpu(), msr, value);
-	run = job_finish(meter);
+	run = job_finish(measurer);
 	EXPECT_STATUS(run, 3);
 	EXPECT_CONTAINS(run.err, "uspect since");
 

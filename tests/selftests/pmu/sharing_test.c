@@ -54,13 +54,13 @@ TEST_F(any, keep_watchdog_refuses_instead)
 
 TEST_F(any, the_watchdog_survives_kill_9_of_the_process_group)
 {
-	struct job meter;
+	struct job measurer;
 
 	NEED_WATCHDOG();
-	meter = job_start("exec " HEADLINE " -- sleep 100");
+	measurer = job_start("exec " HEADLINE " -- sleep 100");
 	wait_measured(counted_cpu());
 	EXPECT_FALSE(watchdog_get());
-	job_signal(meter, SIGKILL);
+	job_signal(measurer, SIGKILL);
 	EXPECT_TRUE(watchdog_counts());
 }
 

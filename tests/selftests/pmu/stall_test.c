@@ -220,7 +220,7 @@ TEST_F(rig, a_counter_that_misses_the_kernels_own_code_is_flagged_until_it_count
 
 TEST_F(rig, a_recording_flags_the_rows_from_the_start_of_a_stall)
 {
-	struct job meter = job_start(
+	struct job measurer = job_start(
 		"exec rawpmc record -q -c $CPU -e r00c0 -i 10ms -d 700ms -o /tmp/stall.rpmc");
 	uint64_t stalled_ns;
 	struct csv csv;
@@ -229,7 +229,7 @@ TEST_F(rig, a_recording_flags_the_rows_from_the_start_of_a_stall)
 	usleep(350000);
 	rig_set(counted_cpu(), is_guest() ? RIG_STARVED_COUNTERS : RIG_DEAD_COUNTERS, ~0ULL);
 	stalled_ns = now_ns();
-	EXPECT_STATUS(job_finish(meter), 3);
+	EXPECT_STATUS(job_finish(measurer), 3);
 	csv = csv_parse(shell("rawpmc report /tmp/stall.rpmc --csv; rm /tmp/stall.rpmc").out);
 	ASSERT_EQ(70, csv.nr_rows);
 	for (int row = 0; row < csv.nr_rows; row++) {

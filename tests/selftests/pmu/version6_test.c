@@ -7,7 +7,7 @@ MACHINE_FIXTURE(rig, true);
 
 TEST_F(rig, perf_starting_is_flagged_and_its_counts_are_left_alone)
 {
-	struct job meter =
+	struct job measurer =
 		job_start("exec rawpmc -c $CPU -e r00c0,r00c4,instructions -i 5ms -d 400ms --csv");
 	struct result run, perf;
 	struct csv csv;
@@ -16,7 +16,7 @@ TEST_F(rig, perf_starting_is_flagged_and_its_counts_are_left_alone)
 	/* It outlasts rawpmc's discovery of it, and rawpmc's end. */
 	perf = shell(
 		"perf stat -x, -C $CPU -e instructions:u,branches:u -- steps cpu:$CPU spin:2000000 sleep:600 spin:2000000 2>&1 | grep '^[0-9]' | cut -d, -f1");
-	run = job_finish(meter);
+	run = job_finish(measurer);
 
 	EXPECT_STATUS(run, 3);
 	csv = csv_parse(run.out);

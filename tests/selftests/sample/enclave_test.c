@@ -156,7 +156,7 @@ TEST_F(rig, exits_that_rawpmc_caused_are_told_apart)
 
 TEST_F(rig, exits_are_counted_on_a_cpu_that_came_back)
 {
-	struct job meter = job_start("exec rawpmc -c $CPU -e enclave-exits --csv");
+	struct job measurer = job_start("exec rawpmc -c $CPU -e enclave-exits --csv");
 	uint64_t exits = on_all_cpus(RIG_ENCLAVE_EXITS);
 	struct csv csv;
 
@@ -164,7 +164,7 @@ TEST_F(rig, exits_are_counted_on_a_cpu_that_came_back)
 	set_online(counted_cpu(), false);
 	set_online(counted_cpu(), true);
 	must(!shell("taskset -c $CPU ecalls spin:10000000").status);
-	csv = csv_parse(job_signal(meter, SIGINT).out);
+	csv = csv_parse(job_signal(measurer, SIGINT).out);
 	exits = on_all_cpus(RIG_ENCLAVE_EXITS) - exits;
 	EXPECT_GT(exits, 3);
 	EXPECT_NEAR(exits, csv_sum(&csv, "enclave-exits"), 1);
@@ -173,15 +173,15 @@ TEST_F(rig, exits_are_counted_on_a_cpu_that_came_back)
 /* Attach to @program once it has stopped itself, and let it go on until it does so again. */
 static struct result attach(struct job program, const char *command)
 {
-	struct job meter;
+	struct job measurer;
 	struct result run;
 
 	job_wait_stopped(program);
-	meter = job_start("exec %s -p %d", command, program.pid);
+	measurer = job_start("exec %s -p %d", command, program.pid);
 	wait_measured(counted_cpu());
 	kill(program.pid, SIGCONT);
 	job_wait_stopped(program);
-	run = job_signal(meter, SIGINT);
+	run = job_signal(measurer, SIGINT);
 	kill(program.pid, SIGCONT);
 	return run;
 }

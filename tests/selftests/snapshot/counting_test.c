@@ -178,23 +178,23 @@ static void rows_against_tally(struct __test_metadata *_metadata, bool lap)
 	struct job work = job_start("exec steps cpu:$CPU stop spin:5000000 stop");
 	uint64_t tally;
 	struct result run;
-	struct job meter;
+	struct job measurer;
 	struct csv csv;
 
 	job_wait_stopped(work);
-	meter = job_start("exec rawpmc -c $CPU -e instructions:u -i 100us --csv %s",
-			  lap ? "--ring 16" : "");
+	measurer = job_start("exec rawpmc -c $CPU -e instructions:u -i 100us --csv %s",
+			     lap ? "--ring 16" : "");
 	wait_measured(counted_cpu());
 	usleep(20000);
 	if (lap)
-		kill(meter.pid, SIGSTOP);
+		kill(measurer.pid, SIGSTOP);
 	tally = -rig_tally(counted_cpu(), RIG_INSTRUCTIONS, RIG_USER);
 	kill(work.pid, SIGCONT);
 	job_wait_stopped(work);
 	tally += rig_tally(counted_cpu(), RIG_INSTRUCTIONS, RIG_USER);
 	usleep(5000);
-	kill(meter.pid, SIGCONT);
-	run = job_signal(meter, SIGINT);
+	kill(measurer.pid, SIGCONT);
+	run = job_signal(measurer, SIGINT);
 	job_signal(work, SIGKILL);
 
 	ASSERT_STATUS(run, lap ? INCOMPLETE : 0);

@@ -39,7 +39,7 @@ TEST_F(any, a_ring_that_held_less_is_reported)
 
 TEST_F(rig, the_reader_does_no_work_meanwhile)
 {
-	struct job meter = job_start(RECORD "-c $CPU -i 100us --last 50ms");
+	struct job measurer = job_start(RECORD "-c $CPU -i 100us --last 50ms");
 	uint64_t work;
 
 	wait_measured(counted_cpu());
@@ -48,22 +48,22 @@ TEST_F(rig, the_reader_does_no_work_meanwhile)
 	usleep(500000);
 	work += rig_tally(RIG_ALL_CPUS, RIG_INSTRUCTIONS, RIG_USER);
 	EXPECT_LT(work, 5000);
-	EXPECT_EQ(0, job_signal(meter, SIGINT).status);
+	EXPECT_EQ(0, job_signal(measurer, SIGINT).status);
 }
 
 TEST_F(any, sigusr1_writes_it_and_the_run_goes_on)
 {
-	struct job meter = job_start(RECORD "-c $CPU -i 1ms --last 20ms");
+	struct job measurer = job_start(RECORD "-c $CPU -i 1ms --last 20ms");
 	struct csv first, second;
 
 	wait_measured(counted_cpu());
 	usleep(100000);
-	kill(meter.pid, SIGUSR1);
+	kill(measurer.pid, SIGUSR1);
 	usleep(200000);
 	first = recorded_rows();
 	EXPECT_NEAR(20 * MS, csv_sum(&first, "elapsed_ns"), 1100 * US);
 
-	EXPECT_EQ(0, job_signal(meter, SIGINT).status);
+	EXPECT_EQ(0, job_signal(measurer, SIGINT).status);
 	second = recorded_rows();
 	EXPECT_GT(csv_number(&second, 0, "tick"), csv_number(&first, 0, "tick") + 150);
 	/* The first is kept under another name. */
@@ -72,16 +72,16 @@ TEST_F(any, sigusr1_writes_it_and_the_run_goes_on)
 
 TEST_F(rig, stop_when_freezes_just_after_the_spike)
 {
-	struct job work = job_start("exec steps cpu:$CPU stop sleep:300 spin:30000000"), meter;
+	struct job work = job_start("exec steps cpu:$CPU stop sleep:300 spin:30000000"), measurer;
 	struct result run;
 	struct csv csv;
 
 	job_wait_stopped(work);
-	meter = job_start(RECORD
-			  "-c $CPU -i 1ms --last 30ms --stop-when ' Instructions:U > 200000'");
+	measurer = job_start(RECORD
+			     "-c $CPU -i 1ms --last 30ms --stop-when ' Instructions:U > 200000'");
 	wait_measured(counted_cpu());
 	kill(work.pid, SIGCONT);
-	run = job_finish(meter);
+	run = job_finish(measurer);
 	job_signal(work, SIGKILL);
 
 	ASSERT_STATUS(run, 0);

@@ -11,7 +11,7 @@ MACHINE_FIXTURE(rig, true);
 
 /* A measurement that has started, of a process that waits for SIGCONT. */
 struct pair {
-	struct job work, meter;
+	struct job work, measurer;
 };
 
 static struct pair start_pair(const char *options)
@@ -20,12 +20,12 @@ static struct pair start_pair(const char *options)
 	struct rawpmc_reader *reader = NULL;
 
 	job_wait_stopped(pair.work);
-	pair.meter = job_start("exec rawpmc -p %d %s --csv", pair.work.pid, options);
+	pair.measurer = job_start("exec rawpmc -p %d %s --csv", pair.work.pid, options);
 	for (int tries = 0; !reader || !rawpmc_reader_next(reader); tries++) {
 		must(tries < 5000);
 		usleep(2000);
 		if (!reader)
-			rawpmc_reader_open_one(&reader, counted_cpu(), 0, pair.meter.pid);
+			rawpmc_reader_open_one(&reader, counted_cpu(), 0, pair.measurer.pid);
 	}
 	rawpmc_reader_close(reader);
 	return pair;
@@ -34,7 +34,7 @@ static struct pair start_pair(const char *options)
 static struct result finish_pair(struct pair pair)
 {
 	must(!job_signal(pair.work, SIGCONT).status);
-	return job_finish(pair.meter);
+	return job_finish(pair.measurer);
 }
 
 TEST_F(rig, each_counts_what_it_counts_alone_and_the_registers_come_back)
@@ -70,7 +70,7 @@ TEST_F(any, a_taken_thread_or_cpu_names_its_holder)
 	char holder[96];
 
 	snprintf(holder, sizeof(holder), "'rawpmc -p %d -e " USER " --csv' (PID %d, run by root)",
-		 pair.work.pid, pair.meter.pid);
+		 pair.work.pid, pair.measurer.pid);
 	EXPECT_STATUS(run, 1);
 	EXPECT_CONTAINS(run.err, holder);
 	run = shell("rawpmc -c $CPU -d 1ms");
@@ -98,9 +98,9 @@ TEST_F(any, wait_takes_a_thread_once_its_holder_has_ended)
 	struct job waiter = job_start("exec rawpmc --wait -p %d -e " USER " --csv", pair.work.pid);
 	struct result run;
 
-	EXPECT_EQ(0, job_finish(pair.meter).status);
+	EXPECT_EQ(0, job_finish(pair.measurer).status);
 	wait_measured(counted_cpu());
-	pair.meter = waiter;
+	pair.measurer = waiter;
 	run = finish_pair(pair);
 	EXPECT_CONTAINS(run.err, "waiting: the process is already being counted by 'rawpmc -p");
 	EXPECT_GT(total_of(run, USER), 12000000);
@@ -159,7 +159,7 @@ TEST_F(any, a_follower_chooses_by_the_owner)
 
 	EXPECT_STATUS(run, 2);
 	EXPECT_CONTAINS(run.err, "--owner");
-	run = shell("rawpmc follow --owner %d -n 1 --csv", second.meter.pid);
+	run = shell("rawpmc follow --owner %d -n 1 --csv", second.measurer.pid);
 	EXPECT_STATUS(run, 0);
 	EXPECT_CONTAINS(run.out, BRANCHES);
 	finish_pair(first);

@@ -66,13 +66,13 @@ TEST_F(any, a_thread_that_the_kernel_makes_is_followed)
 /* Attach to a stopped job, let it go on, and return what rawpmc printed by the time it ended. */
 static struct result attach_to(struct job work, const char *options)
 {
-	struct job meter;
+	struct job measurer;
 
 	job_wait_stopped(work);
-	meter = job_start("exec rawpmc %s -p %d -e " COLUMN, options, work.pid);
+	measurer = job_start("exec rawpmc %s -p %d -e " COLUMN, options, work.pid);
 	wait_measured(counted_cpu());
 	must(!job_signal(work, SIGCONT).status);
-	return job_finish(meter);
+	return job_finish(measurer);
 }
 
 TEST_F(any, attaching_counts_what_launching_does)

@@ -137,13 +137,13 @@ TEST_F(workspace, many_short_threads_are_all_there_or_their_loss_is)
 
 static struct result attach(struct job work, const char *options)
 {
-	struct job meter;
+	struct job measurer;
 
 	job_wait_stopped(work);
-	meter = job_start("PID=%d; exec rawpmc %s --csv -e " COLUMN, work.pid, options);
+	measurer = job_start("PID=%d; exec rawpmc %s --csv -e " COLUMN, work.pid, options);
 	wait_measured(counted_cpu());
 	must(!job_signal(work, SIGCONT).status);
-	return job_finish(meter);
+	return job_finish(measurer);
 }
 
 TEST_F(workspace, one_thread_is_counted_without_the_others)

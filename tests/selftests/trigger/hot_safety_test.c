@@ -32,25 +32,25 @@ FIXTURE_TEARDOWN(rig)
 /* Attach to a program that has stopped itself, and let it run until it does so again. */
 static struct job measure_step(struct job work)
 {
-	struct job meter;
+	struct job measurer;
 
 	job_wait_stopped(work);
-	meter = job_start("exec " LIVE " -p %d", work.pid);
+	measurer = job_start("exec " LIVE " -p %d", work.pid);
 	wait_measured(counted_cpu());
 	kill(work.pid, SIGCONT);
 	usleep(1000);
 	job_wait_stopped(work);
-	return meter;
+	return measurer;
 }
 
 TEST_F(rig, a_program_cannot_punch_a_hole_in_anothers_table)
 {
 	struct job work = job_start("exec hot stop calls:10 stop calls:10");
-	struct job meter = measure_step(work);
+	struct job measurer = measure_step(work);
 
 	EXPECT_STATUS(shell(LIVE " -- sudo -u bob $(which hot) calls:1 punch"), 0);
 	EXPECT_STATUS(job_signal(work, SIGCONT), 0);
-	expect_exact(_metadata, job_finish(meter), 20);
+	expect_exact(_metadata, job_finish(measurer), 20);
 }
 
 /* The marks take a third of its time, so the setting changes in the middle of some. */
@@ -59,7 +59,7 @@ TEST_F_TIMEOUT(rig, forbidding_rdpmc_in_mid_run_loses_no_call, 120)
 	for (int i = 0; i < 4; i++) {
 		struct job work = job_start(
 			"exec taskset -c $CPU hot stop calls:10 stop calls:11990 stop calls:10");
-		struct job meter = measure_step(work);
+		struct job measurer = measure_step(work);
 		struct result run;
 
 		kill(work.pid, SIGCONT);
@@ -67,7 +67,7 @@ TEST_F_TIMEOUT(rig, forbidding_rdpmc_in_mid_run_loses_no_call, 120)
 		ASSERT_TRUE(write_setting(RDPMC_SWITCH, "0"));
 		job_wait_stopped(work);
 		EXPECT_STATUS(job_signal(work, SIGCONT), 0);
-		run = job_finish(meter);
+		run = job_finish(measurer);
 		ASSERT_TRUE(write_setting(RDPMC_SWITCH, "1"));
 		ASSERT_STATUS(run, 0);
 		EXPECT_EQ(12010, cell(run, "work", "calls"));

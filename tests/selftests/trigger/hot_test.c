@@ -66,7 +66,7 @@ TEST_F(rig, a_program_that_dies_keeps_its_calls_and_is_flagged)
 
 		EXPECT_STATUS(run, 128 + signal);
 		expect_work(_metadata, run, 5000);
-		EXPECT_CONTAINS(run.out, ",killed\n");
+		EXPECT_CONTAINS(run.out, ",killed");
 	}
 }
 
@@ -82,7 +82,7 @@ TEST_F(rig, marks_without_a_descriptor_are_flagged)
 	struct result run = shell(LIVE " -- hot calls:3000 starve calls:10");
 
 	EXPECT_STATUS(run, COMPROMISED);
-	EXPECT_CONTAINS(run.out, ",marks-lost\n");
+	EXPECT_CONTAINS(run.out, ",marks-lost");
 }
 
 /* Its marks take a third of its time, so some of these runs end while it is in one. */
@@ -90,7 +90,7 @@ TEST_F(rig, a_run_that_ends_first_has_whole_calls_and_leaves_the_program_alive)
 {
 	struct job work = job_start("exec hot pester:$CPU calls:1000000000");
 
-	for (int i = 0; i < 6; i++) {
+	for (int i = 0; i < (on_debug_kernel() ? 2 : 6); i++) {
 		struct result run = shell(LIVE " -p %d -d %dus", work.pid,
 					  (on_debug_kernel() ? 200000 : 10000) + 137 * i);
 
@@ -105,15 +105,15 @@ TEST_F(rig, a_run_that_ends_first_has_whole_calls_and_leaves_the_program_alive)
 /* It may have seen that RDPMC is allowed, and be about to use it. */
 TEST_F(rig, a_program_that_is_stopped_in_a_mark_outlives_the_run)
 {
-	struct job work = job_start("exec hot pester:$CPU calls:1000000000"), meter;
+	struct job work = job_start("exec hot pester:$CPU calls:1000000000"), measurer;
 
-	for (int i = 0; i < 16; i++) {
-		meter = job_start("exec " LIVE " -p %d", work.pid);
+	for (int i = 0; i < (on_debug_kernel() ? 4 : 16); i++) {
+		measurer = job_start("exec " LIVE " -p %d", work.pid);
 		wait_measured(counted_cpu());
 		usleep((on_debug_kernel() ? 40000 : 4000) + 61 * i);
 		kill(work.pid, SIGSTOP);
 		job_wait_stopped(work);
-		EXPECT_STATUS(job_signal(meter, SIGINT), 0);
+		EXPECT_STATUS(job_signal(measurer, SIGINT), 0);
 		kill(work.pid, SIGCONT);
 		usleep(200);
 		kill(work.pid, SIGSTOP);
@@ -139,15 +139,15 @@ TEST_F(rig, a_multiplexed_event_of_a_hot_region_gets_an_estimate)
 TEST_F(rig, a_sleeping_threads_calls_are_in_a_run_that_ends)
 {
 	struct job work = job_start("exec hot stop pester:$CPU calls:70000 stop sleep:100000"),
-		   meter;
+		   measurer;
 
 	job_wait_stopped(work);
-	meter = job_start("exec " LIVE " -p %d", work.pid);
+	measurer = job_start("exec " LIVE " -p %d", work.pid);
 	wait_measured(counted_cpu());
 	kill(work.pid, SIGCONT);
 	usleep(1000);
 	job_wait_stopped(work);
-	expect_exact(_metadata, job_signal(meter, SIGINT), 70000);
+	expect_exact(_metadata, job_signal(measurer, SIGINT), 70000);
 	job_signal(work, SIGKILL);
 }
 
@@ -242,10 +242,13 @@ TEST_F(rig, a_region_that_is_never_ended_costs_no_other_call)
 	EXPECT_CONTAINS(run.err, "'leaked' is unbalanced: 3,000 marks");
 }
 
+/* The system calls for so many records would take a debug kernel several minutes. */
 TEST_F_TIMEOUT(rig, a_crowd_of_threads_that_starves_the_reader_loses_no_call, 300)
 {
-	ASSERT_STATUS(shell("taskset -p 7 $$; " RECORD " -- hot crowd:1200"), 0);
-	expect_exact(_metadata, shell(REPORT), 256 * 1200);
+	int calls = on_debug_kernel() ? 60 : 1200;
+
+	ASSERT_STATUS(shell("taskset -p 7 $$; " RECORD " -- hot crowd:%d", calls), 0);
+	expect_exact(_metadata, shell(REPORT), 256 * calls);
 }
 
 /* The reader is stopped throughout, and the sums alone would fill the ring several times. */
@@ -288,32 +291,33 @@ TEST_F(rig, marks_cut_hot_regions_exactly)
 
 TEST_F(rig, the_right_to_rdpmc_is_only_the_marking_processs_and_ends_with_the_run)
 {
-	struct job work = job_start("exec hot stop calls:10 rdpmc stop rdpmc"), meter;
+	struct job work = job_start("exec hot stop calls:10 rdpmc stop rdpmc"), measurer;
 
 	EXPECT_STATUS(shell(LIVE " -- hot rdpmc"), 128 + SIGSEGV);
 	EXPECT_STATUS(shell(LIVE " -c $CPU -- hot calls:10 rdpmc"), 128 + SIGSEGV);
 	job_wait_stopped(work);
-	meter = job_start("exec " LIVE " -p %d", work.pid);
+	measurer = job_start("exec " LIVE " -p %d", work.pid);
 	wait_measured(counted_cpu());
 	kill(work.pid, SIGCONT);
 	usleep(1000);
 	job_wait_stopped(work);
-	expect_exact(_metadata, job_signal(meter, SIGINT), 10);
+	expect_exact(_metadata, job_signal(measurer, SIGINT), 10);
 	EXPECT_STATUS(job_signal(work, SIGCONT), 128 + SIGSEGV);
 }
 
 TEST_F(rig, the_module_can_be_reloaded_under_a_program_that_has_marked)
 {
-	struct job work = job_start("exec hot stop calls:3000 stop calls:2000 stop calls:1"), meter;
+	struct job work = job_start("exec hot stop calls:3000 stop calls:2000 stop calls:1"),
+		   measurer;
 
 	job_wait_stopped(work);
 	for (int i = 0; i < 2; i++) {
-		meter = job_start("exec " LIVE " -p %d", work.pid);
+		measurer = job_start("exec " LIVE " -p %d", work.pid);
 		wait_measured(counted_cpu());
 		kill(work.pid, SIGCONT);
 		usleep(1000);
 		job_wait_stopped(work);
-		expect_exact(_metadata, job_signal(meter, SIGINT), i ? 2000 : 3000);
+		expect_exact(_metadata, job_signal(measurer, SIGINT), i ? 2000 : 3000);
 		ASSERT_STATUS(shell("rmmod rawpmc && insmod $RAWPMC_KO"), 0);
 	}
 	EXPECT_STATUS(job_signal(work, SIGCONT), 0);

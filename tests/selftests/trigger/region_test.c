@@ -61,7 +61,7 @@ TEST_F(any, regions_nest_and_survive_migration_and_neighbours)
 
 TEST_F(any, a_late_attach_gives_the_same_region_as_a_launch)
 {
-	struct job work = job_start("exec steps region:5 stop region:123456"), meter;
+	struct job work = job_start("exec steps region:5 stop region:123456"), measurer;
 	struct result run = shell(RECORD " -- steps region:123456");
 	uint64_t launched;
 
@@ -69,10 +69,10 @@ TEST_F(any, a_late_attach_gives_the_same_region_as_a_launch)
 	launched = region_cell("loop", "total");
 
 	job_wait_stopped(work);
-	meter = job_start(RECORD " -p %d", work.pid);
+	measurer = job_start(RECORD " -p %d", work.pid);
 	wait_measured(counted_cpu());
 	job_signal(work, SIGCONT);
-	run = job_finish(meter);
+	run = job_finish(measurer);
 	ASSERT_STATUS(run, 0);
 	EXPECT_EQ(1, region_cell("loop", "calls"));
 	EXPECT_NEAR(launched, region_cell("loop", "total"), tolerance(launched));

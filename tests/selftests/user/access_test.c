@@ -142,16 +142,16 @@ TEST_F(group, a_holder_that_hidepid_hides_stays_nameless)
 
 TEST_F(group, a_process_whose_main_thread_has_exited_is_still_its_owners)
 {
-	struct job work, meter;
+	struct job work, measurer;
 
 	become("bob");
 	work = job_start("exec steps outlive:3000000");
 	job_wait_stopped(work);
-	meter = job_start("exec rawpmc -p %d -e instructions:u --csv", work.pid);
+	measurer = job_start("exec rawpmc -p %d -e instructions:u --csv", work.pid);
 	wait_measured(counted_cpu());
 	EXPECT_EQ(0, job_signal(work, SIGCONT).status);
 	/* Ending the last thread takes a few instructions more. */
-	EXPECT_NEAR(6000000, total_of(job_finish(meter), "instructions:u"), 20000);
+	EXPECT_NEAR(6000000, total_of(job_finish(measurer), "instructions:u"), 20000);
 }
 
 TEST_F(group, anothers_process_stays_refused_after_its_main_thread_has_exited)
@@ -365,7 +365,8 @@ TEST_F(group, stacks_and_mappings_show_only_the_members_own_code)
 	struct job neighbour;
 
 	ASSERT_EQ(0, pipe(go));
-	neighbour = job_start("read go </proc/self/fd/%d; exec steps cpu:$CPU spin:10000000", go[0]);
+	neighbour =
+		job_start("read go </proc/self/fd/%d; exec steps cpu:$CPU spin:10000000", go[0]);
 	become("bob");
 	move_to(counted_cpu());
 	request_init(&request, USER_INSTRUCTIONS, 200 * US);
