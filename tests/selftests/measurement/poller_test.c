@@ -23,7 +23,7 @@ FIXTURE_SETUP(rig)
 	if (!self->poller) {
 		move_to(counted_cpu());
 		alarm(on_debug_kernel() ? 30 : 3);
-		must(!sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 99 }));
+		must(!sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ POLLER_PRIORITY }));
 		for (;;)
 			spin(1000);
 	}

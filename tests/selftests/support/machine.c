@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The state of the machine that a test runs on. */
+#include <glob.h>
 #include <grp.h>
 #include <pwd.h>
 #include <sched.h>
@@ -81,14 +82,42 @@ void watchdog_set(bool on)
 		write_setting(WATCHDOG, on ? "1" : "0");
 }
 
+/* The kernel's threads whose names start with @prefix. Priority 0 is that of ordinary tasks. */
+static void set_kthread_priority(const char *prefix, int priority)
+{
+	glob_t names;
+
+	must(!glob("/proc/[0-9]*/comm", GLOB_NOSORT, NULL, &names));
+	for (size_t i = 0; i < names.gl_pathc; i++) {
+		FILE *file = fopen(names.gl_pathv[i], "re");
+		char name[32];
+
+		if (file && fgets(name, sizeof(name), file) &&
+		    !strncmp(name, prefix, strlen(prefix)))
+			must(!sched_setscheduler(atoi(names.gl_pathv[i] + strlen("/proc/")),
+						 priority ? SCHED_FIFO : SCHED_OTHER,
+						 &(struct sched_param){ priority }));
+		if (file)
+			fclose(file);
+	}
+	globfree(&names);
+}
+
 /*
- * An idle CPU hands its timers to a busy one, unless that is isolated. The kernel's own delayed
- * work would then wait behind the poller, and with it whoever adds or removes a tracepoint.
+ * Set the machine up as for a poller on a CPU that is not isolated. Otherwise Linux's own RCU can
+ * stop, and with it whoever adds or removes a tracepoint: idle CPUs hand their timers to the busy
+ * one, and softirqs that have been left to a thread wait for it. Work queues still starve there.
  */
 void allow_pollers(bool allow)
 {
 	must(write_setting("/proc/sys/kernel/sched_rt_runtime_us", allow ? "-1" : "950000"));
 	write_setting("/proc/sys/kernel/timer_migration", allow ? "0" : "1");
+	set_kthread_priority("ksoftirqd/", allow ? POLLER_PRIORITY + 1 : 0);
+	set_kthread_priority("ktimers/", allow ? POLLER_PRIORITY + 1 : 1);
+	set_kthread_priority("rcuc/", allow ? POLLER_PRIORITY + 1 : 1);
+	/* For the work that earlier tests have left queued. */
+	if (allow)
+		usleep(200000);
 }
 
 void set_online(int cpu, bool online)

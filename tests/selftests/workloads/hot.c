@@ -248,7 +248,7 @@ static void *poll_for_ever(void *unused)
 /* From now on a real-time thread keeps a CPU to itself, as in a program that polls a device. */
 static void step_poller(unsigned long cpu)
 {
-	struct sched_param urgent = { .sched_priority = 99 };
+	struct sched_param urgent = { .sched_priority = POLLER_PRIORITY };
 	pthread_attr_t attributes;
 	pthread_t thread;
 	cpu_set_t set;
