@@ -76,9 +76,10 @@ released_programs()
 	run_suite abi_test marks_reject_strangers_and_bad_names config_rejects_unknown_tail \
 		config_rejects_unknown_cpu_tail a_ring_describes_its_request_without_the_addresses \
 		a_new_ring_holds_nothing_of_an_old_one_or_of_the_kernel
-	# The grown library is not optimised, and these two hold it to a number of instructions.
+	# The grown library is not optimised, and the first three hold it to a number of instructions.
 	if [ "$LD_LIBRARY_PATH" = "$HERE/grown" ]; then
 		run_suite region_test a_region_is_exact_apart_from_its_stated_cost \
+			regions_nest_and_survive_migration_and_neighbours \
 			with_nothing_measuring_a_mark_makes_no_system_call \
 			a_flood_of_marks_is_cut_to_the_rate
 	else
