@@ -326,7 +326,8 @@ TEST_F_TIMEOUT(cgroups, measurements_come_and_go_while_tasks_move, 600)
 		if (round % 3)
 			request_trigger(&r, ALL_INSTRUCTIONS, 50000);
 		request_start(&r);
-		usleep(10000);
+		/* On a debug kernel the mover spends nearly all its time outside the cgroups. */
+		usleep(on_debug_kernel() ? 250000 : 10000);
 		with_counts += request_stop(&r) > 0;
 		request_close(&r);
 	}
