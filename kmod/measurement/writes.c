@@ -76,13 +76,18 @@ static bool thread_is_arriving(const struct rawpmc_cpu *cpu)
 	return cpu->task.thread && cpu->task.thread->task != current;
 }
 
-/* A general counter can have up to three addresses. */
+/* A counter can have up to three addresses. */
 static bool is_at(const struct rawpmc_family *family, const struct rawpmc_counter *counter, u32 msr)
 {
-	return msr == counter->count_msr ||
-	       (counter->bit < GLOBAL_FIXED_SHIFT &&
-		(msr == rawpmc_bank_msr(&family->counts, counter->bit) ||
-		 msr == rawpmc_bank_msr(&family->reserved_counts, counter->bit)));
+	unsigned int index = counter->bit % GLOBAL_FIXED_SHIFT;
+
+	if (msr == counter->count_msr)
+		return true;
+	if (counter->bit >= GLOBAL_FIXED_SHIFT)
+		return msr == rawpmc_bank_msr(&family->old_fixed_counts, index);
+	return msr == rawpmc_bank_msr(&family->counts, index) ||
+	       msr == rawpmc_bank_msr(&family->old_counts, index) ||
+	       msr == rawpmc_bank_msr(&family->reserved_counts, index);
 }
 
 /* Without a reading it is left as it is, and the timer finds a lost overflow. */

@@ -108,6 +108,8 @@ static const struct rawpmc_family v6 = {
 	.selects = { IA32_PMC_GP0_CFG_A, 4 },
 	.counts = { IA32_PMC_GP0_CTR, 4 },
 	.fixed_counts = { IA32_PMC_FX0_CTR, 4 },
+	.old_counts = { IA32_A_PMC0, 1 },
+	.old_fixed_counts = { IA32_FIXED_CTR0, 1 },
 	V2_CONTROLS,
 	/* This still excludes a perf too old to use the new addresses. */
 	LEGACY_RESERVATION,

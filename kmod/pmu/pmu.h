@@ -46,6 +46,9 @@ struct rawpmc_family {
 	/* The addresses by which the kernel's reservation knows the counters. */
 	struct rawpmc_bank reserved_selects;
 	struct rawpmc_bank reserved_counts;
+	/* Earlier addresses of the same counters, which an older perf still writes. */
+	struct rawpmc_bank old_counts;
+	struct rawpmc_bank old_fixed_counts;
 	u32 fixed_ctrl;
 	u32 global_ctrl;
 	u32 global_status;
