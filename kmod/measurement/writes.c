@@ -125,12 +125,19 @@ static void check_write(struct rawpmc_cpu *cpu, u32 msr, u64 value)
 	rawpmc_snapshot_leave(cpu);
 }
 
+/* The kernel writes these at context switches and in interrupts, and none is a counter. */
+static bool is_routine(u32 msr)
+{
+	return msr == MSR_FS_BASE || msr == MSR_KERNEL_GS_BASE || msr == MSR_IA32_TSC_DEADLINE ||
+	       msr == MSR_IA32_SPEC_CTRL || (msr & ~0xff) == APIC_BASE_MSR;
+}
+
 static void on_write_msr(void *data, unsigned int msr, u64 value, int failed)
 {
 	struct rawpmc_cpu *cpu;
 	unsigned long flags;
 
-	if (failed || !this_cpu_read(rawpmc_last_loaded))
+	if (is_routine(msr) || failed || !this_cpu_read(rawpmc_last_loaded))
 		return;
 	local_irq_save(flags);
 	cpu = loaded_here();
