@@ -13,6 +13,25 @@
 #define WORK 500
 #define COMPROMISED 3
 
+/* Attach to a program that has stopped itself, and let it run until it does so again. */
+static inline struct job measure_stopped(struct job work)
+{
+	struct job measurer = job_start("exec " LIVE " -p %d", work.pid);
+
+	wait_measured(counted_cpu());
+	kill(work.pid, SIGCONT);
+	usleep(1000);
+	job_wait_stopped(work);
+	return measurer;
+}
+
+/* The same, where that first stop has yet to be waited for. */
+static inline struct job measure_step(struct job work)
+{
+	job_wait_stopped(work);
+	return measure_stopped(work);
+}
+
 /* A cell of the first line for region @name. */
 static inline uint64_t cell(struct result result, const char *name, const char *column)
 {

@@ -29,20 +29,6 @@ FIXTURE_TEARDOWN(rig)
 	machine_restore(self->watchdog);
 }
 
-/* Attach to a program that has stopped itself, and let it run until it does so again. */
-static struct job measure_step(struct job work)
-{
-	struct job measurer;
-
-	job_wait_stopped(work);
-	measurer = job_start("exec " LIVE " -p %d", work.pid);
-	wait_measured(counted_cpu());
-	kill(work.pid, SIGCONT);
-	usleep(1000);
-	job_wait_stopped(work);
-	return measurer;
-}
-
 TEST_F(rig, a_program_cannot_punch_a_hole_in_anothers_table)
 {
 	struct job work = job_start("exec hot stop calls:10 stop calls:10");

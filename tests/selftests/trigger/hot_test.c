@@ -138,16 +138,9 @@ TEST_F(rig, a_multiplexed_event_of_a_hot_region_gets_an_estimate)
 
 TEST_F(rig, a_sleeping_threads_calls_are_in_a_run_that_ends)
 {
-	struct job work = job_start("exec hot stop pester:$CPU calls:70000 stop sleep:100000"),
-		   measurer;
+	struct job work = job_start("exec hot stop pester:$CPU calls:70000 stop sleep:100000");
 
-	job_wait_stopped(work);
-	measurer = job_start("exec " LIVE " -p %d", work.pid);
-	wait_measured(counted_cpu());
-	kill(work.pid, SIGCONT);
-	usleep(1000);
-	job_wait_stopped(work);
-	expect_exact(_metadata, job_signal(measurer, SIGINT), 70000);
+	expect_exact(_metadata, job_signal(measure_step(work), SIGINT), 70000);
 	job_signal(work, SIGKILL);
 }
 
@@ -291,33 +284,21 @@ TEST_F(rig, marks_cut_hot_regions_exactly)
 
 TEST_F(rig, the_right_to_rdpmc_is_only_the_marking_processs_and_ends_with_the_run)
 {
-	struct job work = job_start("exec hot stop calls:10 rdpmc stop rdpmc"), measurer;
+	struct job work = job_start("exec hot stop calls:10 rdpmc stop rdpmc");
 
 	EXPECT_STATUS(shell(LIVE " -- hot rdpmc"), 128 + SIGSEGV);
 	EXPECT_STATUS(shell(LIVE " -c $CPU -- hot calls:10 rdpmc"), 128 + SIGSEGV);
-	job_wait_stopped(work);
-	measurer = job_start("exec " LIVE " -p %d", work.pid);
-	wait_measured(counted_cpu());
-	kill(work.pid, SIGCONT);
-	usleep(1000);
-	job_wait_stopped(work);
-	expect_exact(_metadata, job_signal(measurer, SIGINT), 10);
+	expect_exact(_metadata, job_signal(measure_step(work), SIGINT), 10);
 	EXPECT_STATUS(job_signal(work, SIGCONT), 128 + SIGSEGV);
 }
 
 TEST_F(rig, the_module_can_be_reloaded_under_a_program_that_has_marked)
 {
-	struct job work = job_start("exec hot stop calls:3000 stop calls:2000 stop calls:1"),
-		   measurer;
+	struct job work = job_start("exec hot stop calls:3000 stop calls:2000 stop calls:1");
 
 	job_wait_stopped(work);
 	for (int i = 0; i < 2; i++) {
-		measurer = job_start("exec " LIVE " -p %d", work.pid);
-		wait_measured(counted_cpu());
-		kill(work.pid, SIGCONT);
-		usleep(1000);
-		job_wait_stopped(work);
-		expect_exact(_metadata, job_signal(measurer, SIGINT), i ? 2000 : 3000);
+		expect_exact(_metadata, job_signal(measure_stopped(work), SIGINT), i ? 2000 : 3000);
 		ASSERT_STATUS(shell("rmmod rawpmc && insmod $RAWPMC_KO"), 0);
 	}
 	EXPECT_STATUS(job_signal(work, SIGCONT), 0);
