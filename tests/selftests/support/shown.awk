@@ -3,11 +3,14 @@
 # The manual also has to show every row of a table, which is an indented line, or else have "...".
 #
 # Words must be the same, and figures within a tenth. Small figures, times and the rows of single
-# intervals depend on where the kernel's ticks fall, so for those any number will do.
+# intervals depend on where the kernel's ticks fall, so for those any number will do. So does the
+# verdict on a time.
 
 function words(line, list) {
 	gsub(/,/, "", line)
 	gsub(/[0-9.]+ (ns|us|ms|s)/, "TIME", line)
+	if (line ~ / elapsed_ns /)
+		sub(/(lower|higher|within noise)$/, "VERDICT", line)
 	return split(line, list)
 }
 
