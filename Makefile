@@ -14,15 +14,15 @@ PACKAGES := jansson libdw libelf ncursesw zlib
 
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wmissing-prototypes -Wformat=2
 ALL_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DRAWPMC_VERSION='"$(VERSION)"' \
-	-DRAWPMC_PREFIX='"$(PREFIX)"' -Iuapi -Ilib -Icli $(CPPFLAGS)
+	-DRAWPMC_PREFIX='"$(PREFIX)"' -I. -Iuapi -Ilib -Icli $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu11 $(WARNINGS) $(CFLAGS)
 CLI_CPPFLAGS = $(filter-out -D_XOPEN_SOURCE%,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
 LIB_LIBS = $(shell $(PKG_CONFIG) --libs jansson) -lpfm -lm -pthread
 CLI_LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty $(LIB_LIBS)
 
 objects = $(patsubst %.c,$(B)/obj/%.o,$(wildcard $1))
-ABI_OBJS := $(call objects,lib/*.c)
-SESSION_OBJS := $(call objects,lib/*/*.c)
+ABI_OBJS := $(call objects,lib/*.c base/proc.c)
+SESSION_OBJS := $(call objects,lib/*/*.c base/cpuset.c)
 LIB_OBJS := $(ABI_OBJS) $(SESSION_OBJS)
 # The command also uses the library's inner functions, which its archive hides.
 CLI_OBJS := $(call objects,cli/*.c cli/*/*.c) $(SESSION_OBJS)

@@ -3,7 +3,7 @@
 #ifndef CLI_UTIL_H
 #define CLI_UTIL_H
 
-#include "common/cpuset.h"
+#include "base/cpuset.h"
 
 /* A function that returns a status has printed the reason for any but STATUS_OK. */
 enum status {

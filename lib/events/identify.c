@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/cpuset.h"
+#include "base/cpuset.h"
 #include "events/core.h"
 #include "events/select.h"
 

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/cpuset.h"
+#include "base/cpuset.h"
 #include "metrics/expand.h"
 
 static double count_listed(const char *name)

@@ -12,7 +12,7 @@
 #ifndef RAWPMC_SESSION_H
 #define RAWPMC_SESSION_H
 
-#include "common/cpuset.h"
+#include "base/cpuset.h"
 #include "metrics/select.h"
 #include "session/merge.h"
 #include "session/row.h"

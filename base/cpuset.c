@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/cpuset.h"
+#include "base/cpuset.h"
 
 static bool take_number(const char **text, unsigned long *number)
 {
