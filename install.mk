@@ -32,8 +32,8 @@ MAN_LINKS = $(foreach page,$(filter %.3,$(MAN_PAGES)),\
 	$(foreach link,$(filter-out $(notdir $(page)),$(addsuffix .3,$(call man_names,$(page)))),\
 		$(notdir $(page)):$(call man_path,$(link))))
 MODULE_SOURCES := Kbuild VERSION uapi/linux/rawpmc.h $(wildcard kmod/*.[ch] kmod/*/*.[ch])
-SOURCES := Makefile install.mk Kbuild CHANGELOG.md LICENSE README.md VERSION cli completion docs examples kmod \
-	lib packaging python uapi
+SOURCES := Makefile install.mk Kbuild CHANGELOG.md LICENSE README.md VERSION base cli completion docs \
+	examples kmod lib packaging python uapi
 
 from = $(word 1,$(subst :, ,$1))
 to = "$(DESTDIR)$(word 2,$(subst :, ,$1))"

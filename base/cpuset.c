@@ -54,19 +54,12 @@ bool cpuset_text_is_all(const char *text)
 	return !strncasecmp(word, "all", 3) && !word[3 + strspn(word + 3, BLANKS)];
 }
 
-int cpuset_parse(struct cpuset *set, const char *text, const struct cpuset *all)
+const char *cpuset_parse(struct cpuset *set, const char *text, const struct cpuset *all)
 {
-	const char *problem;
-
-	if (cpuset_text_is_all(text)) {
-		*set = *all;
-		return 0;
-	}
-	problem = parse_list(text, set);
-	if (problem)
-		return bad_input("bad CPU list '%s': %s; write it like 2, 0-3,8 or all", text,
-				 problem);
-	return 0;
+	if (!cpuset_text_is_all(text))
+		return parse_list(text, set);
+	*set = *all;
+	return NULL;
 }
 
 void cpuset_from_sysfs(struct cpuset *set, const char *name)

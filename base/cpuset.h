@@ -5,9 +5,10 @@
 
 #include <sched.h>
 
-#include "common/common.h"
+#include "base/base.h"
 
 #define MAX_CPUS 8192
+#define BAD_CPU_LIST "bad CPU list '%s': %s; write it like 2, 0-3,8 or all"
 
 struct cpuset {
 	cpu_set_t bits[MAX_CPUS / CPU_SETSIZE];
@@ -19,8 +20,8 @@ struct cpuset {
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 bool cpuset_text_is_all(const char *text);
-/* "0-3,8"; "all" gives @all. */
-int cpuset_parse(struct cpuset *set, const char *text, const struct cpuset *all);
+/* "0-3,8"; "all" gives @all. Returns NULL, or the problem to go after @text in BAD_CPU_LIST. */
+const char *cpuset_parse(struct cpuset *set, const char *text, const struct cpuset *all);
 /* A list in a file under /sys/devices/system/cpu, such as "online"; empty if there is none. */
 void cpuset_from_sysfs(struct cpuset *set, const char *name);
 void cpuset_add(struct cpuset *set, unsigned int cpu);

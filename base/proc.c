@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* Walking a process tree in /proc. */
 #include <fcntl.h>
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "common/common.h"
+#include "base/proc.h"
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
 int rawpmc_walk_descendants(pid_t parent, int (*visit)(pid_t pid, void *context), void *context)
@@ -57,4 +56,15 @@ bool rawpmc_thread_is_alive(int fd)
 	/* "PID (name) STATE", where the name can hold anything. */
 	name_end = strrchr(text, ')');
 	return name_end && strlen(name_end) > 2 && !strchr("ZX", name_end[2]);
+}
+
+bool rawpmc_watchdog_is_on(void)
+{
+	int fd = open(WATCHDOG_SWITCH, O_RDONLY | O_CLOEXEC);
+	char value;
+	bool on = fd >= 0 && read(fd, &value, 1) == 1 && value != '0';
+
+	if (fd >= 0)
+		close(fd);
+	return on;
 }

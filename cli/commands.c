@@ -11,6 +11,15 @@ const struct command *const commands[] = {
 	&explain_command, &tables_command, &doctor_command, NULL,
 };
 
+/* What the library's sentences call the parts of a request. */
+static const char *const setting_names[] = {
+	"cpus", "-c", "events", "-e", "metrics", "-M", "formulas", "--metric", "tables", "--events",
+	"interval_ns", "-i", "nr_slots", "--ring", "last_ns", "--last", "stop_event", "--stop-when",
+	"owner", "--owner", "from", "--from", "to", "--to", "topdown", "--topdown", "model", "--cpu",
+	"PASSES", "--passes", "MULTIPLEX", "--rotate", "PER_THREAD", "--per-thread",
+	"ONE_THREAD", "-t", "ADDRESSES", "--ip", "SUM", "--sum", NULL,
+};
+
 static void usage(FILE *out)
 {
 	fputs("Usage: rawpmc [COMMAND] [OPTIONS]\n"
@@ -55,6 +64,7 @@ static int run(const struct command *command, int argc, char **argv)
 
 int dispatch(int argc, char **argv)
 {
+	rawpmc_name_settings(setting_names);
 	if (!argc) {
 		usage(stderr);
 		return STATUS_USAGE;

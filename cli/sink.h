@@ -91,7 +91,4 @@ struct sink {
 	int (*finish)(struct sink *sink);
 };
 
-/* The structure of which @pointer is the first member. */
-#define outer(pointer, type) ((type *)(void *)(pointer))
-
 #endif /* CLI_SINK_H */

@@ -11,6 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/proc.h"
 #include "common/common.h"
 #include "internal.h"
 

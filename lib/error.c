@@ -3,6 +3,7 @@
  * The sentence that goes with a thread's latest failure. It is on the heap, because a library
  * that dlopen() loads gets only a few bytes of the fast thread-local storage that marks need.
  */
+#include <ctype.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdbool.h>
@@ -14,12 +15,45 @@
 #define MAX_ERROR 8192
 
 static __thread const char *last_error = "";
+static const char *const *setting_names;
 static pthread_key_t owner;
 static bool has_owner;
 
 static void create_owner(void)
 {
 	has_owner = !pthread_key_create(&owner, free);
+}
+
+void rawpmc_name_settings(const char *const *names)
+{
+	setting_names = names;
+}
+
+static int put_setting(char *to, size_t size, const char *name, int length)
+{
+	for (const char *const *pair = setting_names; pair && *pair; pair += 2)
+		if (!strncmp(*pair, name, length) && !(*pair)[length])
+			return snprintf(to, size, "%s", pair[1]);
+	return snprintf(to, size, "%s%.*s",
+			isupper((unsigned char)*name) ? "RAWPMC_REQUEST_" : "request.", length, name);
+}
+
+void rawpmc_expand_settings(char *to, size_t size, const char *text)
+{
+	static const char marks[] = SETTING();
+	size_t length = 0;
+
+	while (*text && length + 1 < size) {
+		const char *end = *text == marks[0] ? strchr(text, marks[1]) : NULL;
+
+		if (end)
+			length += put_setting(to + length, size - length, text + 1,
+					      (int)(end - text - 1));
+		else
+			to[length++] = *text;
+		text = (end ?: text) + 1;
+	}
+	to[length < size ? length : size - 1] = '\0';
 }
 
 void rawpmc_set_error(const char *format, ...)
@@ -42,7 +76,9 @@ void rawpmc_set_error(const char *format, ...)
 			buffer = NULL;
 		}
 	}
-	last_error = buffer ? memcpy(buffer, text, strlen(text) + 1) : "out of memory";
+	if (buffer)
+		rawpmc_expand_settings(buffer, sizeof(text), text);
+	last_error = buffer ?: "out of memory";
 }
 
 const char *rawpmc_last_error(void)

@@ -12,6 +12,12 @@ extern "C" {
 /* Why the calling thread's latest session call failed, and what to do about it. */
 const char *rawpmc_last_error(void);
 
+/*
+ * Have sentences and notes call the members and flags of a request what the program's users do.
+ * @names is pairs, such as "cpus", "-c", "PASSES", "--passes", and then NULL. It must last.
+ */
+void rawpmc_name_settings(const char *const *names);
+
 struct rawpmc_session;
 
 /* A row for each thread that ran, in place of each CPU's row. On whole CPUs this needs root. */

@@ -111,7 +111,7 @@ static bool check_device(struct diagnosis *diagnosis)
 
 static bool check_watchdog(struct diagnosis *diagnosis, bool needed)
 {
-	if (!watchdog_is_on()) {
+	if (!rawpmc_watchdog_is_on()) {
 		diagnose(diagnosis, VERDICT_PASS, "watchdog", NULL, "the NMI watchdog is off");
 		return true;
 	}

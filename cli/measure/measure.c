@@ -98,7 +98,7 @@ static int configure(struct measurement *measurement, unsigned int pass)
 		if (attempt == MAX_ATTEMPTS || (session->refusal != RAWPMC_REFUSED_RESERVED &&
 						session->refusal != RAWPMC_REFUSED_COUNTER_BUSY))
 			break;
-		if (watchdog_is_on()) {
+		if (rawpmc_watchdog_is_on()) {
 			status = pause_watchdog(measurement->options);
 			if (status)
 				return status;

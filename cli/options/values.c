@@ -137,15 +137,15 @@ int take_cpus(const struct argument *argument)
 	struct options *options = argument->options;
 	bool pin = argument->row->letter == 'c';
 	struct cpuset online, more;
-	int err;
+	const char *problem;
 
 	if (options->command->launches && cpuset_count(&options->request.cpus) &&
 	    pin != options->pin)
 		return bad_usage("-c pins CMD and -C does not; name all the CPUs with one of them");
 	cpuset_from_sysfs(&online, "online");
-	err = cpuset_parse(&more, argument->text, &online);
-	if (err)
-		return explain_error(err);
+	problem = cpuset_parse(&more, argument->text, &online);
+	if (problem)
+		return bad_usage(BAD_CPU_LIST, argument->text, problem);
 	for_each_in_cpuset(cpu, &more)
 		cpuset_add(&options->request.cpus, cpu);
 	if (cpuset_text_is_all(argument->text))

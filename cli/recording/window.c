@@ -352,6 +352,7 @@ static int filter_init(struct filter *filter, const struct window *window,
 {
 	const struct run *run = &recording->first_run;
 	struct cpuset recorded = {}, absent;
+	const char *problem;
 	int status;
 
 	*filter = (struct filter){
@@ -362,7 +363,8 @@ static int filter_init(struct filter *filter, const struct window *window,
 	};
 	for (unsigned int i = 0; i < run->nr_cpus; i++)
 		cpuset_add(&recorded, run->cpus[i].pmu.cpu);
-	status = explain_error(cpuset_parse(&filter->cpus, window->cpus ?: "all", &recorded));
+	problem = cpuset_parse(&filter->cpus, window->cpus ?: "all", &recorded);
+	status = problem ? bad_usage(BAD_CPU_LIST, window->cpus, problem) : STATUS_OK;
 	absent = filter->cpus;
 	cpuset_subtract(&absent, &recorded);
 	if (!status && cpuset_count(&absent))

@@ -9,8 +9,6 @@
 
 #include "util/util.h"
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 static inline int compare_u64(const void *a, const void *b)
 {
 	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);

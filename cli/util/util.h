@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What every subcommand per_cpu: statuses, messages, memory and quantities. */
+/* What every subcommand shares: statuses, messages, memory and quantities. */
 #ifndef CLI_UTIL_H
 #define CLI_UTIL_H
 
 #include "base/cpuset.h"
+#include "base/proc.h"
+#include "rawpmc.h"
 
 /* A function that returns a status has printed the reason for any but STATUS_OK. */
 enum status {

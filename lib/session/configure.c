@@ -215,7 +215,7 @@ bool session_avoid_busy_counters(struct rawpmc_session *session)
 	enum rawpmc_refusal refusal = session->refusal;
 	int busy_cpu = -1;
 
-	if (refusal != RAWPMC_REFUSED_COUNTER_BUSY || watchdog_is_on() || probe_cpus(session))
+	if (refusal != RAWPMC_REFUSED_COUNTER_BUSY || rawpmc_watchdog_is_on() || probe_cpus(session))
 		return false;
 	for (struct rawpmc_pmu_info *pmu = session->pmus + session->nr_cpus;
 	     pmu-- > session->pmus;) {

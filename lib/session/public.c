@@ -37,9 +37,11 @@ static uint32_t config_flags(const struct rawpmc_request *request)
 static int take_cpus(struct cpuset *cpus, const char *text)
 {
 	struct cpuset online;
+	const char *problem;
 
 	cpuset_from_sysfs(&online, "online");
-	return text ? cpuset_parse(cpus, text, &online) : 0;
+	problem = text ? cpuset_parse(cpus, text, &online) : NULL;
+	return problem ? bad_input(BAD_CPU_LIST, text, problem) : 0;
 }
 
 static int keep_if_sound(struct rawpmc_session **session, int err)

@@ -1,21 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* The module's refusals, in words. */
-#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "session/session.h"
-
-bool watchdog_is_on(void)
-{
-	int fd = open(WATCHDOG_SWITCH, O_RDONLY | O_CLOEXEC);
-	char value;
-	bool on = fd >= 0 && read(fd, &value, 1) == 1 && value != '0';
-
-	if (fd >= 0)
-		close(fd);
-	return on;
-}
 
 int explain_open_error(int err)
 {
@@ -74,7 +62,7 @@ static int explain_probe(const struct rawpmc_event *event)
 
 static int explain_busy(enum rawpmc_refusal refusal, int cpu)
 {
-	if (watchdog_is_on())
+	if (rawpmc_watchdog_is_on())
 		return failure(
 			-EBUSY,
 			"the NMI watchdog is using the counters; run 'sudo sysctl kernel.nmi_watchdog=0'");

@@ -13,13 +13,13 @@
 #define RAWPMC_SESSION_H
 
 #include "base/cpuset.h"
+#include "base/proc.h"
 #include "metrics/select.h"
 #include "session/merge.h"
 #include "session/row.h"
 
 /* Writers wake nobody, so a reader sleeps this long between visits to the rings. */
 #define VISIT_NS (10 * NS_PER_MS)
-#define WATCHDOG_SWITCH "/proc/sys/kernel/nmi_watchdog"
 
 /* Its strings must last while the session plans and configures. */
 struct session_request {
@@ -122,7 +122,6 @@ int explain_refusal(enum rawpmc_refusal refusal, int cpu, const struct rawpmc_ev
 int explain_cpu_holder(const struct rawpmc_holder *holder, int cpu);
 /* With @own, the thread is the caller's or its child, so waiting would not help. */
 int explain_thread_holder(const struct rawpmc_holder *holder, bool own);
-bool watchdog_is_on(void);
 
 /* For a PMU that is missing, and for one whose counters get only part of the hardware. */
 #define VIRTUAL_PMU_FIX \

@@ -5,7 +5,7 @@
 . tests/tap.sh
 
 # From the bottom up; docs/architecture.md draws the same. All other folders are commands.
-user_layers=(lib lib/common lib/events lib/metrics lib/session lib/counters lib/bench cli/util cli/process
+user_layers=(base lib lib/common lib/events lib/metrics lib/session lib/counters lib/bench cli/util cli/process
 	cli/symbols cli/recording cli/output cli/profile cli/options cli/query cli/measure)
 module_layers=(kmod/{common,pmu,source,sample,snapshot,task,trigger,measurement,user})
 
@@ -52,7 +52,7 @@ the_archive_keeps_to_its_prefix()
 }
 
 check "no folder calls one above it" nothing_calls_upwards "${user_layers[*]}" build/obj \
-	lib/*.c lib/*/*.c cli/*/*.c
+	base/*.c lib/*.c lib/*/*.c cli/*/*.c
 check "nor does a folder of the module" the_module_keeps_its_order
 check "the library never prints, exits, executes or changes credentials" the_library_is_silent
 check "the archive defines only names that start with rawpmc_" the_archive_keeps_to_its_prefix
