@@ -44,6 +44,17 @@ struct long_text {
 /* "1.5 ms" */
 struct short_text time_text(uint64_t ns);
 
+/* The brand string of the CPU that this runs on. */
+struct long_text cpu_brand(void);
+
+/* The nearest count; it saturates. */
+static inline uint64_t round_count(double value)
+{
+	if (!(value > 0))
+		return 0;
+	return value < 0x1p64 ? (uint64_t)__builtin_round(value) : UINT64_MAX;
+}
+
 static inline uint64_t monotonic_ns(void)
 {
 	struct timespec now;

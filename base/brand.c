@@ -1,8 +1,8 @@
-// SPDX-License-Identifier: GPL-2.0
+// SPDX-License-Identifier: MIT
 #include <cpuid.h>
 #include <string.h>
 
-#include "util/util.h"
+#include "base/base.h"
 
 #define CPUID_BRAND 0x80000002
 

@@ -17,6 +17,8 @@
 #include <sys/types.h>
 #include <linux/rawpmc.h>
 
+#include "rawpmc-rows.h"
+#include "rawpmc-totals.h"
 #include "rawpmc-bench.h"
 #include "rawpmc-counters.h"
 #include "rawpmc-session.h"

@@ -184,7 +184,7 @@ static int plan(struct job *job)
 	print_notes(bench->notes);
 	status = explain_error(err);
 	for (unsigned int i = 0; !status && i < bench->nr_batches; i++)
-		status = try_counters(bench->batches[i].session, job->options);
+		status = try_counters(bench->batches[i].live, job->options);
 	status = status ?: explain_error(bench_map_results(bench));
 	if (!status && job->picture.path && bench->nr_events > MAX_PANELS)
 		return bad_usage("--plot draws up to %d events; count fewer", MAX_PANELS);
@@ -200,7 +200,7 @@ static int run_passes(struct rawpmc_bench *bench, uint64_t timeout_ns)
 	affinity_avoid(&counted);
 	for (struct batch *batch = bench->batches; batch < bench->batches + bench->nr_batches;
 	     batch++)
-		for (unsigned int pass = 0; !status && pass < batch->session->plan.nr_passes;
+		for (unsigned int pass = 0; !status && pass < batch->live->plan.nr_passes;
 		     pass++)
 			status = run_confined(bench, batch, pass, timeout_ns);
 	return status;
@@ -211,7 +211,7 @@ static void print_method(const struct rawpmc_bench *bench)
 	unsigned int passes = 0;
 
 	for (unsigned int i = 0; i < bench->nr_batches; i++)
-		passes += bench->batches[i].session->plan.nr_passes;
+		passes += bench->batches[i].live->plan.nr_passes;
 	if (bench->results->last_cycle)
 		note("the snippet's last instruction retires in cycle %s",
 		     grouped(bench->results->last_cycle).text);

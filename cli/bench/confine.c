@@ -132,7 +132,7 @@ static void be_child(struct rawpmc_bench *bench, const struct batch *batch, unsi
 	struct sampler *sampler;
 	int err = sampler_open(&sampler, bench, batch, pass);
 
-	report->err = err ?: confine_self(batch->session->pmc->fd, parent) ?: sampler_run(sampler);
+	report->err = err ?: confine_self(batch->live->pmc->fd, parent) ?: sampler_run(sampler);
 	snprintf(report->error, sizeof(report->error), "%s", rawpmc_last_error());
 	report->finished = true;
 	_exit(EXIT_REPORTED);

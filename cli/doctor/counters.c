@@ -32,7 +32,7 @@ static const char starved[] = "it missed most of a known loop";
 
 struct test {
 	struct diagnosis *diagnosis;
-	struct rawpmc_session *session;
+	struct live *live;
 	struct rawpmc_pmu_info pmu;
 	struct trial trials[RAWPMC_MAX_EVENTS];
 	unsigned int nr_trials;
@@ -76,7 +76,7 @@ static int configure(struct test *test, struct run_cpu *cpu)
 		.constraint.counters = ~0ULL,
 	};
 	struct run run = { .params.nr_sets = 1, .nr_cpus = 1, .cpus = cpu };
-	struct rawpmc_session *session = test->session;
+	struct live *live = test->live;
 	struct rawpmc_event *events = cpu->events;
 	int error;
 
@@ -93,11 +93,11 @@ static int configure(struct test *test, struct run_cpu *cpu)
 	}
 	if (!run.params.nr_events)
 		return 0;
-	session->plan.columns.count = test->nr_trials;
-	error = session_configure(session, &run);
-	test->refusal = session->refusal;
-	test->refused_trial = session->refusal && session->refused_event >= 0 ?
-				      events[session->refused_event].column :
+	live->plan.columns.count = test->nr_trials;
+	error = live_configure(live, &run);
+	test->refusal = live->refusal;
+	test->refused_trial = live->refusal && live->refused_event >= 0 ?
+				      events[live->refused_event].column :
 				      -1;
 	return error ?: run.params.nr_events;
 }
@@ -118,20 +118,20 @@ static const char *flaw_of(enum rawpmc_refusal refusal)
 	}
 }
 
-static int count_loop(struct rawpmc_session *session)
+static int count_loop(struct live *live)
 {
-	int error = rawpmc_session_start(session);
+	int error = live_start(live);
 
 	if (!error) {
 		run_loop();
-		rawpmc_session_stop(session);
+		live_stop(live);
 	}
 	return error;
 }
 
 static int take_counts(struct test *test)
 {
-	const struct row *row = session_next_row(test->session);
+	const struct row *row = session_next_row(test->live);
 
 	if (!row || row->flags & RAWPMC_ROW_FOREIGN) {
 		test->refusal = RAWPMC_REFUSED_COUNTER_BUSY;
@@ -173,8 +173,8 @@ static int attempt(struct test *test)
 		result = configure(test, &cpu);
 	} while (result < 0 && drop_refused(test));
 	if (result > 0)
-		result = count_loop(test->session) ?: take_counts(test);
-	session_release(test->session);
+		result = count_loop(test->live) ?: take_counts(test);
+	live_release(test->live);
 	return result;
 }
 
@@ -266,34 +266,34 @@ static void diagnose_limits(struct diagnosis *diagnosis, const struct rawpmc_pmu
 /* If an overflow does not interrupt, the timer takes its snapshot, and flags that row late. */
 static void check_overflow(const struct test *test)
 {
-	struct session_request request = test->session->request;
-	struct rawpmc_session *session;
+	struct live_request request = test->live->request;
+	struct live *live;
 	unsigned int interrupts = 0;
 	const struct row *row;
 
 	request.plan.trigger = "instructions:u";
 	request.params.period = N / OVERFLOWS;
 	request.every = true;
-	if (session_open(&session, &request) || session_plan(session) ||
-	    session_configure(session, session->plan.runs) || count_loop(session)) {
+	if (live_open(&live, &request) || live_plan(live) ||
+	    live_configure(live, live->plan.runs) || count_loop(live)) {
 		diagnose(test->diagnosis, VERDICT_FAIL, "overflow", NULL, "%s",
 			 rawpmc_last_error());
 	} else {
-		while ((row = session_next_row(session)))
+		while ((row = session_next_row(live)))
 			interrupts += row->ended_by == RAWPMC_RECORD_OVERFLOW &&
 				      !(row->flags & RAWPMC_ROW_LATE);
 		diagnose(test->diagnosis, interrupts ? VERDICT_PASS : VERDICT_FAIL, "overflow",
 			 interrupts ? NULL : "use -i TIME in place of N:EVENT",
 			 "%u interrupts in %u periods", interrupts, OVERFLOWS);
 	}
-	rawpmc_session_close(session);
+	live_close(live);
 }
 
 /* Returns whether it is worth going on to the next CPU. */
 static bool check_cpu(struct test *test, unsigned int cpu)
 {
 	unsigned int failed = test->diagnosis->verdicts[VERDICT_FAIL];
-	struct session_request request = {};
+	struct live_request request = {};
 	int error;
 
 	cpuset_add(&request.cpus, cpu);
@@ -303,10 +303,10 @@ static bool check_cpu(struct test *test, unsigned int cpu)
 			 "this process cannot run on CPU %u: %s", cpu, strerror(-error));
 		return true;
 	}
-	error = session_open(&test->session, &request);
-	if (test->session && test->session->pmus)
-		test->pmu = *test->session->pmus;
-	if (error || !test->session) {
+	error = live_open(&test->live, &request);
+	if (test->live && test->live->pmus)
+		test->pmu = *test->live->pmus;
+	if (error || !test->live) {
 		if (test->pmu.refusal)
 			diagnose_no_pmu(test->diagnosis, &test->pmu);
 		else
@@ -345,6 +345,6 @@ void check_counters(struct diagnosis *diagnosis, const struct cpuset *cpus)
 				     .is_first = cpu == cpuset_next(cpus, 0) };
 
 		more = check_cpu(&test, cpu);
-		rawpmc_session_close(test.session);
+		live_close(test.live);
 	}
 }

@@ -5,7 +5,7 @@
 
 #include <jansson.h>
 
-#include "session/session.h"
+#include "live/live.h"
 #include "util/util.h"
 
 #define LOOP_INSTRUCTIONS 1000000

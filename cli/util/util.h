@@ -65,9 +65,6 @@ char *printable(const char *text);
 /* In columns of a terminal. */
 int text_width(const char *text);
 
-/* cpu.c: the brand string of the CPU that this runs on. */
-struct long_text cpu_brand(void);
-
 /* memory.c: these exit when memory runs out. */
 /* NOLINTBEGIN(readability-redundant-declaration): libiberty has the same names. */
 void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));

@@ -25,30 +25,30 @@ static const char *end_of_batch(const char *text)
 }
 
 /* RDPMC needs the counters of every CPU. On a hybrid, that would mean planning for all of them. */
-static int open_session(const struct rawpmc_bench *bench, struct batch *batch,
-			struct session_request *request)
+static int open_live(const struct rawpmc_bench *bench, struct batch *batch,
+			struct live_request *request)
 {
 	bool freezes = bench->request.nr_cycles;
 	uint32_t features;
 	int err;
 
 	cpuset_add(&request->cpus, bench->request.cpu);
-	err = session_open(&batch->session, request);
+	err = live_open(&batch->live, request);
 	if (err)
 		return err;
-	features = batch->session->pmus->features;
+	features = batch->live->pmus->features;
 	if (freezes && !(features & RAWPMC_PMU_FREEZE))
 		return explain_refusal(RAWPMC_REFUSED_NO_FREEZE, (int)bench->request.cpu, NULL);
 	if (freezes || features & RAWPMC_PMU_HYBRID)
 		return 0;
-	rawpmc_session_close(batch->session);
+	live_close(batch->live);
 	request->cpus = (struct cpuset){};
-	return session_open(&batch->session, request);
+	return live_open(&batch->live, request);
 }
 
 static int add_batch(struct rawpmc_bench *bench, const char *events, size_t length, bool is_last)
 {
-	struct session_request request = { .plan = bench->request.plan, .params = self_params };
+	struct live_request request = { .plan = bench->request.plan, .params = self_params };
 	struct batch *batch = &bench->batches[bench->nr_batches];
 
 	if (bench->nr_batches == ARRAY_SIZE(bench->batches))
@@ -73,7 +73,7 @@ static int add_batch(struct rawpmc_bench *bench, const char *events, size_t leng
 		if (!events && !asks_for_metrics(&request.plan))
 			request.plan.events = "instructions";
 	}
-	return open_session(bench, batch, &request);
+	return open_live(bench, batch, &request);
 }
 
 int bench_open(struct rawpmc_bench **result, const struct bench_request *request)
@@ -126,9 +126,9 @@ int bench_map_results(struct rawpmc_bench *bench)
 
 	for (struct batch *batch = bench->batches; batch <= last_batch(bench); batch++) {
 		batch->first_index = bench->nr_events;
-		bench->nr_events += batch->session->plan.columns.count;
+		bench->nr_events += batch->live->plan.columns.count;
 	}
-	bench->nr_values = bench->nr_events + last_batch(bench)->session->metrics.count;
+	bench->nr_values = bench->nr_events + last_batch(bench)->live->metrics.count;
 	count = nr_steps(bench) * bench->nr_values;
 	bench->results_size = sizeof(*results) + count * sizeof(*results->values);
 	results = mmap(NULL, bench->results_size, PROT_READ | PROT_WRITE,
@@ -144,18 +144,18 @@ int bench_map_results(struct rawpmc_bench *bench)
 int bench_plan(struct rawpmc_bench *bench)
 {
 	for (struct batch *batch = bench->batches; batch <= last_batch(bench); batch++) {
-		struct rawpmc_session *session = batch->session;
-		int err = session_plan(session);
+		struct live *live = batch->live;
+		int err = live_plan(live);
 
 		if (!err && bench->request.nr_cycles)
-			err = check_freezable(&session->plan);
+			err = check_freezable(&live->plan);
 		if (err)
 			return err;
-		if (session->notes && *session->notes)
-			add_note(&bench->notes, "%.*s", (int)strlen(session->notes) - 1,
-				 session->notes);
-		free(session->notes);
-		session->notes = NULL;
+		if (live->notes && *live->notes)
+			add_note(&bench->notes, "%.*s", (int)strlen(live->notes) - 1,
+				 live->notes);
+		free(live->notes);
+		live->notes = NULL;
 	}
 	return 0;
 }
@@ -175,14 +175,14 @@ int bench_run_here(struct rawpmc_bench *bench)
 	int err;
 
 	for (const struct batch *batch = bench->batches; batch <= last_batch(bench); batch++) {
-		if (session_configure(batch->session, batch->session->plan.runs))
-			session_avoid_busy_counters(batch->session);
-		session_release(batch->session);
+		if (live_configure(batch->live, batch->live->plan.runs))
+			live_avoid_busy_counters(batch->live);
+		live_release(batch->live);
 	}
 	err = bench_map_results(bench);
 	sched_getaffinity(0, sizeof(before.bits), before.bits);
 	for (const struct batch *batch = bench->batches; batch <= last_batch(bench); batch++)
-		for (unsigned int pass = 0; !err && pass < batch->session->plan.nr_passes; pass++)
+		for (unsigned int pass = 0; !err && pass < batch->live->plan.nr_passes; pass++)
 			err = run_pass(bench, batch, pass);
 	cpuset_bind(&before);
 	return err;
@@ -192,14 +192,14 @@ const struct metric *bench_metric(const struct rawpmc_bench *bench, unsigned int
 {
 	if (index < bench->nr_events)
 		return NULL;
-	return &last_batch(bench)->session->metrics.list[index - bench->nr_events];
+	return &last_batch(bench)->live->metrics.list[index - bench->nr_events];
 }
 
 /* From the events' medians, which need not be of one run, so a metric has no spread. */
 static void derive_metrics(struct rawpmc_bench *bench, uint64_t step)
 {
 	const struct batch *batch = last_batch(bench);
-	const struct metrics *metrics = &batch->session->metrics;
+	const struct metrics *metrics = &batch->live->metrics;
 	struct metric_input input = { .seconds = NAN };
 	uint8_t *disturbed = bench->results->disturbed;
 
@@ -230,7 +230,7 @@ void rawpmc_bench_close(struct rawpmc_bench *bench)
 	if (!bench)
 		return;
 	for (unsigned int i = 0; i < bench->nr_batches; i++) {
-		rawpmc_session_close(bench->batches[i].session);
+		live_close(bench->batches[i].live);
 		free(bench->batches[i].events);
 	}
 	if (bench->results)

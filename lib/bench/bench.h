@@ -7,7 +7,7 @@
 #define RAWPMC_BENCH_H
 
 #include "bench/harness.h"
-#include "session/session.h"
+#include "live/live.h"
 
 #define DEFAULT_WARM_UPS 3
 #define DEFAULT_REPEATS 11
@@ -36,7 +36,7 @@ struct bench_request {
 
 /* Events that are planned together. */
 struct batch {
-	struct rawpmc_session *session;
+	struct live *live;
 	char *events;
 	unsigned int first_index;
 };

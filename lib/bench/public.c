@@ -79,7 +79,7 @@ const char *rawpmc_bench_name(const struct rawpmc_bench *bench, unsigned int ind
 		return bench_metric(bench, index)->name;
 	while (index < batch->first_index)
 		batch--;
-	return batch->session->plan.columns.names[index - batch->first_index];
+	return batch->live->plan.columns.names[index - batch->first_index];
 }
 
 const struct rawpmc_bench_value *rawpmc_bench_get(const struct rawpmc_bench *bench,

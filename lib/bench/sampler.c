@@ -11,6 +11,7 @@
 
 #include "bench/bench.h"
 #include "counters/counters.h"
+#include "rows/row.h"
 #include "internal.h"
 
 #define TRIES 20
@@ -46,7 +47,7 @@ static void prepare_run(struct sampler *sampler, uint32_t cycles)
 
 	if (bench->request.init)
 		bench->request.init(bench->request.argument);
-	harness_set_preset(bench->harness, sampler->batch->session->pmc->fd, cycles);
+	harness_set_preset(bench->harness, sampler->batch->live->pmc->fd, cycles);
 	harness_init(bench->harness);
 }
 
@@ -336,19 +337,19 @@ int sampler_run(struct sampler *sampler)
 static int take_counters(struct sampler *sampler, unsigned int pass)
 {
 	const struct bench_request *request = &sampler->bench->request;
-	struct rawpmc_session *session = sampler->batch->session;
-	int err = counters_open_planned(&sampler->counters, session, pass);
+	struct live *live = sampler->batch->live;
+	int err = counters_open_planned(&sampler->counters, live, pass);
 
 	if (err)
 		return err;
-	sampler->run = &session->run;
-	sampler->nr_events = session->run.params.nr_events;
+	sampler->run = &live->run;
+	sampler->nr_events = live->run.params.nr_events;
 	sampler->kernel = sampler->nr_events - 1;
 	if (!request->nr_cycles)
 		return 0;
 	sampler->instructions = sampler->kernel - 1;
 	sampler->cycles = sampler->kernel - 2;
-	err = rawpmc_reader_open_one(&sampler->reader, request->cpu, session->id, 0);
+	err = rawpmc_reader_open_one(&sampler->reader, request->cpu, live->id, 0);
 	return err ? failure(err, "cannot read the snapshots: %s", strerror(-err)) : 0;
 }
 

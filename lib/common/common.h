@@ -24,6 +24,11 @@ void rawpmc_set_error(const char *format, ...) PRINTF_LIKE(1, 2);
 #define SETTING(name) "\036" #name "\037"
 void rawpmc_expand_settings(char *to, size_t size, const char *text);
 
+/* Make room for one more in *@array, which has @count, and only this function has allocated. */
+int make_room(void *array, size_t count, size_t size);
+/* Take a caller's structure of @given_size, which may be of an older or a newer release. */
+int take_sized(void *known, size_t size, const void *given, size_t given_size);
+
 /* Add a line to @notes, which is NULL at first and the caller's to free. */
 int add_note(char **notes, const char *format, ...) PRINTF_LIKE(2, 3);
 

@@ -35,8 +35,8 @@ struct rawpmc_counters {
 	bool can_rdpmc;
 	bool stopped;
 
-	struct rawpmc_session *session __attribute__((aligned(PAGE)));
-	bool owns_session;
+	struct live *live __attribute__((aligned(PAGE)));
+	bool owns_live;
 	void *mapping;
 };
 
@@ -87,7 +87,7 @@ static void allow_rdpmc_reads(struct rawpmc_counters *counters)
 static int read_by_ioctl(struct rawpmc_counters *counters, uint64_t *totals)
 {
 	const struct rawpmc_self_page *page = counters->page;
-	int err = rawpmc_ioctl(counters->session->pmc->fd, RAWPMC_IOC_UPDATE_SELF, NULL);
+	int err = rawpmc_ioctl(counters->live->pmc->fd, RAWPMC_IOC_UPDATE_SELF, NULL);
 	uint32_t seq, state, causes;
 
 	if (err)
@@ -224,26 +224,26 @@ static bool suits_rdpmc(const struct run *run)
 
 static int start_counting(struct rawpmc_counters *counters)
 {
-	struct rawpmc_session *session = counters->session;
-	void *mapping = mmap(NULL, PAGE, PROT_READ, MAP_SHARED, session->pmc->fd, 0);
+	struct live *live = counters->live;
+	void *mapping = mmap(NULL, PAGE, PROT_READ, MAP_SHARED, live->pmc->fd, 0);
 	int err;
 
 	if (mapping == MAP_FAILED)
 		return failure(-ENOMEM, "cannot map the counters' page: %s", strerror(errno));
 	counters->page = counters->mapping = mapping;
-	err = rawpmc_start(session->pmc);
+	err = rawpmc_start(live->pmc);
 	if (err)
 		return failure(err, "the counters were lost just before the start (%s); try again",
 			       strerror(-err));
 
-	counters->count = session->run.params.nr_events;
+	counters->count = live->run.params.nr_events;
 	counters->thread = this_thread();
-	counters->can_rdpmc = counters->page->has_rdpmc && suits_rdpmc(&session->run);
+	counters->can_rdpmc = counters->page->has_rdpmc && suits_rdpmc(&live->run);
 	return rawpmc_counters_reset(counters);
 }
 
 /* @session has been configured. */
-static int open_configured(struct rawpmc_counters **result, struct rawpmc_session *session)
+static int open_configured(struct rawpmc_counters **result, struct live *live)
 {
 	struct rawpmc_counters *counters = mmap(NULL, sizeof(*counters), PROT_READ | PROT_WRITE,
 						MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -251,7 +251,7 @@ static int open_configured(struct rawpmc_counters **result, struct rawpmc_sessio
 
 	if (counters == MAP_FAILED)
 		return out_of_memory();
-	counters->session = session;
+	counters->live = live;
 	err = madvise(counters, PAGE, MADV_WIPEONFORK) ? out_of_memory() : start_counting(counters);
 	if (err)
 		rawpmc_counters_close(counters);
@@ -260,36 +260,36 @@ static int open_configured(struct rawpmc_counters **result, struct rawpmc_sessio
 	return err;
 }
 
-int counters_open_planned(struct rawpmc_counters **counters, struct rawpmc_session *session,
+int counters_open_planned(struct rawpmc_counters **counters, struct live *live,
 			  unsigned int pass)
 {
 	int err;
 
 	*counters = NULL;
-	err = session_configure(session, &session->plan.runs[pass]);
-	return err ?: open_configured(counters, session);
+	err = live_configure(live, &live->plan.runs[pass]);
+	return err ?: open_configured(counters, live);
 }
 
 int rawpmc_counters_open(struct rawpmc_counters **counters, const char *events)
 {
-	const struct session_request request = { .plan = { .events = events, .mode = PLAN_AT_ONCE },
+	const struct live_request request = { .plan = { .events = events, .mode = PLAN_AT_ONCE },
 						 .params = self_params };
-	struct rawpmc_session *session;
+	struct live *live;
 	int err;
 
 	*counters = NULL;
 	if (!events || !events[strspn(events, BLANKS)])
 		return bad_input("name the events to count, such as \"instructions:u,cycles\"");
-	err = session_open_and_configure(&session, &request);
+	err = live_open_and_configure(&live, &request);
 	/* The command would start over through sudo here. */
 	if (err == -EACCES)
 		rawpmc_set_error("%s; run as root, or as a member of the group rawpmc",
 				 rawpmc_last_error());
-	err = err ?: open_configured(counters, session);
+	err = err ?: open_configured(counters, live);
 	if (err)
-		rawpmc_session_close(session);
+		live_close(live);
 	else
-		(*counters)->owns_session = true;
+		(*counters)->owns_live = true;
 	return err;
 }
 
@@ -299,24 +299,24 @@ void rawpmc_counters_close(struct rawpmc_counters *counters)
 		return;
 	/* A forked child's copy of the descriptor must neither end the counting nor prolong it. */
 	if (counters->page)
-		rawpmc_stop(counters->session->pmc);
+		rawpmc_stop(counters->live->pmc);
 	if (counters->mapping)
 		munmap(counters->mapping, PAGE);
-	if (counters->owns_session)
-		rawpmc_session_close(counters->session);
+	if (counters->owns_live)
+		live_close(counters->live);
 	else
-		session_release(counters->session);
+		live_release(counters->live);
 	munmap(counters, sizeof(*counters));
 }
 
 unsigned int rawpmc_counters_count(const struct rawpmc_counters *counters)
 {
-	return counters->session->run.params.nr_events;
+	return counters->live->run.params.nr_events;
 }
 
 const char *rawpmc_counters_name(const struct rawpmc_counters *counters, unsigned int index)
 {
-	const struct run *run = &counters->session->run;
+	const struct run *run = &counters->live->run;
 
 	return index < run->params.nr_events ? run->cpus->events[index].name : NULL;
 }
@@ -328,5 +328,5 @@ int rawpmc_counters_use_rdpmc(const struct rawpmc_counters *counters)
 
 const char *rawpmc_counters_notes(const struct rawpmc_counters *counters)
 {
-	return rawpmc_session_notes(counters->session);
+	return counters->live->notes ?: "";
 }

@@ -5,7 +5,7 @@
 
 #include "common/common.h"
 
-#define MAX_COLUMNS RAWPMC_MAX_EVENTS
+#define MAX_COLUMNS RAWPMC_MAX_COLUMNS
 
 /* What the user asked to see; struct rawpmc_event's column is an index into @names. */
 struct columns {

@@ -11,7 +11,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "session/session.h"
+#include "live/live.h"
 
 static int find_mount(char *path)
 {
@@ -42,9 +42,9 @@ static const char *name_of(const char *path, const char *mount)
 	return path[length] ? path + length : "/";
 }
 
-static int add_directory(struct rawpmc_session *session, const char *path, const char *mount)
+static int add_directory(struct live *live, const char *path, const char *mount)
 {
-	struct rawpmc_cgroup *cgroup = &session->cgroups[session->nr_cgroups];
+	struct rawpmc_cgroup *cgroup = &live->cgroups[live->nr_cgroups];
 	char resolved[PATH_MAX];
 	struct statfs system;
 	const char *name;
@@ -56,10 +56,10 @@ static int add_directory(struct rawpmc_session *session, const char *path, const
 			"'%s' is not in cgroup v2; give the path after '0::' in /proc/PID/cgroup",
 			resolved);
 	name = name_of(resolved, mount);
-	for (unsigned int i = 0; i < session->nr_cgroups; i++)
-		if (!strcmp(session->cgroups[i].name, name))
+	for (unsigned int i = 0; i < live->nr_cgroups; i++)
+		if (!strcmp(live->cgroups[i].name, name))
 			return 0;
-	if (session->nr_cgroups == RAWPMC_MAX_CGROUPS)
+	if (live->nr_cgroups == RAWPMC_MAX_CGROUPS)
 		return bad_input("that is over the limit of %d cgroups; count their parents",
 				 RAWPMC_MAX_CGROUPS);
 	if (strlen(name) >= sizeof(cgroup->name))
@@ -69,12 +69,12 @@ static int add_directory(struct rawpmc_session *session, const char *path, const
 	if (cgroup->fd < 0)
 		return failure(-ENOENT, "cannot open the cgroup '%s': %s", name, strerror(errno));
 	memcpy(cgroup->name, name, strlen(name));
-	session->nr_cgroups++;
+	live->nr_cgroups++;
 	return 0;
 }
 
 /* Returns how many directories match, or an error. systemd's backslashes are no escapes. */
-static int add_matches(struct rawpmc_session *session, const char *prefix, const char *name,
+static int add_matches(struct live *live, const char *prefix, const char *name,
 		       const char *mount)
 {
 	char pattern[2 * PATH_MAX];
@@ -88,20 +88,20 @@ static int add_matches(struct rawpmc_session *session, const char *prefix, const
 	for (size_t i = 0; !err && i < found.gl_pathc; i++) {
 		if (stat(found.gl_pathv[i], &file) || !S_ISDIR(file.st_mode))
 			continue;
-		err = add_directory(session, found.gl_pathv[i], mount);
+		err = add_directory(live, found.gl_pathv[i], mount);
 		count++;
 	}
 	globfree(&found);
 	return err ?: count;
 }
 
-static int add_named(struct rawpmc_session *session, const char *name, const char *mount)
+static int add_named(struct live *live, const char *name, const char *mount)
 {
 	bool is_local = !strcmp(name, ".") || !strncmp(name, "./", 2) || !strncmp(name, "..", 2);
-	int result = is_local ? 0 : add_matches(session, mount, name, mount);
+	int result = is_local ? 0 : add_matches(live, mount, name, mount);
 
 	if (!result && (is_local || *name == '/'))
-		result = add_matches(session, "", name, mount);
+		result = add_matches(live, "", name, mount);
 	if (!result)
 		return bad_input(
 			"there is no cgroup '%.300s' in %s; 'systemd-cgls' lists them, and /proc/PID/cgroup names a process's",
@@ -109,13 +109,13 @@ static int add_named(struct rawpmc_session *session, const char *name, const cha
 	return result < 0 ? result : 0;
 }
 
-int session_open_cgroups(struct rawpmc_session *session)
+int live_open_cgroups(struct live *live)
 {
-	char mount[PATH_MAX], *list = strdup(session->request.cgroups), *rest = list;
+	char mount[PATH_MAX], *list = strdup(live->request.cgroups), *rest = list;
 	int err;
 
-	session->cgroups = calloc(RAWPMC_MAX_CGROUPS, sizeof(*session->cgroups));
-	err = list && session->cgroups ? find_mount(mount) : out_of_memory();
+	live->cgroups = calloc(RAWPMC_MAX_CGROUPS, sizeof(*live->cgroups));
+	err = list && live->cgroups ? find_mount(mount) : out_of_memory();
 	while (!err && rest) {
 		char *name = strsep(&rest, ",\n");
 		size_t length;
@@ -124,39 +124,39 @@ int session_open_cgroups(struct rawpmc_session *session)
 		for (length = strlen(name); length && strchr(BLANKS, name[length - 1]);)
 			name[--length] = '\0';
 		if (length)
-			err = add_named(session, name, mount);
+			err = add_named(live, name, mount);
 	}
 	free(list);
-	if (!err && !session->nr_cgroups)
+	if (!err && !live->nr_cgroups)
 		return bad_input("the list of cgroups is empty; name one, such as system.slice");
 	return err;
 }
 
-void session_close_cgroups(struct rawpmc_session *session)
+void live_close_cgroups(struct live *live)
 {
-	for (unsigned int i = 0; i < session->nr_cgroups; i++)
-		if (session->cgroups[i].fd >= 0)
-			close(session->cgroups[i].fd);
-	free(session->cgroups);
+	for (unsigned int i = 0; i < live->nr_cgroups; i++)
+		if (live->cgroups[i].fd >= 0)
+			close(live->cgroups[i].fd);
+	free(live->cgroups);
 }
 
-int session_learn_cgroups(struct rawpmc_session *session)
+int live_learn_cgroups(struct live *live)
 {
-	const struct rawpmc_reader *reader = session->merge.rings->reader;
+	const struct rawpmc_reader *reader = live->merge.rings->reader;
 	const struct rawpmc_cgroup *cgroup;
 
-	if (!(session->run.params.flags & RAWPMC_CONFIG_CGROUPS))
+	if (!(live->run.params.flags & RAWPMC_CONFIG_CGROUPS))
 		return 0;
-	if (!session->cgroups)
-		session->cgroups = calloc(RAWPMC_MAX_CGROUPS, sizeof(*session->cgroups));
-	if (!session->cgroups)
+	if (!live->cgroups)
+		live->cgroups = calloc(RAWPMC_MAX_CGROUPS, sizeof(*live->cgroups));
+	if (!live->cgroups)
 		return out_of_memory();
 	for (unsigned int i = 0; (cgroup = rawpmc_reader_get_cgroup(reader, i)); i++) {
-		if (i == session->nr_cgroups)
-			session->cgroups[session->nr_cgroups++] = *cgroup;
-		session->cgroups[i].parent = cgroup->parent;
+		if (i == live->nr_cgroups)
+			live->cgroups[live->nr_cgroups++] = *cgroup;
+		live->cgroups[i].parent = cgroup->parent;
 	}
-	session->run.cgroups = session->cgroups;
-	session->run.nr_cgroups = session->nr_cgroups;
+	live->run.cgroups = live->cgroups;
+	live->run.nr_cgroups = live->nr_cgroups;
 	return 0;
 }

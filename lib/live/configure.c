@@ -7,27 +7,27 @@
 #include <unistd.h>
 
 #include "events/unit.h"
-#include "session/session.h"
+#include "live/live.h"
 
 #define PRIVILEGED_FLAGS (RAWPMC_CONFIG_ANY_TASK | RAWPMC_CONFIG_KERNEL_IP)
 
-static int open_module(struct rawpmc_session *session)
+static int open_module(struct live *live)
 {
-	int err = session->pmc ? 0 : rawpmc_open(&session->pmc);
+	int err = live->pmc ? 0 : rawpmc_open(&live->pmc);
 
 	return err ? explain_open_error(err) : 0;
 }
 
-static int probe_cpus(struct rawpmc_session *session)
+static int probe_cpus(struct live *live)
 {
-	struct rawpmc_pmu_info *pmu = session->pmus;
+	struct rawpmc_pmu_info *pmu = live->pmus;
 
-	for_each_in_cpuset(cpu, &session->request.cpus) {
-		int err = rawpmc_get_pmu(session->pmc, cpu, pmu);
+	for_each_in_cpuset(cpu, &live->request.cpus) {
+		int err = rawpmc_get_pmu(live->pmc, cpu, pmu);
 
 		/* The module makes the same guess, and checks it when the CPU comes online. */
-		if (pmu->refusal == RAWPMC_REFUSED_CPU_OFFLINE && pmu > session->pmus &&
-		    session->request.params.flags & RAWPMC_CONFIG_ALL_CPUS) {
+		if (pmu->refusal == RAWPMC_REFUSED_CPU_OFFLINE && pmu > live->pmus &&
+		    live->request.params.flags & RAWPMC_CONFIG_ALL_CPUS) {
 			*pmu = pmu[-1];
 			pmu++->cpu = cpu;
 			continue;
@@ -41,38 +41,38 @@ static int probe_cpus(struct rawpmc_session *session)
 	return 0;
 }
 
-static int open_process(struct rawpmc_session *session, pid_t pid)
+static int open_process(struct live *live, pid_t pid)
 {
-	session->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
-	if (session->pidfd >= 0)
+	live->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+	if (live->pidfd >= 0)
 		return 0;
 	if (errno == ESRCH)
 		return bad_input("there is no process %d; 'pgrep NAME' finds a PID", pid);
-	return bad_input("cannot watch %d: %s; give the PID of a process, or a thread's ID to -t",
+	return bad_input("cannot watch %d: %s; give the PID of a process, or a thread's ID with " SETTING(ONE_THREAD),
 			 pid, strerror(errno));
 }
 
 /* Kernels before 6.9 have no pidfd for a thread. */
-static int open_thread(struct rawpmc_session *session, pid_t tid)
+static int open_thread(struct live *live, pid_t tid)
 {
-	session->thread_fd = rawpmc_thread_open(tid);
-	if (session->thread_fd >= 0)
+	live->thread_fd = rawpmc_thread_open(tid);
+	if (live->thread_fd >= 0)
 		return 0;
 	return bad_input("there is no thread %d; 'ps -T -p PID' lists a process's threads", tid);
 }
 
-static int open_target(struct rawpmc_session *session)
+static int open_target(struct live *live)
 {
-	struct session_request *request = &session->request;
+	struct live_request *request = &live->request;
 
 	if (request->cgroups) {
 		request->params.flags |= RAWPMC_CONFIG_CGROUPS;
-		return session_open_cgroups(session);
+		return live_open_cgroups(live);
 	}
 	if (!request->pid)
 		return 0;
 	return (request->params.flags & RAWPMC_CONFIG_ONE_THREAD ? open_thread : open_process)(
-		session, request->pid);
+		live, request->pid);
 }
 
 /* Without the privilege, the other kinds of measurement only show less. */
@@ -82,7 +82,7 @@ static bool splits_whole_cpus(const struct rawpmc_params *params)
 }
 
 /* Those that are offline too, but the first has to be online. */
-static void choose_all_cpus(struct session_request *request)
+static void choose_all_cpus(struct live_request *request)
 {
 	struct cpuset present;
 	int first;
@@ -96,23 +96,23 @@ static void choose_all_cpus(struct session_request *request)
 			cpuset_add(&request->cpus, cpu);
 }
 
-int session_open(struct rawpmc_session **result, const struct session_request *request)
+int live_open(struct live **result, const struct live_request *request)
 {
-	int err = session_new(result, request);
-	struct rawpmc_session *session = *result;
+	int err = live_new(result, request);
+	struct live *live = *result;
 
 	if (err)
 		return err;
 	if (!cpuset_count(&request->cpus) || request->params.flags & RAWPMC_CONFIG_ALL_CPUS)
-		choose_all_cpus(&session->request);
-	session->nr_cpus = cpuset_count(&session->request.cpus);
-	session->pmus = calloc(session->nr_cpus, sizeof(*session->pmus));
-	if (!session->pmus)
+		choose_all_cpus(&live->request);
+	live->nr_cpus = cpuset_count(&live->request.cpus);
+	live->pmus = calloc(live->nr_cpus, sizeof(*live->pmus));
+	if (!live->pmus)
 		return out_of_memory();
-	err = open_module(session) ?: probe_cpus(session);
+	err = open_module(live) ?: probe_cpus(live);
 	/* A child that is forked before the run must not inherit its descriptor. */
-	session_release(session);
-	return err ?: open_target(session);
+	live_release(live);
+	return err ?: open_target(live);
 }
 
 static int find_stop_event(struct run *run, const char *name)
@@ -125,7 +125,7 @@ static int find_stop_event(struct run *run, const char *name)
 			return 0;
 		}
 	}
-	return bad_input("--stop-when names '%s', which is not counted; spell it as in -e", name);
+	return bad_input(SETTING(stop_event) " names '%s', which is not counted; spell it as in " SETTING(events), name);
 }
 
 static int size_ring(struct rawpmc_params *params, uint64_t last_ns)
@@ -134,7 +134,7 @@ static int size_ring(struct rawpmc_params *params, uint64_t last_ns)
 	uint64_t slots;
 
 	if (params->nr_slots > most)
-		return bad_input("--ring is over the limit of %u MiB for each CPU; give at most %u",
+		return bad_input(SETTING(nr_slots) " is over the limit of %u MiB for each CPU; give at most %u",
 				 RAWPMC_MAX_RING_BYTES >> 20, most);
 	if (!last_ns || params->nr_slots)
 		return 0;
@@ -143,16 +143,16 @@ static int size_ring(struct rawpmc_params *params, uint64_t last_ns)
 	slots = rawpmc_slots_for(params, last_ns + last_ns / 8 + 2 * VISIT_NS);
 	if (slots > most && params->interval_ns)
 		return bad_input(
-			"--last %s needs more than the %u records that a ring can hold; shorten it, or lengthen the interval",
+			SETTING(last_ns) " %s needs more than the %u records that a ring can hold; shorten it, or lengthen the interval",
 			time_text(last_ns).text, most);
 	params->nr_slots = slots > most ? most : slots;
 	return 0;
 }
 
-static int prepare_run(struct rawpmc_session *session, const struct run *planned)
+static int prepare_run(struct live *live, const struct run *planned)
 {
-	const struct session_request *request = &session->request;
-	struct run *run = &session->run;
+	const struct live_request *request = &live->request;
+	struct run *run = &live->run;
 	struct rawpmc_params *params = &run->params;
 
 	*run = *planned;
@@ -186,7 +186,7 @@ static int prepare_run(struct rawpmc_session *session, const struct run *planned
 	return size_ring(params, request->last_ns);
 }
 
-int session_plan(struct rawpmc_session *session)
+int live_plan(struct live *live)
 {
 	/* libpfm4 keeps its state in globals. */
 	static pthread_mutex_t planning = PTHREAD_MUTEX_INITIALIZER;
@@ -194,38 +194,38 @@ int session_plan(struct rawpmc_session *session)
 	int err;
 
 	pthread_mutex_lock(&planning);
-	err = metrics_plan(&plan, &session->metrics, &session->request.plan, session->pmus,
-			   session->nr_cpus);
+	err = metrics_plan(&plan, &live->metrics, &live->request.plan, live->pmus,
+			   live->nr_cpus);
 	pthread_mutex_unlock(&planning);
 
 	/* A second plan would only repeat them. */
-	if (!session->plan.runs) {
-		session->notes = plan.notes;
+	if (!live->plan.runs) {
+		live->notes = plan.notes;
 		plan.notes = NULL;
 	}
-	plan_free(err ? &plan : &session->plan);
+	plan_free(err ? &plan : &live->plan);
 	if (err)
 		return err;
-	session->plan = plan;
-	return prepare_run(session, plan.runs);
+	live->plan = plan;
+	return prepare_run(live, plan.runs);
 }
 
-bool session_avoid_busy_counters(struct rawpmc_session *session)
+bool live_avoid_busy_counters(struct live *live)
 {
-	enum rawpmc_refusal refusal = session->refusal;
+	enum rawpmc_refusal refusal = live->refusal;
 	int busy_cpu = -1;
 
-	if (refusal != RAWPMC_REFUSED_COUNTER_BUSY || rawpmc_watchdog_is_on() || probe_cpus(session))
+	if (refusal != RAWPMC_REFUSED_COUNTER_BUSY || rawpmc_watchdog_is_on() || probe_cpus(live))
 		return false;
-	for (struct rawpmc_pmu_info *pmu = session->pmus + session->nr_cpus;
-	     pmu-- > session->pmus;) {
+	for (struct rawpmc_pmu_info *pmu = live->pmus + live->nr_cpus;
+	     pmu-- > live->pmus;) {
 		if (pmu->general_busy || pmu->fixed_busy)
 			busy_cpu = (int)pmu->cpu;
 		pmu->general &= ~pmu->general_busy;
 		pmu->fixed &= ~pmu->fixed_busy;
 	}
 	/* A counter may have come free since, as when another run paused the watchdog. */
-	if (busy_cpu < 0 || !session_plan(session))
+	if (busy_cpu < 0 || !live_plan(live))
 		return true;
 	/* The user needs to hear of the busy counter, not of a plan that they did not ask for. */
 	explain_refusal(refusal, busy_cpu, NULL);
@@ -240,7 +240,7 @@ static int explain_configure_error(const struct run *run, const struct rawpmc_co
 	if (err == -ENOMEM)
 		return failure(
 			err,
-			"no memory for rings of %u records; make them smaller with --ring or --last",
+			"no memory for rings of %u records; make them smaller with " SETTING(nr_slots) " or " SETTING(last_ns),
 			config->params.nr_slots);
 	if (config->refusal == RAWPMC_REFUSED_CPU_TAKEN)
 		return explain_cpu_holder(&config->holder, config->refused_cpu);
@@ -256,9 +256,9 @@ static int explain_configure_error(const struct run *run, const struct rawpmc_co
 		return failure(err, "cannot set up the measurement: %s", strerror(-err));
 	if (config->refusal == RAWPMC_REFUSED_CAPABILITY && splits_whole_cpus(&config->params))
 		return failure(err, "%s shows other users' programs",
-			       config->nr_cgroups ? "a cgroup" : "--per-thread on whole CPUs");
+			       config->nr_cgroups ? "a cgroup" : SETTING(PER_THREAD) " on whole CPUs");
 	if (config->refusal == RAWPMC_REFUSED_CAPABILITY && config->params.flags & PRIVILEGED_FLAGS)
-		return failure(err, "--ip on whole CPUs shows other users' programs");
+		return failure(err, SETTING(ADDRESSES) " on whole CPUs shows other users' programs");
 	for (unsigned int i = 0; i < run->nr_cpus; i++)
 		if ((int)run->cpus[i].pmu.cpu == config->refused_cpu)
 			cpu = &run->cpus[i];
@@ -286,16 +286,16 @@ static bool ask_for_less(struct rawpmc_config *config, uint32_t wanted, int err)
 	return config->params.flags != flags;
 }
 
-static int configure_module(struct rawpmc_session *session)
+static int configure_module(struct live *live)
 {
-	struct run *run = &session->run;
+	struct run *run = &live->run;
 	struct rawpmc_cpu_config *cpus = calloc(run->nr_cpus, sizeof(*cpus));
 	struct rawpmc_config config = {
 		.nr_cpus = run->nr_cpus,
 		.cpus = (uintptr_t)cpus,
 		.params = run->params,
-		.cgroups = (uintptr_t)session->cgroups,
-		.nr_cgroups = session->nr_cgroups,
+		.cgroups = (uintptr_t)live->cgroups,
+		.nr_cgroups = live->nr_cgroups,
 	};
 	int err;
 
@@ -308,39 +308,39 @@ static int configure_module(struct rawpmc_session *session)
 		cpus[i].trigger_counter = run->cpus[i].trigger_counter;
 	}
 	do
-		err = rawpmc_configure(session->pmc, &config);
+		err = rawpmc_configure(live->pmc, &config);
 	while (ask_for_less(&config, run->params.flags, err));
 	free(cpus);
 	run->params = config.params;
-	session->id = config.id;
-	session->refusal = config.refusal;
-	session->refused_event = config.refused_event;
+	live->id = config.id;
+	live->refusal = config.refusal;
+	live->refused_event = config.refused_event;
 	return err ? explain_configure_error(run, &config, err) : 0;
 }
 
-int session_attach(struct rawpmc_session *session, pid_t pid, unsigned int flags)
+int live_attach(struct live *live, pid_t pid, unsigned int flags)
 {
 	int result = 0;
 
-	session->run.pid = pid;
-	if (session->run.params.flags & RAWPMC_CONFIG_TRACK)
-		result = rawpmc_attach(session->pmc, pid, flags);
+	live->run.pid = pid;
+	if (live->run.params.flags & RAWPMC_CONFIG_TRACK)
+		result = rawpmc_attach(live->pmc, pid, flags);
 	if (result > 0)
 		return add_note(
-			&session->notes,
+			&live->notes,
 			"%d of the children of process %d are not counted, as only root may watch them",
 			result, pid);
 	if (result == -EACCES || result == -EPERM)
 		return failure(result, "no permission to watch that process");
 	if (result == -EBUSY) {
-		session->refusal = RAWPMC_REFUSED_THREAD_TAKEN;
-		return explain_thread_holder(rawpmc_get_holder(session->pmc),
-					     !session->request.pid);
+		live->refusal = RAWPMC_REFUSED_THREAD_TAKEN;
+		return explain_thread_holder(rawpmc_get_holder(live->pmc),
+					     !live->request.pid);
 	}
 	if (result == -ESRCH)
 		return failure(result, "process %d ended before it could be counted", pid);
 	if (result == -ENOSPC)
-		return failure(result, "process %d has over %d threads; count its CPUs with -c",
+		return failure(result, "process %d has over %d threads; count its CPUs with " SETTING(cpus),
 			       pid, RAWPMC_MAX_THREADS);
 	if (result == -ENOSYS)
 		return failure(
@@ -351,46 +351,46 @@ int session_attach(struct rawpmc_session *session, pid_t pid, unsigned int flags
 }
 
 /* The module knows which CPUs start late, and which share a source such as a package's energy. */
-static void learn_from_rings(struct rawpmc_session *session)
+static void learn_from_rings(struct live *live)
 {
-	const struct run *run = &session->run;
+	const struct run *run = &live->run;
 
 	for (unsigned int i = 0; i < run->nr_cpus; i++) {
 		const struct rawpmc_event *taken =
-			rawpmc_reader_events(session->merge.rings[i].reader);
+			rawpmc_reader_events(live->merge.rings[i].reader);
 
-		run->cpus[i].pmu.features = merge_header(&session->merge, i)->pmu.features;
+		run->cpus[i].pmu.features = merge_header(&live->merge, i)->pmu.features;
 		for (unsigned int event = 0; event < run->params.nr_events; event++)
 			run->cpus[i].events[event].flags = taken[event].flags;
 	}
 }
 
-int session_configure(struct rawpmc_session *session, const struct run *planned)
+int live_configure(struct live *live, const struct run *planned)
 {
 	int err;
 
-	session->refusal = RAWPMC_REFUSED_NOTHING;
-	err = prepare_run(session, planned) ?: open_module(session) ?: configure_module(session);
-	if (!err && session->request.pid)
-		err = session_attach(session, session->request.pid, 0);
+	live->refusal = RAWPMC_REFUSED_NOTHING;
+	err = prepare_run(live, planned) ?: open_module(live) ?: configure_module(live);
+	if (!err && live->request.pid)
+		err = live_attach(live, live->request.pid, 0);
 	/* A thread that counts itself reads its page instead. */
-	if (err || session->run.params.flags & RAWPMC_CONFIG_SELF)
+	if (err || live->run.params.flags & RAWPMC_CONFIG_SELF)
 		return err;
-	err = session_open_rings(session);
+	err = live_open_rings(live);
 	if (!err)
-		learn_from_rings(session);
-	return err ?: session_learn_cgroups(session);
+		learn_from_rings(live);
+	return err ?: live_learn_cgroups(live);
 }
 
-int session_open_and_configure(struct rawpmc_session **session,
-			       const struct session_request *request)
+int live_open_and_configure(struct live **live,
+			       const struct live_request *request)
 {
-	int err = session_open(session, request) ?: session_plan(*session);
+	int err = live_open(live, request) ?: live_plan(*live);
 
 	if (err)
 		return err;
-	err = session_configure(*session, (*session)->plan.runs);
-	if (err && session_avoid_busy_counters(*session))
-		err = session_configure(*session, (*session)->plan.runs);
+	err = live_configure(*live, (*live)->plan.runs);
+	if (err && live_avoid_busy_counters(*live))
+		err = live_configure(*live, (*live)->plan.runs);
 	return err;
 }

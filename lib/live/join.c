@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "session/session.h"
+#include "live/live.h"
 
 static int explain_join_error(int err, int cpu)
 {
@@ -15,15 +15,14 @@ static int explain_join_error(int err, int cpu)
 		return explain_open_error(open_err);
 	if (err == -ENOENT && cpu < 0)
 		return failure(err,
-			       "no measurement is running; start one, like 'rawpmc -c 2 -i 100ms'");
+			       "no measurement is running; start one that has intervals");
 	if (err == -ENOENT)
 		return failure(err,
-			       "nothing is measuring CPU %d; start with 'rawpmc -c %d -i 100ms'",
-			       cpu, cpu);
+			       "nothing is measuring CPU %d; start a measurement that has intervals", cpu);
 	if (err == -ENOTUNIQ)
 		return bad_input(
-			"several measurements share CPU %d; choose with --owner PID, the PID of the rawpmc that runs it",
-			cpu);
+			"several measurements share CPU %d; choose with %s, the PID of the rawpmc that runs it",
+			cpu, SETTING(owner));
 	if (err == -EDQUOT)
 		return explain_refusal(RAWPMC_REFUSED_MEMORY_LIMIT, cpu, NULL);
 	if (err == -EPERM)
@@ -34,10 +33,10 @@ static int explain_join_error(int err, int cpu)
 }
 
 /* With no CPUs in the request, it takes all that are measured, and puts them there. */
-int session_open_rings(struct rawpmc_session *session)
+int live_open_rings(struct live *live)
 {
-	struct cpuset *chosen = &session->request.cpus, cpus = *chosen;
-	struct merge *merge = &session->merge;
+	struct cpuset *chosen = &live->request.cpus, cpus = *chosen;
+	struct merge *merge = &live->merge;
 	bool searching = !cpuset_count(chosen);
 
 	if (searching)
@@ -46,7 +45,7 @@ int session_open_rings(struct rawpmc_session *session)
 		return -ENOMEM;
 	for_each_in_cpuset(cpu, &cpus) {
 		int err = rawpmc_reader_open_one(&merge->rings[merge->count].reader, cpu,
-						 session->id, (pid_t)session->request.owner);
+						 live->id, (pid_t)live->request.owner);
 
 		if (err == -ENOENT && searching)
 			continue;
@@ -57,7 +56,7 @@ int session_open_rings(struct rawpmc_session *session)
 			continue;
 		return bad_input(
 			searching ?
-				"several measurements are running, on CPUs %d and %d for a start; choose with -c" :
+				"several measurements are running, on CPUs %d and %d for a start; choose with " SETTING(cpus) :
 				"CPUs %d and %d belong to different measurements; name those of one",
 			cpuset_next(chosen, 0), cpu);
 	}
@@ -87,11 +86,11 @@ static uint16_t column_for(struct columns *columns, const struct rawpmc_event *e
 	return columns->count++;
 }
 
-int session_describe(struct rawpmc_session *session)
+int live_describe(struct live *live)
 {
-	const struct merge *merge = &session->merge;
+	const struct merge *merge = &live->merge;
 	struct run *run = calloc(1, sizeof(*run));
-	struct plan *plan = &session->plan;
+	struct plan *plan = &live->plan;
 
 	if (!run)
 		return out_of_memory();
@@ -114,23 +113,23 @@ int session_describe(struct rawpmc_session *session)
 				i ? run->cpus[0].events[event].column :
 				    column_for(&plan->columns, &cpu->events[event]);
 	}
-	session->run = *run;
-	session->joined = true;
-	merge_seek_newest(&session->merge);
-	return run->cpus ? session_learn_cgroups(session) : out_of_memory();
+	live->run = *run;
+	live->joined = true;
+	merge_seek_newest(&live->merge);
+	return run->cpus ? live_learn_cgroups(live) : out_of_memory();
 }
 
-int session_join(struct rawpmc_session **result, const struct session_request *request)
+int live_join(struct live **result, const struct live_request *request)
 {
-	int err = session_new(result, request) ?: session_open_rings(*result);
+	int err = live_new(result, request) ?: live_open_rings(*result);
 
-	return err ?: session_describe(*result);
+	return err ?: live_describe(*result);
 }
 
-int session_derive_metrics(struct rawpmc_session *session)
+int live_derive_metrics(struct live *live)
 {
-	if (!asks_for_metrics(&session->request.plan))
+	if (!asks_for_metrics(&live->request.plan))
 		return 0;
-	return metrics_for_recording(&session->metrics, &session->request.plan,
-				     &session->plan.columns, &session->run, &session->notes);
+	return metrics_for_recording(&live->metrics, &live->request.plan,
+				     &live->plan.columns, &live->run, &live->notes);
 }

@@ -1,50 +1,50 @@
 // SPDX-License-Identifier: MIT
-/* A run from its start to its stop, and the rows in between. */
+/* A run from its start to its stop. */
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "internal.h"
-#include "session/session.h"
+#include "live/live.h"
 
 /* Records newer than this wait for the next visit, when slower CPUs have theirs too. */
 #define SETTLE_NS NS_PER_MS
 /* For all CPUs to reach the end by themselves. One that is offline cannot. */
 #define END_GRACE_NS (20 * NS_PER_MS)
 
-int session_new(struct rawpmc_session **session, const struct session_request *request)
+int live_new(struct live **live, const struct live_request *request)
 {
-	*session = calloc(1, sizeof(**session));
-	if (!*session)
+	*live = calloc(1, sizeof(**live));
+	if (!*live)
 		return out_of_memory();
-	(*session)->request = *request;
-	(*session)->pidfd = (*session)->thread_fd = -1;
+	(*live)->request = *request;
+	(*live)->pidfd = (*live)->thread_fd = (*live)->epoll_fd = (*live)->timer_fd = -1;
 	return 0;
 }
 
-void session_release(struct rawpmc_session *session)
+void live_release(struct live *live)
 {
-	rawpmc_close(session->pmc);
-	session->pmc = NULL;
-	merge_free(&session->merge);
-	row_builder_free(&session->rows);
+	rawpmc_close(live->pmc);
+	live->pmc = NULL;
+	live_close_fd(live);
+	merge_free(&live->merge);
 }
 
-void rawpmc_session_close(struct rawpmc_session *session)
+void live_close(struct live *live)
 {
-	if (!session)
+	if (!live)
 		return;
-	session_release(session);
-	if (session->pidfd >= 0)
-		close(session->pidfd);
-	if (session->thread_fd >= 0)
-		close(session->thread_fd);
-	session_close_cgroups(session);
-	plan_free(&session->plan);
-	free(session->pmus);
-	free(session->notes);
-	free(session);
+	live_release(live);
+	if (live->pidfd >= 0)
+		close(live->pidfd);
+	if (live->thread_fd >= 0)
+		close(live->thread_fd);
+	live_close_cgroups(live);
+	plan_free(&live->plan);
+	free(live->pmus);
+	free(live->notes);
+	free(live);
 }
 
 /*
@@ -52,21 +52,21 @@ void rawpmc_session_close(struct rawpmc_session *session)
  * then adds up their regions instead, if it knows how far the reader is. A flight recorder
  * wants its rings overwritten, and a limit on rows leaves some of them unread.
  */
-static bool report_consumed(struct rawpmc_session *session)
+static bool report_consumed(struct live *live)
 {
-	session->merge.has_consumed = false;
-	return session->pmc && session->run.params.flags & RAWPMC_CONFIG_REGIONS &&
-	       !session->request.last_ns && !session->request.max_rows &&
-	       !rawpmc_ioctl(session->pmc->fd, RAWPMC_IOC_CONSUMED, session->merge.consumed);
+	live->merge.has_consumed = false;
+	return live->pmc && live->run.params.flags & RAWPMC_CONFIG_REGIONS &&
+	       !live->request.last_ns && !live->request.max_rows &&
+	       !rawpmc_ioctl(live->pmc->fd, RAWPMC_IOC_CONSUMED, live->merge.consumed);
 }
 
-static int start_counting(struct rawpmc_session *session)
+static int start_counting(struct live *live)
 {
-	const struct merge *merge = &session->merge;
+	const struct merge *merge = &live->merge;
 	int err;
 
-	report_consumed(session);
-	err = session->joined ? 0 : rawpmc_start(session->pmc);
+	report_consumed(live);
+	err = live->joined ? 0 : rawpmc_start(live->pmc);
 	if (err == -ENXIO)
 		return failure(-EIO, "a CPU went offline just before the start; try again");
 	if (err)
@@ -78,105 +78,87 @@ static int start_counting(struct rawpmc_session *session)
 	return 0;
 }
 
-int rawpmc_session_start(struct rawpmc_session *session)
+int live_start(struct live *live)
 {
-	uint64_t duration_ns = session->request.params.duration_ns;
-	int err;
+	uint64_t duration_ns = live->request.params.duration_ns;
+	int err = start_counting(live);
 
-	/* First, so that a caller who counts itself does not count this. */
-	row_builder_free(&session->rows);
-	err = row_builder_init(&session->rows, &session->run, session->plan.columns.count) ?:
-		      start_counting(session);
 	if (err)
 		return err;
-	session->run.start_ns = merge_header(&session->merge, 0)->start_ns;
-	session->end_ns = (session->joined ? monotonic_ns() : session->run.start_ns) + duration_ns;
-	if (session->joined && duration_ns)
-		session->merge.limit_ns = session->end_ns;
-	session->merge.max_rows = session->request.max_rows;
-	session->stopped = session->flushed = false;
-	session->split_row = NULL;
+	live->run.start_ns = merge_header(&live->merge, 0)->start_ns;
+	live->end_ns = (live->joined ? monotonic_ns() : live->run.start_ns) + duration_ns;
+	if (live->joined && duration_ns)
+		live->merge.limit_ns = live->end_ns;
+	live->merge.max_rows = live->request.max_rows;
+	live->stopped = false;
 	return 0;
 }
 
-bool session_is_over(const struct rawpmc_session *session)
+bool live_is_over(const struct live *live)
 {
-	const struct rawpmc_params *params = &session->request.params;
-	struct pollfd process = { .fd = session->pidfd, .events = POLLIN };
+	const struct rawpmc_params *params = &live->request.params;
+	struct pollfd process = { .fd = live->pidfd, .events = POLLIN };
 
-	if (merge_is_complete(&session->merge) || merge_is_exhausted(&session->merge))
+	if (merge_is_complete(&live->merge) || merge_is_exhausted(&live->merge))
 		return true;
-	if (merge_nr_complete(&session->merge) && (params->flags & RAWPMC_CONFIG_STOP_ABOVE))
+	if (merge_nr_complete(&live->merge) && (params->flags & RAWPMC_CONFIG_STOP_ABOVE))
 		return true;
-	if (params->duration_ns && monotonic_ns() > session->end_ns + END_GRACE_NS)
+	if (params->duration_ns && monotonic_ns() > live->end_ns + END_GRACE_NS)
 		return true;
-	if (session->thread_fd >= 0)
-		return !rawpmc_thread_is_alive(session->thread_fd);
+	if (live->thread_fd >= 0)
+		return !rawpmc_thread_is_alive(live->thread_fd);
 	return process.fd >= 0 && poll(&process, 1, 0) > 0;
 }
 
-void session_refresh(struct rawpmc_session *session)
+void live_refresh(struct live *live)
 {
-	struct merge *merge = &session->merge;
-	bool ended = session->stopped && merge_nr_complete(merge) == merge->count;
+	struct merge *merge = &live->merge;
+	bool ended = live->stopped && merge_nr_complete(merge) == merge->count;
 
 	/* After its own stop, a session has only sums of regions to wait for. */
-	if (session->stopped && session->pmc)
+	if (live->stopped && live->pmc)
 		merge_refresh(merge, ended ? UINT64_MAX : UINT64_MAX - 1);
 	else
-		merge_refresh(merge, ended ? UINT64_MAX : monotonic_ns() - SETTLE_NS);
+		merge_refresh(merge, ended ? UINT64_MAX : (live->stopped ? live->stop_ns : monotonic_ns()) - SETTLE_NS);
 }
 
-const struct rawpmc_record *session_next_record(struct rawpmc_session *session, unsigned int *index)
+const struct rawpmc_record *live_next_record(struct live *live, unsigned int *index)
 {
-	const struct rawpmc_record *record = merge_next(&session->merge, index);
+	const struct rawpmc_record *record = merge_next(&live->merge, index);
 
-	if (record || !session->merge.has_consumed || !report_consumed(session) ||
-	    !session->stopped)
+	if (record || !live->merge.has_consumed || !report_consumed(live) ||
+	    !live->stopped)
 		return record;
-	session_refresh(session);
-	return merge_next(&session->merge, index);
+	live_refresh(live);
+	return merge_next(&live->merge, index);
 }
 
-void rawpmc_session_stop(struct rawpmc_session *session)
+void live_stop(struct live *live)
 {
-	if (session->pmc)
-		rawpmc_stop(session->pmc);
-	session->stopped = true;
-	session_refresh(session);
+	if (live->stopped)
+		return;
+	live->completed = merge_nr_complete(&live->merge);
+	live->stop_ns = monotonic_ns();
+	if (live->pmc)
+		rawpmc_stop(live->pmc);
+	live->stopped = true;
 }
 
-uint64_t session_rewind(struct rawpmc_session *session)
+uint64_t live_rewind(struct live *live)
 {
-	return merge_seek_back(&session->merge, session->request.last_ns);
+	return merge_seek_back(&live->merge, live->request.last_ns);
 }
 
-uint64_t session_get_status(const struct rawpmc_session *session, struct rawpmc_status *status)
+uint64_t live_get_status(const struct live *live, struct rawpmc_status *status)
 {
 	uint64_t earliest = 0;
 
-	rawpmc_reader_get_status(session->merge.rings->reader, status, sizeof(*status));
-	for (unsigned int i = 0; i < session->merge.count; i++) {
-		uint64_t since = merge_header(&session->merge, i)->suspect_since_ns;
+	rawpmc_reader_get_status(live->merge.rings->reader, status, sizeof(*status));
+	for (unsigned int i = 0; i < live->merge.count; i++) {
+		uint64_t since = merge_header(&live->merge, i)->suspect_since_ns;
 
 		if (since && (!earliest || since < earliest))
 			earliest = since;
 	}
 	return earliest;
-}
-
-const struct row *session_next_row(struct rawpmc_session *session)
-{
-	const struct row *row;
-
-	while (!(row = row_builder_next(&session->rows))) {
-		unsigned int index = 0;
-		const struct rawpmc_record *record = session_next_record(session, &index);
-
-		if (!record && (!session->stopped || session->flushed))
-			break;
-		session->flushed = !record;
-		row_builder_add(&session->rows, index, record);
-	}
-	return row;
 }

@@ -1,28 +1,28 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A session owns a measurement, or joins one, and yields its records and rows.
+ * A live measurement, owned or joined, as a source of records.
  *
- *	session_open(), session_plan(), and for each run session_configure()
- *	or session_join()
+ *	live_open(), live_plan(), and for each run live_configure()
+ *	or live_join()
  *
- *	rawpmc_session_start()
- *	until session_is_over():  session_refresh(), then take records or rows
- *	rawpmc_session_stop(), and take the rest
+ *	live_start()
+ *	until live_is_over():  live_refresh(), then take records
+ *	live_stop(), and take the rest
  */
-#ifndef RAWPMC_SESSION_H
-#define RAWPMC_SESSION_H
+#ifndef RAWPMC_LIVE_H
+#define RAWPMC_LIVE_H
 
 #include "base/cpuset.h"
 #include "base/proc.h"
 #include "metrics/select.h"
-#include "session/merge.h"
-#include "session/row.h"
+#include "live/merge.h"
+#include "rows/experiment.h"
 
 /* Writers wake nobody, so a reader sleeps this long between visits to the rings. */
 #define VISIT_NS (10 * NS_PER_MS)
 
-/* Its strings must last while the session plans and configures. */
-struct session_request {
+/* Its strings must last while it plans and configures. */
+struct live_request {
 	struct cpuset cpus; /* empty for all, or for those of the only measurement */
 	pid_t pid; /* to attach to; a thread with RAWPMC_CONFIG_ONE_THREAD */
 	const char *cgroups; /* with commas between, or NULL */
@@ -35,8 +35,8 @@ struct session_request {
 	uint64_t max_rows; /* for each CPU; 0 for no limit */
 };
 
-struct rawpmc_session {
-	struct session_request request; /* with the CPUs filled in */
+struct live {
+	struct live_request request; /* with the CPUs filled in */
 	bool joined;
 	unsigned int nr_cpus;
 	struct rawpmc_pmu_info *pmus;
@@ -51,70 +51,79 @@ struct rawpmc_session {
 	/* Of the current run. */
 	struct rawpmc *pmc;
 	struct run run; /* its CPUs belong to the plan */
-	enum rawpmc_refusal refusal; /* of the latest session_configure() */
+	enum rawpmc_refusal refusal; /* of the latest live_configure() */
 	int refused_event;
 	uint64_t id; /* the module's for this run */
 	uint64_t end_ns; /* of its duration */
-	bool stopped;
+	/* A signal handler may set these. */
+	volatile bool stopped;
+	bool completed; /* before the stop, some ring had its last record */
+	uint64_t stop_ns;
 	struct merge merge;
-	struct row_builder rows;
-	bool flushed;
-	const struct row *split_row; /* whose tasks are being handed out */
-	size_t next_task;
-	uint64_t noted_horizon_ns; /* of the latest visit that looked at: */
-	uint64_t uncounted_ns; /* the process's time on other CPUs */
-	uint64_t uncounted_until_ns; /* when that was last seen to grow */
-	struct rawpmc_row row;
-	uint64_t counts[MAX_COLUMNS];
+	/* These are -1 until live_fd() is called. */
+	int epoll_fd, timer_fd;
 };
 
-/* session.c */
-/* The caller closes @session whatever the result of the call that makes it. */
-int session_new(struct rawpmc_session **session, const struct session_request *request);
+/* live.c */
+/* The caller closes @live whatever the result of the call that makes it. */
+int live_new(struct live **live, const struct live_request *request);
 /* Give back the current run's counters and rings. */
-void session_release(struct rawpmc_session *session);
+void live_release(struct live *live);
+void live_close(struct live *live);
+/* -EAGAIN: the owner of a joined measurement has not started it yet. */
+int live_start(struct live *live);
+/* Safe in a signal handler. */
+void live_stop(struct live *live);
 /* Whether the run's duration, rows or process have ended. Safe in a signal handler. */
-bool session_is_over(const struct rawpmc_session *session);
-/* Make the records so far available to the next two. */
-void session_refresh(struct rawpmc_session *session);
+bool live_is_over(const struct live *live);
+/* Make the records so far available to the next. */
+void live_refresh(struct live *live);
 /* The CPUs' records merged by time, or NULL for none yet. @index is into run.cpus. */
-const struct rawpmc_record *session_next_record(struct rawpmc_session *session,
+const struct rawpmc_record *live_next_record(struct live *live,
 						unsigned int *index);
-const struct row *session_next_row(struct rawpmc_session *session);
 /* Go back to the request's last_ns before the newest record. Returns how much of it is there. */
-uint64_t session_rewind(struct rawpmc_session *session);
+uint64_t live_rewind(struct live *live);
 /* Returns since when the counts are suspect, or 0. */
-uint64_t session_get_status(const struct rawpmc_session *session, struct rawpmc_status *status);
+uint64_t live_get_status(const struct live *live, struct rawpmc_status *status);
+
+/* wait.c */
+/* How long the rings can be left alone from now on. With @prompt, someone waits for each row. */
+uint64_t live_visit_ns(const struct live *live, bool prompt);
+/* A descriptor that is readable once that has passed, or the run may be over. */
+int live_fd(struct live *live, uint64_t visit_ns);
+/* Make it quiet again. */
+void live_sleep(struct live *live, uint64_t visit_ns);
+void live_close_fd(struct live *live);
 
 /* configure.c */
 /* Ask the module about the CPUs. This changes nothing. */
-int session_open(struct rawpmc_session **result, const struct session_request *request);
+int live_open(struct live **result, const struct live_request *request);
 /* Resolve and place the events. This is the step that reads event tables. */
-int session_plan(struct rawpmc_session *session);
+int live_plan(struct live *live);
 /* Plan again, without the counters that firmware keeps. Returns whether that can help. */
-bool session_avoid_busy_counters(struct rawpmc_session *session);
+bool live_avoid_busy_counters(struct live *live);
 /* Take the counters for one of the plan's runs, and attach to the request's process. */
-int session_configure(struct rawpmc_session *session, const struct run *planned);
-int session_attach(struct rawpmc_session *session, pid_t pid, unsigned int flags);
+int live_configure(struct live *live, const struct run *planned);
+int live_attach(struct live *live, pid_t pid, unsigned int flags);
 
 /* All of the above, for a request that has one run. */
-int session_open_and_configure(struct rawpmc_session **session,
-			       const struct session_request *request);
+int live_open_and_configure(struct live **live,
+			       const struct live_request *request);
 
 /* join.c */
 /* -ENOENT: there is no such measurement. */
-int session_join(struct rawpmc_session **result, const struct session_request *request);
+int live_join(struct live **result, const struct live_request *request);
 /* Compile the request's metrics over the events that are being counted. This may read tables. */
-int session_derive_metrics(struct rawpmc_session *session);
+int live_derive_metrics(struct live *live);
 /* Once the merge has its readers: learn from the rings what they count. */
-int session_describe(struct rawpmc_session *session);
-int session_open_rings(struct rawpmc_session *session);
+int live_describe(struct live *live);
+int live_open_rings(struct live *live);
 
 /* cgroups.c */
-int session_open_cgroups(struct rawpmc_session *session);
-void session_close_cgroups(struct rawpmc_session *session);
+int live_open_cgroups(struct live *live);
+void live_close_cgroups(struct live *live);
 /* Once the merge has its readers: give the run its cgroups, as the module has them. */
-int session_learn_cgroups(struct rawpmc_session *session);
+int live_learn_cgroups(struct live *live);
 
 /* refusal.c: the module's errors in words. Each returns the errno. */
 int explain_open_error(int err);
@@ -129,4 +138,4 @@ int explain_thread_holder(const struct rawpmc_holder *holder, bool own);
 #define STARVED_FIX \
 	"on the host, end pinned perf events and run 'sysctl kernel.nmi_watchdog=0', or count fewer events at once"
 
-#endif /* RAWPMC_SESSION_H */
+#endif /* RAWPMC_LIVE_H */

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include <stdlib.h>
 
-#include "session/merge.h"
-#include "session/row.h"
+#include "live/merge.h"
+#include "rows/experiment.h"
 
 int merge_init(struct merge *merge, unsigned int count)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* A measurement's rings, read as one stream in time order. */
-#ifndef RAWPMC_SESSION_MERGE_H
-#define RAWPMC_SESSION_MERGE_H
+#ifndef RAWPMC_LIVE_MERGE_H
+#define RAWPMC_LIVE_MERGE_H
 
 #include "common/common.h"
 
@@ -52,4 +52,4 @@ bool merge_is_complete(const struct merge *merge);
 /* How many have had their last record written. */
 unsigned int merge_nr_complete(const struct merge *merge);
 
-#endif /* RAWPMC_SESSION_MERGE_H */
+#endif /* RAWPMC_LIVE_MERGE_H */

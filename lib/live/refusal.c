@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "session/session.h"
+#include "live/live.h"
 
 int explain_open_error(int err)
 {
@@ -152,7 +152,7 @@ int explain_refusal(enum rawpmc_refusal refusal, int cpu, const struct rawpmc_ev
 	case RAWPMC_REFUSED_MEMORY_LIMIT:
 		return failure(
 			-EDQUOT,
-			"the rings pass the memory limit for users other than root; make them smaller with --ring, or use sudo");
+			"the rings pass the memory limit for users other than root; make them smaller with " SETTING(nr_slots) ", or use sudo");
 	default:
 		return failure(
 			-EPROTO,

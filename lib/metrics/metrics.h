@@ -6,7 +6,7 @@
 #include "events/run.h"
 #include "metrics/program.h"
 
-#define MAX_METRICS 64
+#define MAX_METRICS RAWPMC_MAX_METRICS
 #define NO_NODE (-1)
 #define NO_PARENT (-1)
 /* Seconds in a formula; as an event, which is then a metric, nanoseconds. Both are as in perf. */

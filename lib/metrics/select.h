@@ -7,7 +7,7 @@
 #include "metrics/metrics.h"
 
 /* The deepest level that can be counted, up to DEFAULT_TOPDOWN_LEVEL. */
-#define TOPDOWN_ANY_LEVEL UINT8_MAX
+#define TOPDOWN_ANY_LEVEL RAWPMC_TOPDOWN_ANY_LEVEL
 
 /* The column that a request's @timed adds. */
 #define RUNNING_TIME_NAME "time-running"

@@ -5,7 +5,7 @@
 
 #include "metrics/metrics.h"
 
-#define MAX_TOPDOWN_LEVEL 6
+#define MAX_TOPDOWN_LEVEL RAWPMC_TOPDOWN_MAX_LEVEL
 #define DEFAULT_TOPDOWN_LEVEL 3
 
 struct linker;

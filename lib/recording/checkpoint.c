@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: GPL-2.0
+// SPDX-License-Identifier: MIT
 /* Checkpoints: the places in a run from which its records can be decoded. */
 #include <string.h>
 #include <sys/param.h>

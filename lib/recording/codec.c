@@ -1,18 +1,31 @@
-// SPDX-License-Identifier: GPL-2.0
+// SPDX-License-Identifier: MIT
 /* The payloads that describe a recording. A later version may add fields at the end of each. */
-#include "util/collect.h"
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/cpuset.h"
 #include "metrics/topdown.h"
 #include "recording/format.h"
 
 #define MAX_COMMAND_WORDS 4096
-#define MAX_TEXT 4096
 #define OLD_RATIO_NAME_SIZE 32
+
+static void *checked(struct codec *codec, void *memory)
+{
+	codec->no_memory |= !memory;
+	codec->failed |= !memory;
+	return memory;
+}
 
 void codec_append(struct codec *codec, const void *bytes, size_t size)
 {
 	if (codec->position + size >= codec->size) {
+		void *larger = checked(codec, realloc(codec->bytes, 2 * (codec->position + size + 1)));
+
+		if (!larger)
+			return;
+		codec->bytes = larger;
 		codec->size = 2 * (codec->position + size + 1);
-		codec->bytes = xreallocarray(codec->bytes, codec->size, 1);
 	}
 	memcpy(codec->bytes + codec->position, bytes, size);
 	codec->position += size;
@@ -71,30 +84,31 @@ static void code_text(struct codec *codec, char *text, size_t size)
 	text[codec->failed ? 0 : length] = '\0';
 }
 
-static char *code_allocated_text(struct codec *codec, char *text)
+static const char *code_long_text(struct codec *codec, const char *text, char room[MAX_TEXT])
 {
-	char buffer[MAX_TEXT];
-
-	if (!codec->reading) {
+	if (codec->reading)
+		code_text(codec, room, MAX_TEXT);
+	else
 		append_text(codec, text ?: "", MAX_TEXT);
-		return text;
-	}
-	code_text(codec, buffer, sizeof(buffer));
-	return xstrdup(buffer);
+	return codec->reading ? room : text;
 }
 
 static void code_command(struct codec *codec, struct experiment *experiment)
 {
 	char **words = (char **)experiment->command;
 	unsigned int count = 0;
+	char room[MAX_TEXT];
 
 	while (words && words[count] && count < MAX_COMMAND_WORDS)
 		count++;
 	CODE_UP_TO(count, MAX_COMMAND_WORDS);
 	if (codec->reading && count)
-		experiment->command = words = xcalloc(count + 1, sizeof(*words));
-	for (unsigned int i = 0; words && i < count; i++)
-		words[i] = code_allocated_text(codec, words[i]);
+		experiment->command = words = checked(codec, calloc(count + 1, sizeof(*words)));
+	for (unsigned int i = 0; words && i < count && !codec->failed; i++) {
+		code_long_text(codec, words[i], room);
+		if (codec->reading)
+			words[i] = checked(codec, strdup(room));
+	}
 }
 
 void free_command(char *const *command)
@@ -200,7 +214,6 @@ static void code_metrics(struct codec *codec, struct experiment *experiment)
 	CODE_UP_TO(nr_ratios, MAX_METRICS);
 	for (unsigned int i = 0; i < nr_ratios && !codec->failed; i++)
 		read_ratio(codec, metrics, nr_columns);
-	experiment->has_old_ratios = nr_ratios;
 	if (nr_ratios || (codec->reading && codec->position == codec->size))
 		return;
 
@@ -278,8 +291,8 @@ static void code_cgroups(struct codec *codec, struct run *run)
 {
 	CODE_UP_TO(run->nr_cgroups, RAWPMC_MAX_CGROUPS);
 	if (codec->reading)
-		run->cgroups = xcalloc(run->nr_cgroups + 1, sizeof(*run->cgroups));
-	for (unsigned int i = 0; i < run->nr_cgroups; i++) {
+		run->cgroups = checked(codec, calloc(run->nr_cgroups + 1, sizeof(*run->cgroups)));
+	for (unsigned int i = 0; run->cgroups && i < run->nr_cgroups; i++) {
 		CODE(run->cgroups[i].parent);
 		CODE_TEXT(run->cgroups[i].name);
 	}
@@ -295,7 +308,7 @@ void code_run(struct codec *codec, struct run *run)
 	CODE_UP_TO(run->nr_cpus, MAX_CPUS);
 	codec->failed |= !run->nr_cpus;
 	if (codec->reading)
-		run->cpus = xcalloc(run->nr_cpus + 1, sizeof(*run->cpus));
+		run->cpus = checked(codec, calloc(run->nr_cpus + 1, sizeof(*run->cpus)));
 	for (unsigned int i = 0; i < run->nr_cpus && !codec->failed; i++) {
 		struct run_cpu *cpu = &run->cpus[i];
 
@@ -303,8 +316,8 @@ void code_run(struct codec *codec, struct run *run)
 		CODE(cpu->trigger_select);
 		CODE(cpu->trigger_counter);
 		if (codec->reading)
-			cpu->events = xcalloc(run->params.nr_events + 1, sizeof(*cpu->events));
-		for (unsigned int event = 0; event < run->params.nr_events; event++)
+			cpu->events = checked(codec, calloc(run->params.nr_events + 1, sizeof(*cpu->events)));
+		for (unsigned int event = 0; cpu->events && event < run->params.nr_events; event++)
 			code_event(codec, &cpu->events[event]);
 	}
 	if (run->params.flags & RAWPMC_CONFIG_CGROUPS)
@@ -331,16 +344,16 @@ void code_outcome(struct codec *codec, struct outcome *outcome)
 	CODE(outcome->status.readings_adjusted);
 }
 
-void code_mapping(struct codec *codec, struct mapping *mapping)
+void code_code(struct codec *codec, struct rawpmc_code *code, char room[3][MAX_TEXT])
 {
-	CODE(mapping->pid);
-	CODE(mapping->start);
-	CODE(mapping->end);
-	CODE(mapping->offset);
-	mapping->build_id = code_allocated_text(codec, mapping->build_id);
-	mapping->name = code_allocated_text(codec, mapping->name);
+	CODE(code->pid);
+	CODE(code->start);
+	CODE(code->end);
+	CODE(code->offset);
+	code->build_id = code_long_text(codec, code->build_id, room[0]);
+	code->name = code_long_text(codec, code->name, room[1]);
 	if (!codec->reading || codec->position < codec->size)
-		mapping->stamp = code_allocated_text(codec, mapping->stamp);
+		code->stamp = code_long_text(codec, code->stamp, room[2]);
 }
 
 void encode_parts(struct codec *codec, uint64_t number, const struct rawpmc_record *record)

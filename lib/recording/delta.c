@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: GPL-2.0
+// SPDX-License-Identifier: MIT
 /* Records in a recording: an ordinary tick of two events takes about twelve bytes. */
 #include <stdlib.h>
 #include <string.h>
@@ -13,13 +13,16 @@
 /* All but the count of interrupts, which changes every time. */
 #define RARE_TALLIES (offsetof(struct rawpmc_tally, interrupts) / sizeof(__u32))
 
-void record_coder_start(struct record_coder *coder, const struct run *run)
+int record_coder_start(struct record_coder *coder, const struct run *run)
 {
 	record_coder_free(coder);
+	coder->latest = calloc(run->nr_cpus, sizeof(*coder->latest));
+	coder->latest_ip = calloc(run->nr_cpus, sizeof(*coder->latest_ip));
+	if (!coder->latest || !coder->latest_ip)
+		return out_of_memory();
 	coder->nr_cpus = run->nr_cpus;
 	coder->nr_events = run->params.nr_events;
-	coder->latest = xcalloc(run->nr_cpus, sizeof(*coder->latest));
-	coder->latest_ip = xcalloc(run->nr_cpus, sizeof(*coder->latest_ip));
+	return 0;
 }
 
 void record_coder_free(struct record_coder *coder)

@@ -1,13 +1,11 @@
-/* SPDX-License-Identifier: GPL-2.0 */
+/* SPDX-License-Identifier: MIT */
 /* The recording format, which docs/man/rawpmc-recording.5 specifies. */
-#ifndef CLI_RECORDING_FORMAT_H
-#define CLI_RECORDING_FORMAT_H
+#ifndef RAWPMC_RECORDING_FORMAT_H
+#define RAWPMC_RECORDING_FORMAT_H
 
 #include <zlib.h>
 
-#include "process/file.h"
-#include "session/row.h"
-#include "symbols/mapping.h"
+#include "rows/experiment.h"
 
 #define FILE_VERSION 1
 #define MAX_CHUNK (16U << 20)
@@ -16,7 +14,7 @@
 
 /* The fixed-size fields are little-endian, like every machine that this runs on. */
 struct file_header {
-	char magic[MAGIC_SIZE];
+	char magic[sizeof(RAWPMC_RECORDING_MAGIC) - 1];
 	uint32_t version;
 	uint32_t crc; /* of the above */
 };
@@ -46,11 +44,10 @@ enum chunk_type {
 	CHUNK_THREAD_NAME = 17,
 };
 
-static const enum chunk_type mapping_chunks[NR_MAPPING_KINDS] = {
-	[MAPPING_CODE] = CHUNK_MAPPING,
-	[MAPPING_KERNEL] = CHUNK_KERNEL_SYMBOL,
-	[MAPPING_JIT] = CHUNK_JIT_SYMBOL,
-	[MAPPING_THREAD] = CHUNK_THREAD_NAME,
+static const enum chunk_type code_chunks[] = {
+	[RAWPMC_CODE_MAPPING] = CHUNK_MAPPING, [RAWPMC_CODE_KERNEL] = CHUNK_KERNEL_SYMBOL,
+	[RAWPMC_CODE_JIT] = CHUNK_JIT_SYMBOL,  [RAWPMC_CODE_THREAD] = CHUNK_THREAD_NAME,
+	[RAWPMC_CODE_VDSO] = CHUNK_VDSO,
 };
 
 /* Where and when a recording was made. */
@@ -69,17 +66,20 @@ struct origin {
 struct codec {
 	bool reading;
 	bool failed;
+	bool no_memory; /* is why */
 	uint8_t *bytes;
 	size_t size;
 	size_t position;
 };
 
 void codec_append(struct codec *codec, const void *bytes, size_t size);
-/* Reading allocates the command, the run's CPUs and events, and a mapping's texts. */
+/* Reading allocates the command, and the run's CPUs and events. */
 void code_experiment(struct codec *codec, struct origin *origin, struct experiment *experiment);
 void code_run(struct codec *codec, struct run *run);
 void code_outcome(struct codec *codec, struct outcome *outcome);
-void code_mapping(struct codec *codec, struct mapping *mapping);
+#define MAX_TEXT 4096
+/* Reading puts the texts into @room. */
+void code_code(struct codec *codec, struct rawpmc_code *code, char room[3][MAX_TEXT]);
 void free_command(char *const *command);
 
 /* Records are stored as differences from the CPU's record before, which @latest holds. */
@@ -90,7 +90,7 @@ struct record_coder {
 	uint64_t *latest_ip;
 };
 
-void record_coder_start(struct record_coder *coder, const struct run *run);
+int record_coder_start(struct record_coder *coder, const struct run *run);
 void record_coder_free(struct record_coder *coder);
 /* @to has room for MAX_ENCODED_RECORD bytes. Returns the new end. */
 uint8_t *encode_record(struct record_coder *coder, uint8_t *to, unsigned int index,
@@ -165,4 +165,4 @@ static inline uint64_t take_varint(const uint8_t **from)
 	return value;
 }
 
-#endif /* CLI_RECORDING_FORMAT_H */
+#endif /* RAWPMC_RECORDING_FORMAT_H */

@@ -1,7 +1,7 @@
-/* SPDX-License-Identifier: GPL-2.0 */
+/* SPDX-License-Identifier: MIT */
 /* The parts that a thread's regions add to records. A recording can hold anything, so they are checked. */
-#ifndef CLI_RECORDING_PARTS_H
-#define CLI_RECORDING_PARTS_H
+#ifndef RAWPMC_RECORDING_PARTS_H
+#define RAWPMC_RECORDING_PARTS_H
 
 #include <string.h>
 
@@ -34,4 +34,4 @@ static inline const struct rawpmc_calls *record_calls(const struct rawpmc_record
 	return calls && memchr(calls->name, 0, sizeof(calls->name)) ? calls : NULL;
 }
 
-#endif /* CLI_RECORDING_PARTS_H */
+#endif /* RAWPMC_RECORDING_PARTS_H */

@@ -1,10 +1,16 @@
-/* SPDX-License-Identifier: GPL-2.0 */
-#ifndef CLI_RECORDING_RECORDER_H
-#define CLI_RECORDING_RECORDER_H
+/* SPDX-License-Identifier: MIT */
+/* Writing a recording. */
+#ifndef RAWPMC_RECORDING_RECORDER_H
+#define RAWPMC_RECORDING_RECORDER_H
 
-#include "sink.h"
+#include "rows/experiment.h"
 
-/* An older file stays until the first record, and is then kept under another name. */
-int recorder_open(struct sink **sink, const char *path);
+/* @write gets nothing before the first record, so an older file can stay in place until then. */
+int recorder_open(struct consumer **result, const struct experiment *experiment,
+		  int (*write)(void *context, const void *bytes, size_t size), void *context);
+/* Call it often, so that little is lost if the program is killed. */
+int recorder_idle(struct consumer *consumer);
+/* It returns the first result of @write that was not 0. */
+int recorder_close(struct consumer *consumer);
 
-#endif /* CLI_RECORDING_RECORDER_H */
+#endif /* RAWPMC_RECORDING_RECORDER_H */

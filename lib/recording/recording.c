@@ -1,57 +1,43 @@
-// SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
+// SPDX-License-Identifier: MIT
 #include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-#include "util/collect.h"
 #include "recording/recording.h"
 
-#define PROGRESS_NS (250 * NS_PER_MS)
-/* Not a status: there are no more chunks. */
-#define AT_END (-2)
+/* Not an errno: there are no more chunks. */
+#define AT_END INT_MIN
 #define ALL_RECORDS ((struct extent){ 0, UINT64_MAX })
 #define NO_RECORDS ((struct extent){})
 
-struct replay {
-	struct recording *recording;
-	struct sink *sink;
-	struct run run;
-	struct record_coder coder;
-	struct codec parts; /* of the next chunk of records */
-	size_t nr_runs; /* so far */
-	struct extent extent; /* of the latest */
-	const struct suspect_run *suspect; /* the same, or NULL */
-};
-
-static void show_progress(struct recording *recording)
+static void show_progress(const struct recording *recording)
 {
-	uint64_t now = monotonic_ns();
-
-	if (!recording->activity || now - recording->progress_ns < PROGRESS_NS)
-		return;
-	recording->progress_ns = now;
-	recording->progress_shown = true;
-	fprintf(stderr, "\r%s: %3.0f%%", recording->activity,
-		100 * (double)recording->offset / (double)recording->file_size);
+	if (recording->progress)
+		recording->progress(recording->activity,
+				    (double)recording->offset / (double)recording->file_size);
 }
 
 static void hide_progress(struct recording *recording)
 {
-	if (recording->progress_shown)
-		fputs("\r\033[K", stderr);
-	recording->progress_shown = false;
+	recording->activity = NULL;
+	show_progress(recording);
 }
 
 static int refuse_damage(struct recording *recording)
 {
-	hide_progress(recording);
 	if (!recording->first_run.nr_cpus)
-		return bad_usage("'%s' is damaged at byte %" PRIu64 ", before its first record",
+		return bad_input("'%s' is damaged at byte %" PRIu64 ", before its first record",
 				 recording->path, recording->offset);
-	return bad_usage("'%s' is damaged at byte %" PRIu64 "; 'head -c %" PRIu64
+	return bad_input("'%s' is damaged at byte %" PRIu64 "; 'head -c %" PRIu64
 			 "' saves the part before, which can be read",
 			 recording->path, recording->offset, recording->offset);
+}
+
+static int check_codec(struct recording *recording, const struct codec *codec)
+{
+	return codec->no_memory ? out_of_memory() : codec->failed ? refuse_damage(recording) : 0;
 }
 
 /* After a crash, a file system may show zeros for what it never wrote. */
@@ -69,7 +55,7 @@ static bool rest_is_zeros(FILE *file, uint64_t offset)
 static int end_of_file(struct recording *recording)
 {
 	if (ferror(recording->file))
-		return fail("cannot read '%s': %s", recording->path, strerror(errno));
+		return failure(-EIO, "cannot read '%s': %s", recording->path, strerror(errno));
 	return AT_END;
 }
 
@@ -95,7 +81,7 @@ static int read_header(struct recording *recording)
 		return end_of_file(recording);
 	if (chunk->crc != header_crc(chunk) || chunk->size > MAX_CHUNK)
 		return failed_check(recording);
-	return STATUS_OK;
+	return 0;
 }
 
 static bool is_left_out(const struct recording *recording, struct extent extent)
@@ -112,14 +98,17 @@ static int next_chunk(struct recording *recording, struct extent extent)
 {
 	struct chunk_header *chunk = &recording->chunk;
 	size_t size;
-	int status;
+	int err;
 
-	while (!(status = read_header(recording)) && is_left_out(recording, extent))
+	while (!(err = read_header(recording)) && is_left_out(recording, extent))
 		fseeko(recording->file, chunk->size, SEEK_CUR);
-	if (status)
-		return status;
+	if (err)
+		return err;
 
-	recording->payload = xreallocarray(recording->payload, chunk->size + MAX_ENCODED_RECORD, 1);
+	free(recording->payload);
+	recording->payload = malloc(chunk->size + MAX_ENCODED_RECORD);
+	if (!recording->payload)
+		return out_of_memory();
 	size = fread(recording->payload, 1, chunk->size, recording->file);
 	memset(recording->payload + size, 0, MAX_ENCODED_RECORD);
 	if (size < chunk->size) {
@@ -128,22 +117,21 @@ static int next_chunk(struct recording *recording, struct extent extent)
 			size--;
 		recording->partial = true;
 		chunk->size = size;
-		return chunk->type == CHUNK_RECORDS ? STATUS_OK : end_of_file(recording);
+		return chunk->type == CHUNK_RECORDS ? 0 : end_of_file(recording);
 	}
 	if (recording->offset <= recording->checked)
-		return STATUS_OK;
+		return 0;
 	if (chunk->payload_crc != crc32(0, recording->payload, size))
 		return failed_check(recording);
 	recording->checked = recording->offset;
-	return STATUS_OK;
+	return 0;
 }
 
 static void start_over(struct recording *recording, const char *activity)
 {
 	fseeko(recording->file, sizeof(struct file_header), SEEK_SET);
 	recording->partial = false;
-	recording->activity = isatty(STDERR_FILENO) ? activity : NULL;
-	recording->progress_ns = monotonic_ns();
+	recording->activity = activity;
 }
 
 static struct codec payload_codec(const struct recording *recording)
@@ -163,29 +151,30 @@ static int check_header(struct recording *recording)
 	size_t size;
 
 	if (fstat(fileno(recording->file), &file) || !S_ISREG(file.st_mode))
-		return bad_usage("'%s' is not a regular file; give a file from 'rawpmc record'",
+		return bad_input("'%s' is not a regular file; give a file from 'rawpmc record'",
 				 path);
 	recording->file_size = file.st_size;
 	size = fread(&header, 1, sizeof(header), recording->file);
 	if (!size)
-		return bad_usage("'%s' is empty", path);
-	if (memcmp(header.magic, FILE_MAGIC, MAGIC_SIZE) != 0)
-		return bad_usage("'%s' is not a recording; make one with 'rawpmc record'", path);
+		return bad_input("'%s' is empty", path);
+	if (memcmp(header.magic, RAWPMC_RECORDING_MAGIC, sizeof(header.magic)) != 0)
+		return bad_input("'%s' is not a recording; make one with 'rawpmc record'", path);
 	if (size == sizeof(header) && header.crc != header_crc(&header))
 		return refuse_damage(recording);
 	if (header.version > FILE_VERSION)
-		return bad_usage(
+		return bad_input(
 			"'%s' has format version %u, and this rawpmc reads up to %u; use a newer one",
 			path, header.version, FILE_VERSION);
-	return STATUS_OK;
+	return 0;
 }
 
-static void add_extent(struct recording *recording)
+static int add_extent(struct recording *recording)
 {
-	recording->extents =
-		grow(recording->extents, recording->nr_extents, sizeof(*recording->extents));
+	if (make_room(&recording->extents, recording->nr_extents, sizeof(*recording->extents)))
+		return -ENOMEM;
 	recording->extents[recording->nr_extents++] = ALL_RECORDS;
 	recording->last_run_offset = recording->offset;
+	return 0;
 }
 
 /* From the last checkpoint before the span to the first after it. */
@@ -216,10 +205,10 @@ static int survey(struct recording *recording)
 	bool whole = !recording->span.from_ns && recording->span.to_ns == UINT64_MAX;
 	struct outcome last = {};
 	bool ended = false;
-	int status;
+	int err;
 
 	start_over(recording, "Checking");
-	while (!(status = next_chunk(recording, whole ? ALL_RECORDS : NO_RECORDS))) {
+	while (!(err = next_chunk(recording, whole ? ALL_RECORDS : NO_RECORDS))) {
 		bool is_first = recording->offset == sizeof(struct file_header);
 		struct codec codec = payload_codec(recording);
 		uint32_t type = recording->chunk.type;
@@ -234,245 +223,223 @@ static int survey(struct recording *recording)
 			code_outcome(&codec, &last);
 		else if (type == CHUNK_CHECKPOINT && recording->nr_extents)
 			narrow_extent(recording, &codec);
-		if (type == CHUNK_RUN)
-			add_extent(recording);
-		if (codec.failed)
-			return refuse_damage(recording);
+		err = check_codec(recording, &codec) ?: type == CHUNK_RUN ? add_extent(recording) : 0;
+		if (err)
+			return err;
+		if (last.exit_status > 0)
+			recording->exit_status = last.exit_status;
 		recording->has_suspects |= last.suspect_since_ns != 0;
 		ended = type == CHUNK_END;
 	}
-	hide_progress(recording);
-	if (status != AT_END)
-		return status;
+	if (err != AT_END)
+		return err;
 	if (!whole)
 		recording->checked = 0;
 	if (!recording->first_run.nr_cpus)
-		return bad_usage("'%s' is cut short before its first record", recording->path);
+		return bad_input("'%s' is cut short before its first record", recording->path);
 	recording->ending =
-		(exit_flags(last.exit_status) & RUN_KILLED) | (ended ? 0 : RUN_TRUNCATED);
-	if (!ended)
-		print_error(
-			"warning: '%s' is cut short, or still being written; reading up to its last whole record",
-			recording->path);
-	return STATUS_OK;
+		(exit_flags(last.exit_status) & RAWPMC_RUN_KILLED) | (ended ? 0 : RAWPMC_RUN_TRUNCATED);
+	return 0;
 }
 
 /* What makes a record suspect comes after it, perhaps outside the span. */
 static int find_suspects(struct recording *recording)
 {
 	struct suspects suspects;
-	int status;
-
-	if (!recording->has_suspects)
-		return STATUS_OK;
-	recording_keep_ends(recording);
-	suspects_init(&suspects);
-	status = recording_replay(recording, &suspects.sink, true);
-	recording->suspects = suspects;
-	return status;
-}
-
-int recording_open(struct recording **result, const char *path, struct span span)
-{
-	FILE *file = fopen(path, "re");
-	struct recording *recording;
-	int status;
-
-	if (!file)
-		return bad_usage("cannot open '%s': %s", path, strerror(errno));
-	recording = xcalloc(1, sizeof(*recording));
-	recording->path = path;
-	recording->file = file;
-	recording->span = span;
-	status = check_header(recording) ?: survey(recording) ?: find_suspects(recording);
-	if (status)
-		recording_close(recording);
-	else
-		*result = recording;
-	return status;
-}
-
-static void free_mappings(struct address_map *addresses)
-{
-	for (int kind = 0; kind < NR_MAPPING_KINDS; kind++) {
-		struct mappings *mappings = &addresses->kinds[kind];
-
-		for (size_t i = 0; i < mappings->count; i++) {
-			free(mappings->all[i].name);
-			free(mappings->all[i].build_id);
-			free(mappings->all[i].stamp);
-		}
-		free(mappings->all);
-		*mappings = (struct mappings){};
-	}
-}
-
-int recording_derive_metrics(struct recording *recording, const struct plan_request *request)
-{
-	struct experiment *experiment = &recording->experiment;
-	unsigned int nr_extra_columns = experiment->metrics.nr_extra_columns;
-	char *notes = NULL;
 	int err;
 
-	if (!asks_for_metrics(request))
-		return STATUS_OK;
-	err = metrics_for_recording(&experiment->metrics, request, &experiment->columns,
-				    &recording->first_run, &notes);
-	experiment->metrics.nr_extra_columns = nr_extra_columns;
-	experiment->has_old_ratios = false;
-	print_notes(notes);
-	free(notes);
-	return explain_error(err ? failure(err, "'%s': %s", recording->path, rawpmc_last_error()) :
-				   0);
+	if (!recording->has_suspects)
+		return 0;
+	recording_keep_ends(recording);
+	suspects_init(&suspects);
+	err = recording_replay(recording, &suspects.consumer);
+	recording->suspects = suspects;
+	return err;
+}
+
+int recording_open(struct recording *recording, const char *path, struct span span)
+{
+	int err;
+
+	recording->file = fopen(path, "re");
+	err = -errno;
+	if (!recording->file)
+		return failure(err, "cannot open '%s': %s", path, strerror(-err));
+	recording->path = strdup(path);
+	if (!recording->path)
+		return out_of_memory();
+	recording->span = span;
+	err = check_header(recording) ?: survey(recording);
+	hide_progress(recording);
+	return err ?: find_suspects(recording);
+}
+
+static void free_replay(struct replay *replay)
+{
+	record_coder_free(&replay->coder);
+	run_free(&replay->run);
+	free(replay->parts.bytes);
 }
 
 void recording_close(struct recording *recording)
 {
-	if (!recording)
-		return;
-	fclose(recording->file);
+	if (recording->file)
+		fclose(recording->file);
+	free_replay(&recording->replay);
 	free_command(recording->experiment.command);
 	run_free(&recording->first_run);
-	free_mappings(&recording->addresses);
-	free(recording->addresses.vdso);
 	free(recording->extents);
 	suspects_free(&recording->suspects);
 	free(recording->payload);
-	free(recording);
+	free(recording->path);
 }
 
-static int play_records(struct replay *replay)
+static int play_record(struct recording *recording)
 {
-	struct recording *recording = replay->recording;
-	const uint8_t *next = recording->payload, *end = next + recording->chunk.size;
-	struct sink *sink = replay->sink;
-	int status = STATUS_OK;
+	struct replay *replay = &recording->replay;
+	unsigned int index;
+	struct rawpmc_record *record = decode_record(&replay->coder, &replay->next, &index);
 
-	for (uint64_t number = 0; !status && next < end; number++) {
-		unsigned int index;
-		struct rawpmc_record *record = decode_record(&replay->coder, &next, &index);
-
-		if (record && replay->parts.position < replay->parts.size)
-			decode_parts(&replay->parts, number, record);
-		if (!record || next > end || replay->parts.failed)
-			return recording->partial ? AT_END : refuse_damage(recording);
-		/* The next record is decoded as a difference from this one. */
-		if (replay->suspect)
-			flag_if_suspect(replay->suspect, index, record);
-		status = sink->record(sink, index, record);
-	}
-	replay->parts.size = 0;
-	return status;
+	if (record && replay->parts.position < replay->parts.size)
+		decode_parts(&replay->parts, replay->number, record);
+	if (!record || replay->next > replay->end || replay->parts.failed)
+		return recording->partial ? AT_END : refuse_damage(recording);
+	replay->number++;
+	if (replay->next == replay->end)
+		replay->parts.size = 0;
+	/* The next record is decoded as a difference from this one. */
+	if (replay->suspect)
+		flag_if_suspect(replay->suspect, index, record);
+	return replay->consumer->record(replay->consumer, index, record);
 }
 
 /* Its records replace all those before it, as the CPUs' baselines. */
-static int play_checkpoint(struct replay *replay, struct codec *codec)
+static int play_checkpoint(struct recording *recording, struct codec *codec)
 {
-	struct record_coder *coder = &replay->coder;
-	int status = STATUS_OK;
+	struct consumer *consumer = recording->replay.consumer;
+	struct record_coder *coder = &recording->replay.coder;
+	int err;
 
 	code_span(codec, &(struct span){});
 	decode_checkpoint(codec, coder);
-	if (codec->failed)
-		return refuse_damage(replay->recording);
-	for (unsigned int i = 0; i < coder->nr_cpus && !status; i++)
-		status = replay->sink->record(replay->sink, i, &coder->latest[i].record);
-	return status;
+	err = check_codec(recording, codec);
+	for (unsigned int i = 0; i < coder->nr_cpus && !err; i++)
+		err = consumer->record(consumer, i, &coder->latest[i].record);
+	return err;
+}
+
+static int play_run(struct recording *recording, struct codec *codec)
+{
+	const struct suspects *suspects = &recording->suspects;
+	struct replay *replay = &recording->replay;
+	size_t number = replay->nr_runs++;
+	struct run run = {};
+	int err;
+
+	code_run(codec, &run);
+	err = check_codec(recording, codec) ?: record_coder_start(&replay->coder, &run);
+	run_free(err ? &run : &replay->run);
+	if (err)
+		return err;
+	replay->run = run;
+	recording->experiment.ending =
+		recording->offset == recording->last_run_offset ? recording->ending : 0;
+	replay->suspect = number < suspects->nr_runs && suspects->runs[number].since_ns ?
+				  &suspects->runs[number] :
+				  NULL;
+	/* A file that is still being written may have more runs by now. */
+	replay->extent = number < recording->nr_extents ? recording->extents[number] : ALL_RECORDS;
+	return replay->consumer->begin_run(replay->consumer, &replay->run);
 }
 
 static int end_run(struct replay *replay, const struct outcome *outcome)
 {
-	int status = replay->sink->end_run(replay->sink, outcome);
-
-	if (outcome->exit_status > 0)
-		replay->recording->exit_status = outcome->exit_status;
 	record_coder_free(&replay->coder);
-	return status;
+	return replay->consumer->end_run(replay->consumer, outcome);
 }
 
-static void add_mapping(struct mappings *mappings, struct codec *codec)
+static int play_code(struct recording *recording, struct codec *codec, enum rawpmc_code_kind kind)
 {
-	mappings->all = grow(mappings->all, mappings->count, sizeof(*mappings->all));
-	mappings->all[mappings->count] = (struct mapping){};
-	code_mapping(codec, &mappings->all[mappings->count++]);
+	struct rawpmc_code code = { .size = sizeof(code), .kind = kind };
+	struct consumer *consumer = recording->replay.consumer;
+	char room[3][MAX_TEXT];
+
+	if (kind == RAWPMC_CODE_VDSO) {
+		code.bytes = codec->bytes;
+		code.end = codec->size;
+	} else {
+		code_code(codec, &code, room);
+	}
+	return check_codec(recording, codec) ?: consumer->code ? consumer->code(consumer, &code) : 0;
 }
 
-static const struct suspect_run *find_suspect(const struct suspects *suspects, size_t run)
+static int play_chunk(struct recording *recording)
 {
-	return run < suspects->nr_runs && suspects->runs[run].since_ns ? &suspects->runs[run] :
-									 NULL;
-}
-
-static int play_chunk(struct replay *replay)
-{
-	struct recording *recording = replay->recording;
 	struct codec codec = payload_codec(recording);
+	struct replay *replay = &recording->replay;
 	bool in_run = replay->coder.nr_cpus;
 	struct outcome outcome = {};
 
 	switch (recording->chunk.type) {
 	case CHUNK_RUN:
-		if (in_run)
-			return refuse_damage(recording);
-		recording->experiment.ending =
-			recording->offset == recording->last_run_offset ? recording->ending : 0;
-		run_free(&replay->run);
-		code_run(&codec, &replay->run);
-		if (codec.failed)
-			break;
-		record_coder_start(&replay->coder, &replay->run);
-		replay->suspect = find_suspect(&recording->suspects, replay->nr_runs);
-		/* A file that is still being written may have more runs by now. */
-		replay->extent = replay->nr_runs < recording->nr_extents ?
-					 recording->extents[replay->nr_runs++] :
-					 ALL_RECORDS;
-		return replay->sink->begin_run(replay->sink, &replay->run);
+		return in_run ? refuse_damage(recording) : play_run(recording, &codec);
 	case CHUNK_RECORDS:
-		return play_records(replay);
+		replay->next = codec.bytes;
+		replay->end = codec.bytes + codec.size;
+		replay->number = 0;
+		return 0;
 	case CHUNK_CHECKPOINT:
-		if (in_run && recording->offset == replay->extent.start)
-			return play_checkpoint(replay, &codec);
-		break;
+		return in_run && recording->offset == replay->extent.start ?
+			       play_checkpoint(recording, &codec) :
+			       0;
 	case CHUNK_PARTS:
 		free(replay->parts.bytes);
 		replay->parts = codec;
 		recording->payload = NULL;
-		break;
+		return 0;
 	case CHUNK_OUTCOME:
 		code_outcome(&codec, &outcome);
 		return codec.failed || !in_run ? refuse_damage(recording) :
 						 end_run(replay, &outcome);
-	case CHUNK_VDSO:
-		recording->addresses.vdso_size = codec.size;
-		recording->addresses.vdso =
-			xreallocarray(recording->addresses.vdso, codec.size + 1, 1);
-		memcpy(recording->addresses.vdso, codec.bytes, codec.size);
-		break;
 	default:
-		for (int kind = 0; kind < NR_MAPPING_KINDS; kind++)
-			if (recording->chunk.type == mapping_chunks[kind])
-				add_mapping(&recording->addresses.kinds[kind], &codec);
+		for (size_t kind = 0; kind < ARRAY_SIZE(code_chunks); kind++)
+			if (recording->chunk.type == code_chunks[kind])
+				return play_code(recording, &codec, kind);
+		return 0;
 	}
-	return codec.failed ? refuse_damage(recording) : STATUS_OK;
 }
 
-int recording_replay(struct recording *recording, struct sink *sink, bool with_progress)
+void recording_rewind(struct recording *recording, struct consumer *consumer)
 {
-	struct replay replay = { .recording = recording, .sink = sink, .extent = ALL_RECORDS };
-	int status = sink->begin(sink, &recording->experiment);
-	int verdict;
+	free_replay(&recording->replay);
+	recording->replay = (struct replay){ .consumer = consumer, .extent = ALL_RECORDS };
+	start_over(recording, "Reading");
+}
 
-	free_mappings(&recording->addresses);
-	recording->addresses.realtime_ns = recording->origin.realtime_ns;
-	start_over(recording, with_progress ? "Reading" : NULL);
-	while (!status)
-		status = next_chunk(recording, replay.extent) ?: play_chunk(&replay);
+int recording_step(struct recording *recording)
+{
+	struct replay *replay = &recording->replay;
+	int err = replay->next != replay->end ?
+			  play_record(recording) :
+			  next_chunk(recording, replay->extent) ?: play_chunk(recording);
+
+	if (!err)
+		return 0;
+	replay->ended = true;
 	hide_progress(recording);
-	if (status == AT_END && replay.coder.nr_cpus)
-		status = end_run(&replay, &(struct outcome){ .exit_status = EXIT_INTERRUPTED });
-	verdict = sink->finish(sink);
-	record_coder_free(&replay.coder);
-	run_free(&replay.run);
-	free(replay.parts.bytes);
-	return status > 0 ? status : verdict;
+	if (err != AT_END)
+		return err;
+	if (!replay->coder.nr_cpus)
+		return 0;
+	return end_run(replay, &(struct outcome){ .exit_status = RAWPMC_EXIT_INTERRUPTED });
+}
+
+int recording_replay(struct recording *recording, struct consumer *consumer)
+{
+	int err = 0;
+
+	recording_rewind(recording, consumer);
+	while (!recording->replay.ended)
+		err = recording_step(recording);
+	return err;
 }

@@ -1,35 +1,33 @@
-// SPDX-License-Identifier: GPL-2.0
-#include "recording/suspect.h"
-#include "util/collect.h"
+// SPDX-License-Identifier: MIT
+#include <stdlib.h>
 
-static struct suspect_run *latest_run(struct sink *sink)
+#include "recording/suspect.h"
+
+static struct suspect_run *latest_run(struct consumer *consumer)
 {
-	struct suspects *suspects = outer(sink, struct suspects);
+	struct suspects *suspects = outer(consumer, struct suspects);
 
 	return &suspects->runs[suspects->nr_runs - 1];
 }
 
-static int suspects_begin(struct sink *sink, const struct experiment *experiment)
+static int suspects_begin_run(struct consumer *consumer, const struct run *run)
 {
-	return STATUS_OK;
+	struct suspects *suspects = outer(consumer, struct suspects);
+	struct suspect_cpu *cpus = calloc(run->nr_cpus, sizeof(*cpus));
+
+	if (!cpus || make_room(&suspects->runs, suspects->nr_runs, sizeof(*suspects->runs))) {
+		free(cpus);
+		return out_of_memory();
+	}
+	suspects->runs[suspects->nr_runs++] =
+		(struct suspect_run){ .nr_cpus = run->nr_cpus, .cpus = cpus };
+	return 0;
 }
 
-static int suspects_begin_run(struct sink *sink, const struct run *run)
-{
-	struct suspects *suspects = outer(sink, struct suspects);
-
-	suspects->runs = grow(suspects->runs, suspects->nr_runs, sizeof(*suspects->runs));
-	suspects->runs[suspects->nr_runs++] = (struct suspect_run){
-		.nr_cpus = run->nr_cpus,
-		.cpus = xcalloc(run->nr_cpus, sizeof(struct suspect_cpu)),
-	};
-	return STATUS_OK;
-}
-
-static int suspects_record(struct sink *sink, unsigned int index,
+static int suspects_record(struct consumer *consumer, unsigned int index,
 			   const struct rawpmc_record *record)
 {
-	struct suspect_cpu *cpu = &latest_run(sink)->cpus[index];
+	struct suspect_cpu *cpu = &latest_run(consumer)->cpus[index];
 
 	if (cpu->seen && record->tally.foreign != cpu->tally.foreign)
 		cpu->foreign_ns = record->time_ns;
@@ -37,28 +35,22 @@ static int suspects_record(struct sink *sink, unsigned int index,
 		cpu->gap_ns = record->time_ns;
 	cpu->seen = true;
 	cpu->tally = record->tally;
-	return STATUS_OK;
+	return 0;
 }
 
-static int suspects_end_run(struct sink *sink, const struct outcome *outcome)
+static int suspects_end_run(struct consumer *consumer, const struct outcome *outcome)
 {
-	struct suspect_run *run = latest_run(sink);
+	struct suspect_run *run = latest_run(consumer);
 
 	run->since_ns = outcome->suspect_since_ns;
 	run->stalled = outcome->status.flags & RAWPMC_STATUS_STALLED;
-	return STATUS_OK;
-}
-
-static int suspects_finish(struct sink *sink)
-{
-	return STATUS_OK;
+	return 0;
 }
 
 void suspects_init(struct suspects *suspects)
 {
 	*suspects = (struct suspects){
-		.sink = { suspects_begin, suspects_begin_run, suspects_record, NULL,
-			  suspects_end_run, suspects_finish },
+		.consumer = { suspects_begin_run, suspects_record, suspects_end_run, NULL },
 	};
 }
 

@@ -1,12 +1,12 @@
-/* SPDX-License-Identifier: GPL-2.0 */
+/* SPDX-License-Identifier: MIT */
 /*
  * The module notices a stall or a foreign write some time after it happened. A live run has
  * printed the rows in between by then, but a replay can flag them too.
  */
-#ifndef CLI_RECORDING_SUSPECT_H
-#define CLI_RECORDING_SUSPECT_H
+#ifndef RAWPMC_RECORDING_SUSPECT_H
+#define RAWPMC_RECORDING_SUSPECT_H
 
-#include "sink.h"
+#include "rows/experiment.h"
 
 /* When a CPU's tallies last rose, or 0. */
 struct suspect_cpu {
@@ -22,9 +22,9 @@ struct suspect_run {
 	struct suspect_cpu *cpus;
 };
 
-/* A sink that finds what is suspect in each run of a replay. */
+/* It finds what is suspect in each run of a replay. */
 struct suspects {
-	struct sink sink;
+	struct consumer consumer;
 	size_t nr_runs;
 	struct suspect_run *runs;
 };
@@ -35,4 +35,4 @@ void suspects_free(struct suspects *suspects);
 void flag_if_suspect(const struct suspect_run *run, unsigned int index,
 		     struct rawpmc_record *record);
 
-#endif /* CLI_RECORDING_SUSPECT_H */
+#endif /* RAWPMC_RECORDING_SUSPECT_H */

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: GPL-2.0
+// SPDX-License-Identifier: MIT
 /*
  * Records hold running totals, so leaving some out is all that cutting and
  * re-binning take. Those that stay are renumbered, to show no loss where there was none.
@@ -8,7 +8,6 @@
 
 #include "recording/parts.h"
 #include "recording/window.h"
-#include "util/collect.h"
 
 #define NOT_YET UINT64_MAX
 
@@ -30,28 +29,6 @@ struct filter_cpu {
 	struct snapshot held; /* the baseline to come, or the end of a bin that is not full */
 };
 
-/* Where a bound fell in this run. */
-struct edge {
-	uint64_t ns;
-	uint64_t by_threads; /* how many such marks threads have made */
-	bool thinned_out; /* the mark with the bound's number is not in the timeline */
-	bool on_all_cpus; /* each has its own copy of the mark */
-};
-
-struct filter {
-	struct sink sink;
-	struct sink *next; /* NULL for a trial */
-	const struct window *window;
-	struct cpuset cpus;
-	const struct run *whole_run;
-	struct run run;
-	unsigned int nr_states;
-	struct filter_cpu *states;
-	struct edge from, to;
-	bool found_from, found_to, found_records, cut_roughly;
-	uint64_t last_ns;
-};
-
 static void copy_record(struct snapshot *copy, const struct rawpmc_record *record)
 {
 	memcpy(copy, record, rawpmc_record_size(record));
@@ -65,7 +42,7 @@ static int pass_on(struct filter *filter, struct filter_cpu *cpu,
 	struct snapshot copy;
 
 	if (!filter->next)
-		return STATUS_OK;
+		return 0;
 	copy_record(&copy, record);
 	copy.record.type = type;
 	copy.record.seq -= cpu->left_out;
@@ -83,14 +60,19 @@ static int pass_on(struct filter *filter, struct filter_cpu *cpu,
 }
 
 /* It counts as left out until it is passed on, and leaves a loss for the next record to show. */
-static void keep_split(struct filter_cpu *cpu, const struct rawpmc_record *record)
+static int keep_split(struct filter_cpu *cpu, const struct rawpmc_record *record)
 {
 	size_t size = rawpmc_record_size(record);
+	struct rawpmc_record *copy = malloc(size);
 
-	cpu->splits = grow(cpu->splits, cpu->nr_splits, sizeof(void *));
-	cpu->splits[cpu->nr_splits++] = memcpy(xcalloc(size, 1), record, size);
+	if (!copy || make_room(&cpu->splits, cpu->nr_splits, sizeof(void *))) {
+		free(copy);
+		return out_of_memory();
+	}
+	cpu->splits[cpu->nr_splits++] = memcpy(copy, record, size);
 	cpu->next_seq++;
 	cpu->left_out++;
+	return 0;
 }
 
 static void drop_splits(struct filter_cpu *cpu)
@@ -105,18 +87,18 @@ static void drop_splits(struct filter_cpu *cpu)
 static int pass_splits(struct filter *filter, struct filter_cpu *cpu,
 		       const struct rawpmc_record *end)
 {
-	int status = STATUS_OK;
+	int err = 0;
 
 	cpu->left_out -= cpu->nr_splits;
-	for (size_t i = 0; !status && i < cpu->nr_splits; i++) {
+	for (size_t i = 0; !err && i < cpu->nr_splits; i++) {
 		cpu->splits[i]->seq = end->seq - cpu->nr_splits + i;
-		status = pass_on(filter, cpu, cpu->splits[i], RAWPMC_RECORD_SPLIT);
+		err = pass_on(filter, cpu, cpu->splits[i], RAWPMC_RECORD_SPLIT);
 	}
 	drop_splits(cpu);
-	return status;
+	return err;
 }
 
-static void free_run(struct filter *filter)
+void filter_free(struct filter *filter)
 {
 	for (unsigned int i = 0; i < filter->nr_states; i++)
 		drop_splits(&filter->states[i]);
@@ -147,7 +129,7 @@ static int leave(struct filter *filter, struct filter_cpu *cpu)
 
 	cpu->state = CPU_AFTER;
 	if (!had_rest)
-		return STATUS_OK;
+		return 0;
 	/* Marks may have been passed on since; it takes the next number after them. */
 	cpu->held.record.seq = cpu->next_seq;
 	return pass_on(filter, cpu, &cpu->held.record, RAWPMC_RECORD_STOP);
@@ -169,7 +151,7 @@ static int pass_inside(struct filter *filter, struct filter_cpu *cpu,
 	copy_record(&cpu->held, record);
 	cpu->holding = true;
 	cpu->left_out++;
-	return STATUS_OK;
+	return 0;
 }
 
 /* Whether the record is a mark of the bound's name and, if that has one, its number. */
@@ -214,17 +196,17 @@ static bool is_past(const struct edge *edge, uint64_t position, bool lost)
 static int cut_at_mark(struct filter *filter, struct filter_cpu *cpu,
 		       const struct rawpmc_record *record)
 {
-	int status = pass_on(filter, cpu, record, record->type);
+	int err = pass_on(filter, cpu, record, record->type);
 
 	filter->found_records = true;
 	copy_record(&cpu->held, record);
 	cpu->holding = true;
-	return status ?: leave(filter, cpu);
+	return err ?: leave(filter, cpu);
 }
 
-static int filter_record(struct sink *sink, unsigned int index, const struct rawpmc_record *record)
+static int filter_record(struct consumer *consumer, unsigned int index, const struct rawpmc_record *record)
 {
-	struct filter *filter = outer(sink, struct filter);
+	struct filter *filter = outer(consumer, struct filter);
 	const struct window *window = filter->window;
 	struct filter_cpu *cpu = &filter->states[index];
 	uint64_t position = position_of(filter->whole_run, record);
@@ -241,7 +223,7 @@ static int filter_record(struct sink *sink, unsigned int index, const struct raw
 		       is_named(&filter->from, &cpu->from_copies, &window->from, mark, name) &&
 		       meets(filter, &filter->from, record, mark);
 	const struct rawpmc_calls *calls = record_calls(record, filter->run.params.nr_events);
-	int status = STATUS_OK;
+	int err = 0;
 
 	if (calls) {
 		count_unmarked(&filter->from, &window->from, name, calls->begins);
@@ -249,11 +231,9 @@ static int filter_record(struct sink *sink, unsigned int index, const struct raw
 	}
 	filter->last_ns = position;
 	if (cpu->index < 0 || cpu->state == CPU_AFTER)
-		return STATUS_OK;
-	if (record->type == RAWPMC_RECORD_SPLIT) {
-		keep_split(cpu, record);
-		return STATUS_OK;
-	}
+		return 0;
+	if (record->type == RAWPMC_RECORD_SPLIT)
+		return keep_split(cpu, record);
 	if (!at_to && is_past(&filter->to, position, lost))
 		return leave(filter, cpu);
 	cpu->next_seq = record->seq + 1;
@@ -262,7 +242,7 @@ static int filter_record(struct sink *sink, unsigned int index, const struct raw
 		/* The marks since the baseline were left out, not lost. */
 		cpu->held.record.seq += cpu->left_out;
 		cpu->left_out = 0;
-		status = enter(filter, cpu);
+		err = enter(filter, cpu);
 	} else if (cpu->state != CPU_INSIDE) {
 		if (cpu->state == CPU_UNSEEN || at_from || ends_row(record)) {
 			copy_record(&cpu->held, record);
@@ -272,61 +252,56 @@ static int filter_record(struct sink *sink, unsigned int index, const struct raw
 			cpu->left_out++;
 		}
 		cpu->state = CPU_BEFORE;
-		return at_from ? enter(filter, cpu) : STATUS_OK;
+		return at_from ? enter(filter, cpu) : 0;
 	}
-	if (!status && cpu->nr_splits && (at_to || ends_row(record)))
-		status = pass_splits(filter, cpu, record);
-	if (status)
-		return status;
+	if (!err && cpu->nr_splits && (at_to || ends_row(record)))
+		err = pass_splits(filter, cpu, record);
+	if (err)
+		return err;
 	return at_to ? cut_at_mark(filter, cpu, record) :
 		       pass_inside(filter, cpu, record, position);
 }
 
-static int filter_begin(struct sink *sink, const struct experiment *experiment)
+static int filter_begin_run(struct consumer *consumer, const struct run *run)
 {
-	struct sink *next = outer(sink, struct filter)->next;
-
-	return next ? next->begin(next, experiment) : STATUS_OK;
-}
-
-static int filter_begin_run(struct sink *sink, const struct run *run)
-{
-	struct filter *filter = outer(sink, struct filter);
+	struct filter *filter = outer(consumer, struct filter);
 	const struct window *window = filter->window;
 
-	free_run(filter);
-	filter->nr_states = run->nr_cpus;
+	filter_free(filter);
 	filter->whole_run = run;
 	filter->run = *run;
 	filter->run.nr_cpus = 0;
-	filter->run.cpus = xcalloc(run->nr_cpus, sizeof(*run->cpus));
-	filter->states = xcalloc(run->nr_cpus, sizeof(*filter->states));
+	filter->run.cpus = calloc(run->nr_cpus, sizeof(*run->cpus));
+	filter->states = calloc(run->nr_cpus, sizeof(*filter->states));
+	filter->nr_states = filter->states ? run->nr_cpus : 0;
+	if (!filter->run.cpus || !filter->states)
+		return out_of_memory();
 	for (unsigned int i = 0; i < run->nr_cpus; i++) {
 		filter->states[i].index = -1;
-		if (!cpuset_has(&filter->cpus, run->cpus[i].pmu.cpu))
+		if (!cpuset_has(&window->cpus, run->cpus[i].pmu.cpu))
 			continue;
 		filter->states[i].index = (int)filter->run.nr_cpus;
 		filter->run.cpus[filter->run.nr_cpus++] = run->cpus[i];
 	}
 	if (!filter->run.nr_cpus)
-		return bad_usage("a later run of the recording has none of these CPUs");
+		return bad_input("a later run of the recording has none of these CPUs");
 	if (window->interval_ns)
 		filter->run.params.interval_ns = window->interval_ns;
 	filter->from = (struct edge){ .ns = window->from.mark ? NOT_YET : window->from.ns };
 	filter->to = (struct edge){ .ns = window->to.mark || !window->to.given ? NOT_YET :
 										 window->to.ns };
-	return filter->next ? filter->next->begin_run(filter->next, &filter->run) : STATUS_OK;
+	return filter->next ? filter->next->begin_run(filter->next, &filter->run) : 0;
 }
 
-static int filter_end_run(struct sink *sink, const struct outcome *outcome)
+static int filter_end_run(struct consumer *consumer, const struct outcome *outcome)
 {
-	struct filter *filter = outer(sink, struct filter);
+	struct filter *filter = outer(consumer, struct filter);
 	uint64_t start_ns = filter->run.start_ns;
 	struct outcome part = *outcome;
-	int status = STATUS_OK;
+	int err = 0;
 
-	for (unsigned int i = 0; i < filter->whole_run->nr_cpus && !status; i++)
-		status = leave(filter, &filter->states[i]);
+	for (unsigned int i = 0; i < filter->whole_run->nr_cpus && !err; i++)
+		err = leave(filter, &filter->states[i]);
 	part.goes_on = filter->window->to.given;
 	/* The command has done all of the work that comes before a mark. */
 	if (filter->window->to.mark && filter->to.ns != NOT_YET)
@@ -335,128 +310,21 @@ static int filter_end_run(struct sink *sink, const struct outcome *outcome)
 	filter->found_to |= filter->to.ns != NOT_YET;
 	if (part.suspect_since_ns > start_ns && part.suspect_since_ns - start_ns >= filter->to.ns)
 		part.suspect_since_ns = 0;
-	return status || !filter->next ? status : filter->next->end_run(filter->next, &part);
+	return err || !filter->next ? err : filter->next->end_run(filter->next, &part);
 }
 
-static int filter_finish(struct sink *sink)
+static int filter_code(struct consumer *consumer, const struct rawpmc_code *code)
 {
-	struct filter *filter = outer(sink, struct filter);
-	int status = filter->next ? filter->next->finish(filter->next) : STATUS_OK;
+	struct consumer *next = outer(consumer, struct filter)->next;
 
-	free_run(filter);
-	return status;
+	return next && next->code ? next->code(next, code) : 0;
 }
 
-static int filter_init(struct filter *filter, const struct window *window,
-		       const struct recording *recording, struct sink *next)
+void filter_init(struct filter *filter, const struct window *window, struct consumer *next)
 {
-	const struct run *run = &recording->first_run;
-	struct cpuset recorded = {}, absent;
-	const char *problem;
-	int status;
-
 	*filter = (struct filter){
-		.sink = { filter_begin, filter_begin_run, filter_record, NULL, filter_end_run,
-			  filter_finish },
+		.consumer = { filter_begin_run, filter_record, filter_end_run, filter_code },
 		.next = next,
 		.window = window,
 	};
-	for (unsigned int i = 0; i < run->nr_cpus; i++)
-		cpuset_add(&recorded, run->cpus[i].pmu.cpu);
-	problem = cpuset_parse(&filter->cpus, window->cpus ?: "all", &recorded);
-	status = problem ? bad_usage(BAD_CPU_LIST, window->cpus, problem) : STATUS_OK;
-	absent = filter->cpus;
-	cpuset_subtract(&absent, &recorded);
-	if (!status && cpuset_count(&absent))
-		return bad_usage(
-			"CPU %d is not in '%s'; 'rawpmc report' without -c shows which are",
-			cpuset_next(&absent, 0), recording->path);
-	return status;
-}
-
-static int check_interval(uint64_t interval_ns, const struct recording *recording)
-{
-	const struct rawpmc_params *params = &recording->first_run.params;
-	uint64_t step = params->interval_ns;
-
-	if (interval_ns && !has_intervals(params))
-		return bad_usage("'%s' has only totals, so -i has no rows to join; record with -i",
-				 recording->path);
-	if (step && interval_ns % step)
-		return bad_usage("-i must be a multiple of the recording's interval, %s; try %s",
-				 time_text(step).text,
-				 time_text((interval_ns / step + 1) * step).text);
-	return STATUS_OK;
-}
-
-static int refuse_mark(const char *path, const struct bound *bound, const struct edge *edge,
-		       const char *where)
-{
-	if (edge->thinned_out)
-		return bad_usage(
-			"region '%s' was too hot for its call %llu to be in the timeline of '%s'; cut at a time, at one of its first %u calls, or at a mark",
-			bound->mark, (unsigned long long)bound->nth, path, RAWPMC_TIMELINE_BURST);
-	if (bound->nth > 1)
-		return bad_usage(
-			"'%s' has no mark '%s' number %llu%s; they are counted from 1 in each run",
-			path, bound->mark, (unsigned long long)bound->nth, where);
-	return bad_usage("'%s' has no mark '%s'%s; 'rawpmc report' lists its marks", path,
-			 bound->mark, where);
-}
-
-/* Marks are found, and counted, only by reading from the start. */
-struct span window_span(const struct window *window)
-{
-	const struct bound *from = &window->from, *to = &window->to;
-
-	return (struct span){
-		.from_ns = from->mark || to->nth ? 0 : from->ns,
-		.to_ns = to->given && !to->mark && !from->mark ? to->ns : UINT64_MAX,
-	};
-}
-
-int window_check(const struct window *window, struct recording *recording)
-{
-	const struct bound *from = &window->from, *to = &window->to;
-	const char *path = recording->path;
-	struct filter trial;
-	int status = check_interval(window->interval_ns, recording) ?:
-			     filter_init(&trial, window, recording, NULL);
-
-	if (status || (!from->given && !to->given))
-		return status;
-	if (to->given && !to->mark && !from->mark && to->ns <= from->ns)
-		return bad_usage("--to must be later than --from");
-	status = recording_replay(recording, &trial.sink, true);
-	/* The refusal says where the recording ends. */
-	if (!status && !trial.found_records) {
-		recording_keep_ends(recording);
-		filter_init(&trial, window, recording, NULL);
-		status = recording_replay(recording, &trial.sink, true);
-	}
-	if (status)
-		return status;
-	if (!trial.found_from)
-		return refuse_mark(path, from, &trial.from, "");
-	if (to->mark && !trial.found_to)
-		return refuse_mark(path, to, &trial.to, from->given ? " after --from" : "");
-	if (!trial.found_records)
-		return bad_usage("no row of '%s' ends between --from and --to; its last is at %s",
-				 path, time_text(trial.last_ns).text);
-	if (from->ns && !has_intervals(&recording->first_run.params))
-		note("'%s' has no intervals, so a time cuts its marks but not its totals", path);
-	if (trial.cut_roughly)
-		note("a thread's mark cuts only its own CPU exactly, and the others at a row");
-	return STATUS_OK;
-}
-
-int window_replay(const struct window *window, struct recording *recording, struct sink *sink,
-		  bool with_progress)
-{
-	struct filter filter;
-
-	if (!window->from.given && !window->to.given && !window->cpus && !window->interval_ns)
-		return recording_replay(recording, sink, with_progress);
-	filter_init(&filter, window, recording, sink);
-	return recording_replay(recording, &filter.sink, with_progress);
 }

@@ -1,146 +1,121 @@
 // SPDX-License-Identifier: MIT
-#include <stdlib.h>
 #include <string.h>
 
-#include "session/split.h"
+#include "rows/split.h"
 
-static bool is_energy(const struct rawpmc_event *event)
+static const __u64 zeros[RAWPMC_MAX_EVENTS];
+
+static void take_counts(struct delta *delta, const struct layout *layout, const __u64 *totals)
 {
-	return event->kind >= RAWPMC_EVENT_ENERGY_PKG && event->kind <= RAWPMC_EVENT_ENERGY_PSYS;
+	/* The row that they end up in says which set counted, and for how long. */
+	delta->row = (struct rawpmc_row){ .measured = layout->scope.task_columns,
+					  .set = RAWPMC_SEVERAL_SETS };
+	layout_subtract(layout, totals, zeros, delta);
 }
 
-struct split *split_new(const struct run *run, const struct layout *layout, unsigned int cpu_index)
+static int give(struct split *split, const struct rawpmc_task *task, const struct delta *delta)
 {
-	struct split *split = calloc(1, sizeof(*split));
+	struct rawpmc_sum *part = sum_part(&split->tasks, task);
 
-	if (!split)
-		return NULL;
-	split->run = run;
-	split->done = true;
-	split->tasks.nr_columns = layout->nr_columns;
-	for (unsigned int i = 0; i < layout->nr_events; i++)
-		if (layout->column[i] < MAX_COLUMNS && !is_energy(&run->cpus[cpu_index].events[i]))
-			split->columns |= BIT64(layout->column[i]);
-	return split;
-}
-
-void split_free(struct split *split)
-{
-	if (split)
-		task_table_clear(&split->tasks);
-	free(split);
-}
-
-static bool only_by_cgroup(const struct split *split)
-{
-	return !(split->run->params.flags & RAWPMC_CONFIG_PER_THREAD);
+	return part ? sum_add_counts(part, &delta->row) : out_of_memory();
 }
 
 /* A thread that did not run is not known, but a cgroup is, and has counted 0. */
-static void begin_row(struct split *split)
+static int begin_row(struct split *split, const struct layout *layout)
 {
-	if (!split->done)
-		return;
-	split->done = false;
-	split->known = (struct cells){};
-	task_table_clear(&split->tasks);
-	for (uint32_t i = 0; only_by_cgroup(split) && i < split->run->nr_cgroups; i++)
-		task_table_get(&split->tasks, &(struct rawpmc_task){ .cgroup = i });
+	struct delta nothing;
+	int err = 0;
+
+	if (split->open)
+		return 0;
+	split->open = true;
+	memset(split->known, 0, layout->nr_columns * sizeof(*split->known));
+	rawpmc_sum_clear(&split->tasks);
+	take_counts(&nothing, layout, zeros);
+	for (uint32_t i = 0; !err && !layout->per_thread && i < layout->names->nr_cgroups; i++)
+		err = give(split, &(struct rawpmc_task){ .cgroup = i }, &nothing);
+	return err;
 }
 
-static bool give(struct split *split, const struct layout *layout, const struct rawpmc_task *task,
-		 const struct cells *cells, const uint64_t *set_cycles)
+int split_add(struct split *split, const struct layout *layout, const struct rawpmc_record *record)
 {
-	struct task_counts *entry = task_table_get(&split->tasks, task);
-
-	if (!entry)
-		return false;
-	for_each_bit(column, split->columns) {
-		entry->columns[column].count += cells->counts[column];
-		if (set_cycles)
-			entry->columns[column].cycles +=
-				layout_column_cycles(layout, column, set_cycles);
-	}
-	for (unsigned int set = 0; set_cycles && set < layout->nr_sets; set++)
-		entry->cycles += set_cycles[set];
-	return true;
-}
-
-void split_add(struct split *split, const struct layout *layout, const struct rawpmc_record *record)
-{
-	static const __u64 zeros[RAWPMC_MAX_EVENTS];
 	const struct rawpmc_task *given = rawpmc_record_task(record, layout->nr_events);
-	uint64_t set_cycles[RAWPMC_MAX_SETS], *cycles = layout->nr_sets > 1 ? set_cycles : NULL;
-	const struct run *run = split->run;
+	const struct run *run = layout->names;
 	struct rawpmc_task task;
-	struct cells cells;
+	struct delta delta;
+	int err;
 
 	if (!given)
-		return;
-	begin_row(split);
+		return 0;
 	task = *given;
 	task.name[sizeof(task.name) - 1] = '\0';
 	if (task.cgroup >= run->nr_cgroups)
 		task.cgroup = RAWPMC_NO_CGROUP;
-	layout_subtract(layout, (const __u64 *)(given + 1), zeros, &cells);
-	if (cycles)
-		layout_cycles(layout, (const __u64 *)(given + 1), zeros, cycles);
-	if (give(split, layout, &task, &cells, cycles))
-		add_cells(&split->known, &cells, split->columns);
+	take_counts(&delta, layout, (const __u64 *)(given + 1));
+	err = begin_row(split, layout) ?: give(split, &task, &delta);
+	for_each_bit(column, delta.row.measured)
+		split->known[column] += delta.counts[column];
 
 	/* The limit is for a damaged recording, whose cgroups could be their own ancestors. */
-	for (unsigned int depth = 1; only_by_cgroup(split) && depth < run->nr_cgroups; depth++) {
+	for (unsigned int depth = 1; !err && !layout->per_thread && depth < run->nr_cgroups;
+	     depth++) {
 		if (task.cgroup == RAWPMC_NO_CGROUP ||
 		    run->cgroups[task.cgroup].parent >= run->nr_cgroups)
 			break;
 		task.cgroup = run->cgroups[task.cgroup].parent;
-		give(split, layout, &task, &cells, cycles);
+		err = give(split, &task, &delta);
 	}
+	return err;
 }
 
-/* Returns whether the row has counts that no task was given, and puts them in @rest. */
-static bool find_rest(struct split *split, const struct row *row, struct cells *rest)
-{
-	bool any = false;
-
-	/* The row was cut off before some of these records, and nothing says which. */
-	for_each_bit(column, split->columns)
-		split->done |= split->known.counts[column] > row->cells.counts[column];
-	begin_row(split);
-
-	for_each_bit(column, split->columns) {
-		rest->counts[column] = row->cells.counts[column] - split->known.counts[column];
-		any |= rest->counts[column] != 0;
-	}
-	return any;
-}
-
-void split_row(struct split *split, struct row *row)
+/* The counts of the row that no task was given go to an unknown one. */
+static int give_rest(struct split *split, struct rawpmc_row *row)
 {
 	static const struct rawpmc_task unknown = { .start_ns = UINT64_MAX,
 						    .cgroup = RAWPMC_NO_CGROUP,
-						    .name = UNKNOWN_TASK };
-	struct cells rest;
+						    .name = RAWPMC_UNKNOWN_TASK };
+	uint64_t columns = row->scope->task_columns;
+	struct delta rest;
+	bool any = false;
 
-	begin_row(split);
-	if (find_rest(split, row, &rest)) {
-		give(split, row->layout, &unknown, &rest, NULL);
-		row->flags |= RAWPMC_ROW_MERGED;
-		row->lost_marks = false;
+	/* The row was cut off before some of these records, and nothing says which. */
+	for_each_bit(column, columns)
+		split->open &= split->known[column] <= row->counts[column];
+	if (begin_row(split, layout_of(row)))
+		return -ENOMEM;
+
+	take_counts(&rest, layout_of(row), zeros);
+	for_each_bit(column, columns) {
+		rest.counts[column] = row->counts[column] - split->known[column];
+		any |= rest.counts[column] != 0;
 	}
-	for (size_t i = 0; i < split->tasks.count; i++)
-		split->tasks.list[i]->measured = row->cells.measured & split->columns;
-	row->tasks = &split->tasks;
-	split->done = true;
+	if (!any)
+		return 0;
+	row->flags |= RAWPMC_ROW_MERGED;
+	return give(split, &unknown, &rest) ?: 1;
 }
 
-void task_row(struct row *part, const struct row *row, const struct task_counts *entry)
+int split_row(struct split *split, struct rawpmc_row *row)
 {
-	*part = *row;
-	part->tasks = NULL;
-	part->task = &entry->task;
-	part->cycles = entry->cycles;
-	part->cells.measured = entry->measured;
-	for_each_bit(column, entry->measured)
-		part->cells.counts[column] = entry->columns[column].count;
+	int result = give_rest(split, row);
+
+	split->open = false;
+	if (result < 0)
+		return result;
+	for (size_t i = 0; i < split->tasks.row.nr_parts; i++) {
+		struct rawpmc_sum *part = split->tasks.parts[i];
+
+		part->row.measured &= row->measured;
+		for_each_bit(column, row->scope->task_columns) {
+			bool measured = part->row.measured & BIT64(column);
+
+			part->coverage[column].ns = measured ? row->elapsed_ns : 0;
+			part->coverage[column].all_ns = row->elapsed_ns;
+			if (!measured)
+				part->counts[column] = RAWPMC_NOT_MEASURED;
+		}
+	}
+	row->split = true;
+	sum_hand_parts(&split->tasks, row);
+	return result;
 }

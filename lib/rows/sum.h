@@ -1,54 +1,50 @@
 /* SPDX-License-Identifier: MIT */
-/* Counts by task: by thread, by cgroup, or by both. */
-#ifndef RAWPMC_SESSION_TASKS_H
-#define RAWPMC_SESSION_TASKS_H
+/* The one accumulator: rows added up over time, over CPUs, or by thread, cgroup or region. */
+#ifndef RAWPMC_ROWS_SUM_H
+#define RAWPMC_ROWS_SUM_H
 
-#include "events/run.h"
+#include <math.h>
 
-/* The name of the task that gets the counts whose records were lost. */
-#define UNKNOWN_TASK "[unknown]"
+#include "rows/layout.h"
 
-struct task_column {
-	uint64_t count;
-	uint64_t cycles; /* with several sets: the task's, while this column was counted */
-};
-
-struct task_counts {
-	struct rawpmc_task task; /* with its latest name */
-	uint64_t measured; /* bit n: column n is not empty */
-	uint64_t cycles; /* with several sets */
-	struct task_column columns[];
-};
-
-/* All zeros but for @nr_columns is an empty one. */
-struct task_table {
+/* All zeros is an empty one. */
+struct rawpmc_sum {
+	struct rawpmc_row row;
+	struct rawpmc_task task; /* of a part: its key, with its latest name */
+	uint64_t nr_rows;
+	uint64_t start_ns;
+	uint64_t covered_ns; /* for every column of the scope; it is yet to be added to them */
 	unsigned int nr_columns;
-	size_t count;
-	size_t capacity;
-	struct task_counts **list; /* in the order in which they came */
-	void *tree;
+	uint64_t *counts;
+	struct rawpmc_coverage *coverage;
+	struct rawpmc_sum **parts; /* in the order in which they came */
+	void *tree; /* of the same */
 };
 
-/* The entry for @task, which is added if it is new. NULL if there is no memory. */
-struct task_counts *task_table_get(struct task_table *table, const struct rawpmc_task *task);
-int task_table_add(struct task_table *sum, const struct task_table *part);
-/* Free what it holds. It can be used again. */
-void task_table_clear(struct task_table *table);
+/* The two halves of rawpmc_sum_add(). */
+int sum_add_parts(struct rawpmc_sum *sum, const struct rawpmc_row *row);
+int sum_add_counts(struct rawpmc_sum *sum, const struct rawpmc_row *row);
+/* The part for @task, which is added if it is new. NULL if there is no memory. */
+struct rawpmc_sum *sum_part(struct rawpmc_sum *sum, const struct rawpmc_task *task);
+/* Make the parts of @sum those of @row, which gives them all but their counts. */
+void sum_hand_parts(struct rawpmc_sum *sum, struct rawpmc_row *row);
+/* Free what it holds, and leave it empty. */
+void sum_release(struct rawpmc_sum *sum);
 
-/* The latest name of the last thread that had this ID, or NULL. It looks at every entry. */
-const char *task_name(const struct task_table *table, uint32_t tid);
+/* To the row and its parts. */
+void row_add_flags(struct rawpmc_row *row, unsigned int flags);
 
 static inline bool is_unknown_task(const struct rawpmc_task *task)
 {
 	return task->start_ns == UINT64_MAX;
 }
 
-/* The name of its cgroup, or NULL if the run has none. */
-static inline const char *task_cgroup(const struct run *run, const struct rawpmc_task *task)
+/* The one estimate: what was counted in @cycles goes on at that rate for @all_cycles. */
+static inline double scale_count(uint64_t count, uint64_t cycles, uint64_t all_cycles)
 {
-	if (!run->nr_cgroups)
-		return NULL;
-	return task->cgroup < run->nr_cgroups ? run->cgroups[task->cgroup].name : UNKNOWN_TASK;
+	if (cycles == all_cycles)
+		return (double)count;
+	return cycles ? (double)count * ((double)all_cycles / (double)cycles) : NAN;
 }
 
-#endif /* RAWPMC_SESSION_TASKS_H */
+#endif /* RAWPMC_ROWS_SUM_H */

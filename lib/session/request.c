@@ -1,185 +1,151 @@
 // SPDX-License-Identifier: MIT
-/* The session as programs see it: one run, from a request of any release. */
-#include <poll.h>
-#include <string.h>
-
+/* From a request of any release to what the folders below need. */
+#include "metrics/topdown.h"
 #include "session/session.h"
-#include "session/split.h"
 
 /* The first release's request ended here. */
 #define MIN_REQUEST_SIZE (offsetof(struct rawpmc_request, multiplex_ns) + sizeof(uint64_t))
+#define KNOWN_FLAGS (2ULL * RAWPMC_REQUEST_INTERVAL_METRICS - 1)
 
-static int take_request(struct rawpmc_request *request, const struct rawpmc_request *given)
+static bool period_ends_rows(const struct rawpmc_request *request)
 {
+	return request->period &&
+	       (request->multiplex_ns || !(request->flags & RAWPMC_REQUEST_MULTIPLEX));
+}
+
+static int check_measurement(const struct rawpmc_request *request)
+{
+	uint64_t flags = request->flags;
+
+	if (!request->period != !request->trigger ||
+	    (period_ends_rows(request) && request->interval_ns))
+		return bad_input("give a period with its trigger, or an interval, or neither");
+	if (request->pid ? !!request->cgroups : flags & RAWPMC_REQUEST_ONE_THREAD)
+		return bad_input("give a process, or a thread's ID as the pid, or cgroups");
+	if (flags & RAWPMC_REQUEST_MULTIPLEX &&
+	    (flags & RAWPMC_REQUEST_PASSES || (!request->multiplex_ns && !request->period)))
+		return bad_input("multiplexing needs a time or a period, and no passes");
+	if (!request->interval_ns && !period_ends_rows(request) &&
+	    (request->max_rows || request->last_ns || request->stop_event ||
+	     flags & RAWPMC_REQUEST_ADDRESSES))
+		return bad_input("%s, %s, %s and %s need intervals; add %s or %s", SETTING(max_rows),
+				 SETTING(ADDRESSES), SETTING(last_ns), SETTING(stop_event),
+				 SETTING(interval_ns), SETTING(period));
+	if (request->interval_ns && request->max_rows > RAWPMC_MAX_TIME_NS / request->interval_ns)
+		return bad_input("%s times %s is over the limit of 366 days", SETTING(max_rows),
+				 SETTING(interval_ns));
+	if (request->last_ns && request->max_rows && !request->interval_ns)
+		return bad_input("%s does not count rows as they come; use %s in place of %s",
+				 SETTING(last_ns), SETTING(duration_ns), SETTING(max_rows));
+	if (request->topdown > MAX_TOPDOWN_LEVEL && request->topdown != TOPDOWN_ANY_LEVEL)
+		return bad_input("%s has %u levels", SETTING(topdown), MAX_TOPDOWN_LEVEL);
+	if (request->repeats > UINT32_MAX / MAX_PASSES || request->nr_slots > 1U << 31)
+		return bad_input("%s or %s is out of range", SETTING(repeats), SETTING(nr_slots));
+	return 0;
+}
+
+int take_request(struct rawpmc_request *request, const struct rawpmc_request *given)
+{
+	int err;
+
 	if (given->size < MIN_REQUEST_SIZE)
 		return bad_input("set the request's size to sizeof(struct rawpmc_request)");
-	for (size_t i = sizeof(*request); i < given->size; i++)
-		if (((const char *)given)[i])
-			return failure(-E2BIG, "the request needs a newer librawpmc; upgrade it");
-	memcpy(request, given, given->size < sizeof(*request) ? given->size : sizeof(*request));
-	if (!request->period != !request->trigger || (request->period && request->interval_ns))
-		return bad_input("give a period with its trigger, or an interval, or neither");
-	if (request->flags & ~(uint64_t)(RAWPMC_REQUEST_PER_THREAD | RAWPMC_REQUEST_ONE_THREAD))
+	err = take_sized(request, sizeof(*request), given, given->size);
+	if (err)
+		return err;
+	if (request->flags & ~KNOWN_FLAGS)
 		return bad_input("the request has a flag that this librawpmc does not know");
-	if (request->pid ? !!request->cgroups : request->flags & RAWPMC_REQUEST_ONE_THREAD)
-		return bad_input("give a process, or a thread's ID as the pid, or cgroups");
-	return 0;
+	request->flags |= request->multiplex_ns ? RAWPMC_REQUEST_MULTIPLEX : 0;
+	if (request->flags & RAWPMC_REQUEST_INTERVAL_METRICS)
+		request->flags |= RAWPMC_REQUEST_INTERVALS;
+	/* A region's thread gets its name from those. */
+	if (request->flags & RAWPMC_REQUEST_REGIONS && request->flags & RAWPMC_REQUEST_PER_THREAD)
+		request->flags |= RAWPMC_REQUEST_TASK_TOTALS;
+	if (request->recording)
+		return 0;
+	if (request->from || request->to)
+		return bad_input("%s and %s cut a recording; name one", SETTING(from), SETTING(to));
+	return request->flags & RAWPMC_REQUEST_JOIN ? 0 : check_measurement(request);
+}
+
+struct plan_request plan_request_of(const struct rawpmc_request *request)
+{
+	return (struct plan_request){
+		.events = request->events,
+		.metrics = request->metrics,
+		.definitions = request->formulas,
+		.tables = request->tables,
+		.trigger = request->trigger,
+		.mode = request->flags & RAWPMC_REQUEST_MULTIPLEX ? PLAN_ROTATE :
+			request->flags & RAWPMC_REQUEST_PASSES	  ? PLAN_PASSES :
+								    PLAN_REFUSE,
+		.timed = request->flags & RAWPMC_REQUEST_RUNNING_TIME,
+		.detail = request->detail,
+		.topdown = request->topdown,
+		.topdown_rings = request->topdown_mode & (RAWPMC_SELECT_USR | RAWPMC_SELECT_OS),
+	};
 }
 
 static uint32_t config_flags(const struct rawpmc_request *request)
 {
-	return (request->pid ? RAWPMC_CONFIG_TRACK | RAWPMC_CONFIG_TASK : 0) |
-	       (request->cpus && cpuset_text_is_all(request->cpus) ? RAWPMC_CONFIG_ALL_CPUS : 0) |
-	       (request->flags & RAWPMC_REQUEST_PER_THREAD ? RAWPMC_CONFIG_PER_THREAD : 0) |
-	       (request->flags & RAWPMC_REQUEST_ONE_THREAD ? RAWPMC_CONFIG_ONE_THREAD : 0);
+	static const struct {
+		uint64_t asked;
+		uint32_t config;
+	} flags[] = {
+		{ RAWPMC_REQUEST_PER_THREAD, RAWPMC_CONFIG_PER_THREAD },
+		{ RAWPMC_REQUEST_ONE_THREAD, RAWPMC_CONFIG_ONE_THREAD },
+		{ RAWPMC_REQUEST_PROCESS, RAWPMC_CONFIG_TRACK | RAWPMC_CONFIG_TASK },
+		{ RAWPMC_REQUEST_MARKS | RAWPMC_REQUEST_REGIONS, RAWPMC_CONFIG_TRACK },
+		{ RAWPMC_REQUEST_ADDRESSES, RAWPMC_CONFIG_IP | RAWPMC_CONFIG_MAPPINGS },
+	};
+	uint64_t asked = request->flags | (request->pid ? RAWPMC_REQUEST_PROCESS : 0);
+	uint32_t config = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
+		config |= asked & flags[i].asked ? flags[i].config : 0;
+	return config | (request->stack_depth ? RAWPMC_CONFIG_STACK : 0) |
+	       (request->stop_event ? RAWPMC_CONFIG_STOP_ABOVE : 0) |
+	       (request->cpus && cpuset_text_is_all(request->cpus) ? RAWPMC_CONFIG_ALL_CPUS : 0);
 }
 
-static int take_cpus(struct cpuset *cpus, const char *text)
+int make_live_request(struct live_request *live, const struct rawpmc_request *request)
 {
+	bool multiplexes = request->flags & RAWPMC_REQUEST_MULTIPLEX;
+	uint64_t span_ns = request->max_rows * request->interval_ns;
+	struct rawpmc_params *params = &live->params;
 	struct cpuset online;
 	const char *problem;
 
-	cpuset_from_sysfs(&online, "online");
-	problem = text ? cpuset_parse(cpus, text, &online) : NULL;
-	return problem ? bad_input(BAD_CPU_LIST, text, problem) : 0;
-}
-
-static int keep_if_sound(struct rawpmc_session **session, int err)
-{
-	if (err) {
-		rawpmc_session_close(*session);
-		*session = NULL;
-	}
-	return err;
-}
-
-int rawpmc_session_open(struct rawpmc_session **session, const struct rawpmc_request *request)
-{
-	struct rawpmc_request known = {};
-	int err = take_request(&known, request);
-	struct session_request inner = {
-		.pid = known.pid,
-		.cgroups = known.cgroups,
-		.plan = { .events = known.events,
-			  .trigger = known.trigger,
-			  .mode = known.multiplex_ns ? PLAN_ROTATE : PLAN_REFUSE },
-		.params = { .interval_ns = known.interval_ns,
-			    .duration_ns = known.duration_ns,
-			    .period = known.period,
-			    .slice_ns = known.multiplex_ns,
-			    .seed = known.multiplex_ns ? monotonic_ns() : 0,
-			    .flags = config_flags(&known) },
-		.every = known.period,
+	*live = (struct live_request){
+		.pid = request->pid,
+		.cgroups = request->cgroups,
+		.owner = request->owner,
+		.plan = plan_request_of(request),
+		.params = { .interval_ns = request->interval_ns,
+			    .duration_ns = request->duration_ns,
+			    .period = request->period,
+			    .slice_ns = request->multiplex_ns,
+			    .seed = multiplexes ? request->seed ?: monotonic_ns() : 0,
+			    .stop_above = request->stop_above,
+			    .flags = config_flags(request),
+			    .stack_depth = request->stack_depth,
+			    .stack_size = request->stack_size },
+		.every = period_ends_rows(request),
+		.stop_event = request->stop_event,
+		.last_ns = request->last_ns,
+		.max_rows = request->max_rows,
 	};
-
-	*session = NULL;
-	err = err ?: take_cpus(&inner.cpus, known.cpus);
-	return err ?: keep_if_sound(session, session_open_and_configure(session, &inner));
-}
-
-int rawpmc_session_join(struct rawpmc_session **session, const char *cpus)
-{
-	struct session_request request = {};
-
-	*session = NULL;
-	return take_cpus(&request.cpus, cpus) ?:
-		       keep_if_sound(session, session_join(session, &request));
-}
-
-/*
- * A program has no summary to tell it that its process also ran on other CPUs. The module
- * says only for how long, so this flags the rows that began before the visit that finds more.
- */
-static void note_uncounted_time(struct rawpmc_session *session)
-{
-	struct rawpmc_status status = {};
-
-	if (!(session->run.params.flags & RAWPMC_CONFIG_TASK) ||
-	    session->noted_horizon_ns == session->merge.horizon_ns)
-		return;
-	session->noted_horizon_ns = session->merge.horizon_ns;
-	session_get_status(session, &status);
-	if (status.uncounted_ns != session->uncounted_ns)
-		session->uncounted_until_ns = monotonic_ns();
-	session->uncounted_ns = status.uncounted_ns;
-}
-
-static const struct rawpmc_row *publish(struct rawpmc_session *session, const struct row *row)
-{
-	for (unsigned int i = 0; i < session->plan.columns.count; i++)
-		session->counts[i] =
-			row->cells.measured & BIT64(i) ? row->cells.counts[i] : RAWPMC_NOT_MEASURED;
-	session->row = (struct rawpmc_row){ .time_ns = row->time_ns,
-					    .elapsed_ns = row->elapsed_ns,
-					    .cpu = row->layout->cpu,
-					    .flags = row->flags,
-					    .counts = session->counts };
-	if (row->time_ns - row->elapsed_ns < session->uncounted_until_ns)
-		session->row.flags |= RAWPMC_ROW_GAP;
-	if (!row->task)
-		return &session->row;
-	session->row.cgroup = task_cgroup(&session->run, row->task);
-	if (session->run.params.flags & RAWPMC_CONFIG_PER_THREAD)
-		session->row.thread = row->task->name;
-	session->row.pid = (int32_t)row->task->pid;
-	session->row.tid = (int32_t)row->task->tid;
-	return &session->row;
-}
-
-/* A row that is split is handed out task by task, through @part. */
-static const struct row *next_row(struct rawpmc_session *session, struct row *part)
-{
-	const struct row *row = session->split_row;
-
-	note_uncounted_time(session);
-	while (!row || session->next_task == row->tasks->count) {
-		row = session_next_row(session);
-		session->next_task = 0;
-		session->split_row = row && shows_as_tasks(row) ? row : NULL;
-		if (!session->split_row)
-			return row;
+	while (params->nr_slots < request->nr_slots && params->nr_slots < 1U << 31)
+		params->nr_slots = 2 * params->nr_slots ?: RAWPMC_MIN_SLOTS;
+	/* The module ends a run on time, where a reader would notice the last row too late. */
+	if (span_ns && !(request->flags & RAWPMC_REQUEST_JOIN)) {
+		live->max_rows = 0;
+		if (!params->duration_ns || span_ns < params->duration_ns)
+			params->duration_ns = span_ns;
 	}
-	task_row(part, row, row->tasks->list[session->next_task++]);
-	return part;
-}
-
-int rawpmc_session_next(struct rawpmc_session *session, const struct rawpmc_row **row,
-			int timeout_ms)
-{
-	const struct row *found;
-	struct row part;
-
-	*row = NULL;
-	if (!session->run.start_ns)
-		return bad_input("the session has not started; call rawpmc_session_start()");
-	for (bool visited = false; !(found = next_row(session, &part)); visited = true) {
-		int wait_ms = VISIT_NS / NS_PER_MS;
-
-		if (session->stopped)
-			return 0;
-		if (visited && !timeout_ms)
-			return failure(-ETIMEDOUT, "no row has come yet");
-		if (visited) {
-			wait_ms = timeout_ms > 0 && timeout_ms < wait_ms ? timeout_ms : wait_ms;
-			timeout_ms -= timeout_ms > 0 ? wait_ms : 0;
-			poll(&(struct pollfd){ .fd = session->pidfd, .events = POLLIN }, 1,
-			     wait_ms);
-		}
-		if (session_is_over(session))
-			rawpmc_session_stop(session);
-		else
-			session_refresh(session);
-	}
-	*row = publish(session, found);
-	return 1;
-}
-
-const char *rawpmc_session_column(const struct rawpmc_session *session, unsigned int column)
-{
-	return column < session->plan.columns.count ? session->plan.columns.names[column] : NULL;
-}
-
-const char *rawpmc_session_notes(const struct rawpmc_session *session)
-{
-	return session->notes ?: "";
+	if (!request->cpus)
+		return 0;
+	cpuset_from_sysfs(&online, "online");
+	problem = cpuset_parse(&live->cpus, request->cpus, &online);
+	return problem ? bad_input(BAD_CPU_LIST, request->cpus, problem) : 0;
 }

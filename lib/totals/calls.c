@@ -1,7 +1,9 @@
-// SPDX-License-Identifier: GPL-2.0
-#include "util/collect.h"
-#include "output/calls.h"
+// SPDX-License-Identifier: MIT
+#include <search.h>
+#include <stdlib.h>
+
 #include "recording/parts.h"
+#include "totals/calls.h"
 
 /* Beyond this, a program is leaving regions open rather than nesting them. */
 #define MAX_DEPTH 1024
@@ -29,16 +31,15 @@ struct thread {
 };
 
 static void give_up(struct matcher *matcher, const struct thread *thread,
-		    const struct beginning *beginning, enum unmatched why)
+		    const char *name, enum unmatched why)
 {
-	if (matcher->unmatched)
-		matcher->unmatched(matcher->context, beginning->name, thread->tid, why);
+	matcher->err = matcher->err ?: matcher->unmatched(matcher->context, name, thread->tid, why);
 }
 
 static void abandon(struct matcher *matcher, struct thread *thread, enum unmatched why)
 {
 	while (thread->depth)
-		give_up(matcher, thread, &thread->open[--thread->depth], why);
+		give_up(matcher, thread, thread->open[--thread->depth].name, why);
 }
 
 /* The latest beginning of that name, from @first on, or NULL. */
@@ -51,13 +52,13 @@ static struct beginning *find_open(const struct thread *thread, size_t first, co
 }
 
 /* As the library does, keep only the latest beginning of each name. */
-static void make_room(struct matcher *matcher, struct thread *thread)
+static void drop_repeated(struct matcher *matcher, struct thread *thread)
 {
 	size_t kept = 0;
 
 	for (size_t i = 0; i < thread->depth; i++) {
 		if (find_open(thread, i + 1, thread->open[i].name))
-			give_up(matcher, thread, &thread->open[i], UNMATCHED_UNBALANCED);
+			give_up(matcher, thread, thread->open[i].name, UNMATCHED_UNBALANCED);
 		else
 			thread->open[kept++] = thread->open[i];
 	}
@@ -87,8 +88,11 @@ static void begin_region(struct matcher *matcher, struct thread *thread,
 	struct beginning *beginning;
 
 	if (thread->depth == MAX_DEPTH)
-		make_room(matcher, thread);
-	thread->open = grow(thread->open, thread->depth, sizeof(*thread->open));
+		drop_repeated(matcher, thread);
+	if (make_room(&thread->open, thread->depth, sizeof(*thread->open))) {
+		matcher->err = -ENOMEM;
+		return;
+	}
 	beginning = &thread->open[thread->depth++];
 	*stpncpy(beginning->name, rawpmc_record_name(record, matcher->nr_events),
 		 sizeof(beginning->name) - 1) = '\0';
@@ -109,7 +113,7 @@ static unsigned int flags_since(const struct matcher *matcher, uint64_t time_ns)
 {
 	unsigned int flags = 0;
 
-	for_each_bit(flag, ROW_COMPROMISED)
+	for_each_bit(flag, RAWPMC_ROW_COMPROMISED)
 		if (matcher->flagged_ns[flag] > time_ns)
 			flags |= 1U << flag;
 	return flags;
@@ -141,9 +145,7 @@ static void end_region(struct matcher *matcher, struct thread *thread,
 	struct beginning *beginning = find_open(thread, 0, call.name);
 
 	if (!beginning) {
-		if (matcher->unmatched)
-			matcher->unmatched(matcher->context, call.name, mark->tid,
-					   why_no_beginning(matcher, thread));
+		give_up(matcher, thread, call.name, why_no_beginning(matcher, thread));
 		return;
 	}
 	call.start_ns = beginning->time_ns;
@@ -154,7 +156,7 @@ static void end_region(struct matcher *matcher, struct thread *thread,
 	call.flags = flags_since(matcher, call.start_ns);
 	if (own)
 		take_own_counts(&call, own, matcher->nr_events);
-	matcher->matched(matcher->context, &call);
+	matcher->err = matcher->err ?: matcher->matched(matcher->context, &call);
 	memmove(beginning, beginning + 1,
 		(thread->open + --thread->depth - beginning) * sizeof(*beginning));
 }
@@ -171,8 +173,7 @@ static void pass_batch(struct matcher *matcher, const struct rawpmc_calls *calls
 		.flags = flags_since(matcher, calls->since_ns),
 	};
 
-	if (matcher->summed)
-		matcher->summed(matcher->context, &batch);
+	matcher->err = matcher->err ?: matcher->summed(matcher->context, &batch);
 }
 
 /* Which CPUs a thread ran on between its marks is not known, so any CPU's trouble counts. */
@@ -193,7 +194,27 @@ static void follow_cpu(struct matcher *matcher, unsigned int index,
 	matcher->slice += !index && record->type == RAWPMC_RECORD_SLICE;
 }
 
-void matcher_record(struct matcher *matcher, unsigned int index, const struct rawpmc_record *record)
+static int compare_threads(const void *a, const void *b)
+{
+	return COMPARE(((const struct thread *)a)->tid, ((const struct thread *)b)->tid);
+}
+
+/* NULL if there is no memory. */
+static struct thread *find_thread(struct matcher *matcher, uint32_t tid)
+{
+	struct thread **found = tfind(&(struct thread){ .tid = tid }, &matcher->threads, compare_threads);
+	struct thread *thread = found ? *found : calloc(1, sizeof(*thread));
+
+	if (found || !thread)
+		return thread;
+	thread->tid = tid;
+	if (tsearch(thread, &matcher->threads, compare_threads))
+		return thread;
+	free(thread);
+	return NULL;
+}
+
+int matcher_record(struct matcher *matcher, unsigned int index, const struct rawpmc_record *record)
 {
 	const struct rawpmc_mark_data *mark = rawpmc_record_mark(record, matcher->nr_events);
 	/* A CPU's first record is only a baseline. */
@@ -205,39 +226,40 @@ void matcher_record(struct matcher *matcher, unsigned int index, const struct ra
 	if (calls)
 		pass_batch(matcher, calls, record);
 	if (!mark || !mark->tid)
-		return;
-	thread = intern(&matcher->threads, &(struct thread){ .tid = mark->tid }, sizeof(*thread),
-			compare_u64);
+		return matcher->err;
+	thread = find_thread(matcher, mark->tid);
+	if (!thread)
+		return out_of_memory();
 	check_sequence(matcher, thread, mark->seq);
 	if (record->type == RAWPMC_RECORD_REGION_BEGIN)
 		begin_region(matcher, thread, mark, record);
 	else if (record->type == RAWPMC_RECORD_REGION_END)
 		end_region(matcher, thread, mark, record);
+	return matcher->err;
 }
 
-void matcher_begin_run(struct matcher *matcher, const struct run *run, bool attached)
+int matcher_begin_run(struct matcher *matcher, const struct run *run, bool attached)
 {
 	matcher->attached = attached;
 	matcher->nr_events = run->params.nr_events;
 	matcher->joined_late = false;
 	matcher->slice++;
 	memset(matcher->flagged_ns, 0, sizeof(matcher->flagged_ns));
-	matcher->cpus = xcalloc(run->nr_cpus, sizeof(*matcher->cpus));
+	matcher->cpus = calloc(run->nr_cpus, sizeof(*matcher->cpus));
+	return matcher->cpus ? 0 : out_of_memory();
 }
 
-void matcher_end_run(struct matcher *matcher, enum unmatched why)
+int matcher_end_run(struct matcher *matcher, enum unmatched why)
 {
-	struct listing threads = list_tree(matcher->threads);
-
-	for (size_t i = 0; i < threads.count; i++) {
-		struct thread *thread = threads.entries[i];
+	while (matcher->threads) {
+		struct thread *thread = *(struct thread **)matcher->threads;
 
 		abandon(matcher, thread, why);
+		tdelete(thread, &matcher->threads, compare_threads);
 		free(thread->open);
+		free(thread);
 	}
-	free(threads.entries);
-	tdestroy(matcher->threads, free);
 	free(matcher->cpus);
-	matcher->threads = NULL;
 	matcher->cpus = NULL;
+	return matcher->err;
 }

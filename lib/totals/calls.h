@@ -1,13 +1,13 @@
-/* SPDX-License-Identifier: GPL-2.0 */
+/* SPDX-License-Identifier: MIT */
 /*
  * Calls: a region's beginning and end on one thread, with nothing lost between them. An end
  * belongs to the latest open beginning of its name, so regions may nest or overlap.
  * Most calls of a hot region have no marks, and come in batches that the thread has added up.
  */
-#ifndef CLI_OUTPUT_CALLS_H
-#define CLI_OUTPUT_CALLS_H
+#ifndef RAWPMC_TOTALS_CALLS_H
+#define RAWPMC_TOTALS_CALLS_H
 
-#include "session/row.h"
+#include "rows/row.h"
 
 struct call {
 	const char *name;
@@ -17,7 +17,7 @@ struct call {
 	uint64_t elapsed_ns; /* between those readings */
 	uint32_t weight; /* how many calls it is a sample of */
 	uint64_t first_slice, last_slice;
-	unsigned int flags; /* the ROW_COMPROMISED that any CPU reported meanwhile */
+	unsigned int flags; /* the RAWPMC_ROW_COMPROMISED that any CPU reported meanwhile */
 };
 
 struct batch {
@@ -34,15 +34,13 @@ enum unmatched {
 	UNMATCHED_UNBALANCED, /* the program made none */
 	UNMATCHED_CUT, /* it lies outside what was measured */
 	UNMATCHED_LOST,
-	NR_UNMATCHED,
 };
 
 /* All zeros but for the callbacks and @context is a matcher that has seen nothing. */
 struct matcher {
-	void (*matched)(void *context, const struct call *call);
-	/* These two may be NULL. */
-	void (*summed)(void *context, const struct batch *batch);
-	void (*unmatched)(void *context, const char *name, uint32_t tid, enum unmatched why);
+	int (*matched)(void *context, const struct call *call);
+	int (*summed)(void *context, const struct batch *batch);
+	int (*unmatched)(void *context, const char *name, uint32_t tid, enum unmatched why);
 	void *context;
 	uint64_t missed_marks;
 	bool missed_records; /* which may have been batches */
@@ -51,15 +49,16 @@ struct matcher {
 	bool attached; /* to a program that was running already */
 	bool joined_late;
 	uint64_t slice;
-	uint64_t flagged_ns[NR_ROW_FLAGS]; /* when each was last reported */
+	uint64_t flagged_ns[RAWPMC_NR_ROW_FLAGS]; /* when each was last reported */
 	struct matcher_cpu *cpus;
-	void *threads;
+	void *threads; /* a tree */
+	int err; /* the first result of a callback that was not 0 */
 };
 
-void matcher_begin_run(struct matcher *matcher, const struct run *run, bool attached);
-void matcher_record(struct matcher *matcher, unsigned int index,
+int matcher_begin_run(struct matcher *matcher, const struct run *run, bool attached);
+int matcher_record(struct matcher *matcher, unsigned int index,
 		    const struct rawpmc_record *record);
 /* Regions that are still open are unmatched, for this reason. It frees what the run took, and may be repeated. */
-void matcher_end_run(struct matcher *matcher, enum unmatched why);
+int matcher_end_run(struct matcher *matcher, enum unmatched why);
 
-#endif /* CLI_OUTPUT_CALLS_H */
+#endif /* RAWPMC_TOTALS_CALLS_H */

@@ -1,60 +1,76 @@
-// SPDX-License-Identifier: GPL-2.0
+// SPDX-License-Identifier: MIT
 /*
  * A histogram whose bins start as single values, and widen only when there are too many.
  * Keeping a sample of the values instead would fall into step with a periodic program.
  */
 #include <float.h>
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
-#include "output/stats.h"
-#include "output/values.h"
-#include "util/collect.h"
+#include "totals/distribution.h"
 
-struct value_bin {
-	double value; /* the mean of those in it */
+struct bin {
+	long double value; /* the mean of those in it */
 	uint64_t weight;
 };
 
 /* The bits of doubles, turned so that they rise as the values do. */
-static uint64_t bin_number(const struct metric_values *values, double value)
+static uint64_t bin_number(const struct distribution *distribution, long double exact)
 {
+	double value = (double)exact;
 	uint64_t bits;
 
 	memcpy(&bits, &value, sizeof(bits));
-	return (signbit(value) ? ~bits : bits | BIT64(63)) >> values->shift;
+	return (signbit(value) ? ~bits : bits | BIT64(63)) >> distribution->shift;
 }
 
-static void join_bin(struct value_bin *bin, struct value_bin other)
+static void join_bin(struct bin *bin, const struct bin *other)
 {
-	bin->weight += other.weight;
-	if (other.value != bin->value)
-		bin->value +=
-			(other.value - bin->value) * ((double)other.weight / (double)bin->weight);
+	bin->weight += other->weight;
+	if (other->value != bin->value)
+		bin->value += (other->value - bin->value) * other->weight / bin->weight;
 }
 
-static void widen_bins(struct metric_values *values)
+static int compare_bins(const void *a, const void *b)
 {
-	struct value_bin *last = values->bins;
+	return COMPARE(((const struct bin *)a)->value, ((const struct bin *)b)->value);
+}
 
-	values->shift++;
-	for (size_t i = 1; i < values->nr_bins; i++) {
-		if (bin_number(values, values->bins[i].value) == bin_number(values, last->value))
-			join_bin(last, values->bins[i]);
-		else
-			*++last = values->bins[i];
+static void sort_bins(struct distribution *distribution)
+{
+	if (!distribution->binned && distribution->nr_bins)
+		qsort(distribution->bins, distribution->nr_bins, sizeof(struct bin), compare_bins);
+}
+
+/* Join the bins that have one number, and widen them until they are few enough. */
+static void join_bins(struct distribution *distribution)
+{
+	for (;; distribution->shift++) {
+		struct bin *last = distribution->bins, *end = last + distribution->nr_bins;
+
+		for (const struct bin *bin = last + 1; bin < end; bin++) {
+			if (bin_number(distribution, bin->value) ==
+			    bin_number(distribution, last->value))
+				join_bin(last, bin);
+			else
+				*++last = *bin;
+		}
+		distribution->nr_bins = last + 1 - distribution->bins;
+		if (distribution->nr_bins <= MAX_BINS)
+			return;
 	}
-	values->nr_bins = last + 1 - values->bins;
 }
 
 /* The index of the first bin that is not below @number. */
-static size_t find_bin(const struct metric_values *values, uint64_t number)
+static size_t find_bin(const struct distribution *distribution, uint64_t number)
 {
-	size_t low = 0, high = values->nr_bins;
+	size_t low = 0, high = distribution->nr_bins;
 
 	while (low < high) {
 		size_t middle = (low + high) / 2;
 
-		if (bin_number(values, values->bins[middle].value) < number)
+		if (bin_number(distribution, distribution->bins[middle].value) < number)
 			low = middle + 1;
 		else
 			high = middle;
@@ -62,71 +78,104 @@ static size_t find_bin(const struct metric_values *values, uint64_t number)
 	return low;
 }
 
-static void add_bin(struct metric_values *values, struct value_bin bin)
+static int add_bin(struct distribution *distribution, const struct bin *bin)
 {
-	uint64_t number = bin_number(values, bin.value);
-	size_t at = find_bin(values, number);
+	uint64_t number = bin_number(distribution, bin->value);
+	size_t count = distribution->nr_bins;
+	size_t at = distribution->binned ? find_bin(distribution, number) : count;
 
-	if (at < values->nr_bins && bin_number(values, values->bins[at].value) == number) {
-		join_bin(&values->bins[at], bin);
-		return;
+	if (at < count && bin_number(distribution, distribution->bins[at].value) == number) {
+		join_bin(&distribution->bins[at], bin);
+		return 0;
 	}
-	values->bins = grow(values->bins, values->nr_bins, sizeof(bin));
-	memmove(&values->bins[at + 1], &values->bins[at], (values->nr_bins++ - at) * sizeof(bin));
-	values->bins[at] = bin;
-	while (values->nr_bins > MAX_VALUE_BINS)
-		widen_bins(values);
+	if (make_room(&distribution->bins, count, sizeof(*bin)))
+		return -ENOMEM;
+	memmove(&distribution->bins[at + 1], &distribution->bins[at], (count - at) * sizeof(*bin));
+	distribution->bins[at] = *bin;
+	if (++distribution->nr_bins > (distribution->binned ? MAX_BINS : MAX_EXACT_VALUES)) {
+		sort_bins(distribution);
+		distribution->binned = true;
+		join_bins(distribution);
+	}
+	return 0;
 }
 
-void values_add(struct metric_values *values, double value, uint32_t weight)
+int distribution_add(struct distribution *distribution, long double value, uint32_t weight)
 {
 	if (isnan(value))
-		return;
-	values->min = values->count ? fmin(values->min, value) : value;
-	values->max = values->count ? fmax(values->max, value) : value;
-	values->count += weight;
-	values->extra_squares += (double)weight * (weight - 1);
-	add_bin(values, (struct value_bin){ value, weight });
+		return 0;
+	if (add_bin(distribution, &(struct bin){ value, weight }))
+		return -ENOMEM;
+	if (!distribution->samples.count || value < distribution->min)
+		distribution->min = value;
+	if (!distribution->samples.count || value > distribution->max)
+		distribution->max = value;
+	distribution->samples.count += weight;
+	distribution->extra_squares += (double)weight * (weight - 1);
+	return 0;
 }
 
-void values_free(struct metric_values *values)
+void distribution_free(struct distribution *distribution)
 {
-	free(values->bins);
-	*values = (struct metric_values){};
+	free(distribution->bins);
+	*distribution = (struct distribution){};
 }
 
-/* The smallest value has rank 1. */
-static double at_rank(const struct metric_values *values, uint64_t rank)
+/* The bins are sorted. The smallest value has rank 1. */
+static long double at_rank(const struct distribution *distribution, uint64_t rank)
 {
-	const struct value_bin *bin = values->bins;
+	const struct bin *bin = distribution->bins;
 
+	if (!distribution->samples.count)
+		return NAN;
 	for (; rank > bin->weight; bin++)
 		rank -= bin->weight;
 	return bin->value;
 }
 
-double values_median(const struct metric_values *values)
+long double distribution_percentile(struct distribution *distribution, unsigned int percent)
 {
-	if (!values || !values->count)
-		return NAN;
-	return at_rank(values, (values->count + 1) / 2) / 2 +
-	       at_rank(values, values->count / 2 + 1) / 2;
+	sort_bins(distribution);
+	return at_rank(distribution, (distribution->samples.count * percent + 99) / 100);
 }
 
-static struct median_spread spread_of(const struct metric_values *values)
+long double distribution_median(struct distribution *distribution)
 {
-	struct median_spread spread = median_ranks(values->count, values->extra_squares);
+	long double low = distribution_percentile(distribution, 50);
 
-	if (!values->count)
-		return spread;
-	spread.width = at_rank(values, spread.high_rank) - at_rank(values, spread.low_rank);
-	if (values->shift)
-		spread.rounding =
-			ldexp(fabs(values_median(values)) * DBL_EPSILON, (int)values->shift);
-	return spread;
+	return low + (at_rank(distribution, distribution->samples.count / 2 + 1) - low) / 2;
 }
 
-bool values_margin(const struct metric_values *a, const struct metric_values *b, double *margin)
+struct rawpmc_value value_of(long double number, bool is_count)
 {
-	return spreads_margin(spread_of(a), spread_of(b), margin);
+	uint64_t count = number >= 0x1p64L ? UINT64_MAX : number > 0 ? (uint64_t)number : 0;
+
+	return (struct rawpmc_value){ is_count && !isnan(number) ? (double)count : (double)number,
+				      count };
+}
+
+struct rawpmc_samples *distribution_samples(struct distribution *distribution, bool of_counts)
+{
+	struct rawpmc_samples *samples = &distribution->samples;
+	struct median_spread *spread = &distribution->spread;
+	uint64_t count = samples->count;
+
+	samples->median = value_of(distribution_median(distribution), of_counts);
+	samples->p99 = value_of(at_rank(distribution, (count * 99 + 99) / 100), of_counts);
+	samples->min = value_of(count ? distribution->min : NAN, of_counts);
+	samples->max = value_of(count ? distribution->max : NAN, of_counts);
+	samples->approximate = distribution->shift || distribution->extra_squares > 0;
+	*spread = median_ranks(count, distribution->extra_squares);
+	spread->width = (double)(at_rank(distribution, spread->high_rank) -
+				 at_rank(distribution, spread->low_rank));
+	if (distribution->shift)
+		spread->rounding =
+			ldexp(fabs(samples->median.real) * DBL_EPSILON, (int)distribution->shift);
+	return samples;
+}
+
+double rawpmc_median_margin(const struct rawpmc_samples *a, const struct rawpmc_samples *b)
+{
+	return spreads_margin(outer(a, const struct distribution)->spread,
+			      outer(b, const struct distribution)->spread);
 }

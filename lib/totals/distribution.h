@@ -1,30 +1,36 @@
-/* SPDX-License-Identifier: GPL-2.0 */
-/* The values that a metric had over repeats, intervals or calls, in bounded memory. */
-#ifndef CLI_OUTPUT_VALUES_H
-#define CLI_OUTPUT_VALUES_H
+/* SPDX-License-Identifier: MIT */
+/* The values that a count or a metric had over repeats, intervals or calls, in bounded memory. */
+#ifndef RAWPMC_TOTALS_DISTRIBUTION_H
+#define RAWPMC_TOTALS_DISTRIBUTION_H
 
-#include "util/util.h"
+#include "totals/stats.h"
 
-/* With more different values than this, neighbours share a bin. None is left out. */
-#define MAX_VALUE_BINS 4096
+/* Up to this many values are kept as they are. */
+#define MAX_EXACT_VALUES 32768
+/* After that, neighbours share a bin if there are more different ones than this. */
+#define MAX_BINS 8192
 
-/* All zeros is an empty one. */
-struct metric_values {
-	uint64_t count;
-	double extra_squares; /* the sum of the weights' squares, less @count */
-	double min;
-	double max;
+/* All zeros is an empty one. x86's long double holds any count and any metric exactly. */
+struct distribution {
+	struct rawpmc_samples samples; /* only its count is always up to date */
+	struct median_spread spread;
+	double extra_squares; /* the sum of the weights' squares, less the count */
+	long double min, max;
+	bool binned;
 	unsigned int shift; /* the values of a bin differ only in so many low bits */
 	size_t nr_bins;
-	struct value_bin *bins; /* in rising order */
+	struct bin *bins;
 };
 
 /* A sample that stands for @weight values. NAN is not added. */
-void values_add(struct metric_values *values, double value, uint32_t weight);
-void values_free(struct metric_values *values);
-/* NAN if @values is empty or NULL. */
-double values_median(const struct metric_values *values);
-/* As median_margin(). */
-bool values_margin(const struct metric_values *a, const struct metric_values *b, double *margin);
+int distribution_add(struct distribution *distribution, long double value, uint32_t weight);
+void distribution_free(struct distribution *distribution);
+/* By nearest rank; NAN if there are no values. */
+long double distribution_percentile(struct distribution *distribution, unsigned int percent);
+long double distribution_median(struct distribution *distribution);
+/* As programs see it. The median of counts is rounded down. */
+struct rawpmc_samples *distribution_samples(struct distribution *distribution, bool of_counts);
 
-#endif /* CLI_OUTPUT_VALUES_H */
+struct rawpmc_value value_of(long double number, bool is_count);
+
+#endif /* RAWPMC_TOTALS_DISTRIBUTION_H */

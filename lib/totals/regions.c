@@ -1,101 +1,99 @@
-// SPDX-License-Identifier: GPL-2.0
-#include <math.h>
+// SPDX-License-Identifier: MIT
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
 
-#include "util/collect.h"
-#include "output/metrics.h"
-#include "output/text.h"
-#include "output/regions.h"
+#include "totals/regions.h"
 
-#define TITLES "event,calls,total,min,median,max,cost,percent_counted,estimate,flags"
+/* One quantity in one region. */
+struct measure {
+	struct rawpmc_total shown;
+	uint64_t nr_calls; /* 0 for a multiplexed event */
+	uint64_t min, max;
+	bool lacks_bounds; /* of some calls */
+	struct distribution calls; /* those in the timeline */
+};
+
+struct region {
+	struct rawpmc_region_info shown;
+	struct regions *regions;
+	char thread[sizeof(((struct rawpmc_task *)NULL)->name)];
+	uint64_t nr_summed; /* calls that came in batches */
+	int64_t unended; /* of those, in this run */
+	uint64_t last_ns; /* when a call or batch was last reported */
+	uint64_t slices, last_slice; /* that its calls touched */
+	uint64_t elapsed_ns;
+	struct rawpmc_sum sum;
+	struct measure measures[]; /* by quantity_number(); its name follows them */
+};
 
 static int compare_regions(const void *first, const void *second)
 {
-	const struct region *a = first, *b = second;
+	const struct rawpmc_region_info *a = first, *b = second;
 
-	return strcmp(a->name, b->name) ?: (a->tid > b->tid) - (a->tid < b->tid);
+	return strcmp(a->name, b->name) ?: COMPARE((uint32_t)a->tid, (uint32_t)b->tid);
 }
 
-static unsigned int nr_columns(const struct regions *regions)
+static unsigned int time_number(const struct regions *regions)
 {
-	return regions->totals.experiment->columns.count;
+	return regions->totals->quantities->count;
 }
 
-struct region *find_region(const struct regions *regions, const char *name)
-{
-	struct region key = {};
-	void **node;
-
-	snprintf(key.name, sizeof(key.name), "%s", name);
-	node = tfind(&key, &regions->tree, compare_regions);
-	return node ? *node : NULL;
-}
-
+/* NULL if there is no memory. */
 static struct region *make_region(struct regions *regions, const char *name, uint32_t tid)
 {
-	struct region key = { .tid = regions->per_thread && *name ? tid : 0 }, *region;
+	struct rawpmc_region_info key = { name, .tid = regions->per_thread && *name ? (int)tid : 0 };
+	size_t size = sizeof(struct region) + (time_number(regions) + 1) * sizeof(struct measure);
+	struct region **found = tfind(&key, &regions->tree, compare_regions), *region;
 
-	strncpy(key.name, name, sizeof(key.name) - 1);
-	region = intern(&regions->tree, &key, sizeof(key), compare_regions);
-	if (region->measures)
-		return region;
-	region->measures = xcalloc(nr_columns(regions) + 1, sizeof(*region->measures));
-	for (unsigned int column = 0; column <= nr_columns(regions); column++)
-		region->measures[column].min = UINT64_MAX;
-	region->metrics = xcalloc(nr_shown_metrics(&regions->totals) + 1, sizeof(*region->metrics));
+	if (found)
+		return *found;
+	region = calloc(1, size + strlen(name) + 1);
+	if (region) {
+		key.name = memcpy((char *)region + size, name, strlen(name));
+		region->shown = key;
+	}
+	if (!region || make_room(&regions->list, regions->count, sizeof(void *)) ||
+	    !tsearch(region, &regions->tree, compare_regions)) {
+		free(region);
+		return NULL;
+	}
+	region->regions = regions;
+	for (unsigned int i = 0; i <= time_number(regions); i++)
+		region->measures[i].min = UINT64_MAX;
+	*(*name ? &regions->list[regions->count++] : &regions->calibration) = region;
+	regions->sorted = false;
 	return region;
 }
 
-static void add_counts(struct measure *measure, uint64_t nr_calls,
-		       const struct rawpmc_calls_count *count)
+static void add_bounds(struct measure *measure, uint64_t nr_calls, uint64_t min, uint64_t max)
 {
 	measure->nr_calls += nr_calls;
-	measure->total += count->total;
-	if (count->min > count->max)
+	if (min > max)
 		return;
-	if (count->min < measure->min)
-		measure->min = count->min;
-	if (count->max > measure->max)
-		measure->max = count->max;
+	if (min < measure->min)
+		measure->min = min;
+	if (max > measure->max)
+		measure->max = max;
 }
 
-static void add_exact(struct measure *measure, uint64_t count, uint32_t weight)
+static int add_exact(struct measure *measure, uint64_t count, uint32_t weight)
 {
-	add_counts(measure, 1, &(struct rawpmc_calls_count){ count, count, count });
-	distribution_add_sample(&measure->calls, count, weight);
+	add_bounds(measure, 1, count, count);
+	return distribution_add(&measure->calls, count, weight);
 }
 
-static void add_call_metrics(const struct regions *regions, struct region *region,
-			     const struct cells *cells, const struct call *call)
+/* Add the growth of a thread's totals to the region, and leave it in @delta. */
+static int add_counts(struct region *region, const __u64 *after, const __u64 *before,
+		      struct delta *delta)
 {
-	const struct totals *totals = &regions->totals;
-	double values[MAX_METRICS];
+	const struct totals *totals = region->regions->totals;
+	const struct layout *layout = &totals->rows->all;
 
-	if (!nr_shown_metrics(totals))
-		return;
-	metrics_evaluate(&totals->experiment->metrics, cells->counts,
-			 regions->layout.present & ~totals->multiplexed, call->elapsed_ns, values);
-	for (unsigned int i = 0; i < nr_shown_metrics(totals); i++)
-		values_add(&region->metrics[i], values[i], call->weight);
-}
-
-/* Gives each column's count in @cells. Returns the columns that are left for the caller to add. */
-static uint64_t add_multiplexed_counts(const struct regions *regions, struct region *region,
-				       const __u64 *after, const __u64 *before, struct cells *cells)
-{
-	const struct layout *layout = &regions->layout;
-	uint64_t columns = layout->present & ~regions->totals.earlier;
-	uint64_t set_cycles[RAWPMC_MAX_SETS];
-	uint64_t cycles = layout_cycles(layout, after, before, set_cycles);
-
-	layout_subtract(layout, after, before, cells);
-	for_each_bit(column, columns & regions->totals.multiplexed) {
-		struct measure *measure = &region->measures[column];
-
-		measure->total += cells->counts[column];
-		measure->cycles += layout_column_cycles(layout, column, set_cycles);
-		measure->all_cycles += cycles;
-	}
-	return columns & ~regions->totals.multiplexed;
+	delta->row = (struct rawpmc_row){ .measured = layout->scope.columns & ~totals->passes.earlier,
+					  .set = RAWPMC_SEVERAL_SETS };
+	layout_subtract(layout, after, before, delta);
+	return sum_add_counts(&region->sum, &delta->row);
 }
 
 static void add_slices(struct region *region, uint64_t first, uint64_t last)
@@ -104,472 +102,326 @@ static void add_slices(struct region *region, uint64_t first, uint64_t last)
 	region->last_slice = last;
 }
 
-static void add_call(void *context, const struct call *call)
+static int add_call_metrics(struct region *region, struct rawpmc_row *row, const struct call *call)
+{
+	const struct totals *totals = region->regions->totals;
+	struct measure *measures = region->measures + totals->experiment->columns.count;
+	double values[MAX_METRICS];
+	int err = 0;
+
+	row->measured = row->scope->columns & ~totals->multiplexed;
+	row->elapsed_ns = call->elapsed_ns;
+	rawpmc_row_metrics(row, values);
+	for (unsigned int i = 0; !err && i < totals->experiment->metrics.count; i++)
+		err = distribution_add(&measures[i].calls, values[i], call->weight);
+	return err;
+}
+
+static int add_call(void *context, const struct call *call)
 {
 	struct regions *regions = context;
 	struct region *region = make_region(regions, call->name, call->mark->tid);
-	struct cells cells;
-	uint64_t exact = add_multiplexed_counts(regions, region, call->after, call->before, &cells);
+	struct rawpmc_span span = { call->name, call->start_ns, call->end_ns,
+				    (int32_t)call->mark->pid, (int32_t)call->mark->tid };
+	struct delta delta;
+	int err = 0;
 
-	for_each_bit(column, exact)
-		add_exact(&region->measures[column], cells.counts[column], call->weight);
-	if (regions->first_pass)
-		add_exact(&region->measures[nr_columns(regions)], call->elapsed_ns, call->weight);
-	add_call_metrics(regions, region, &cells, call);
-	region->flagged += !!call->flags;
-	region->flags |= call->flags;
+	if (!region || add_counts(region, call->after, call->before, &delta))
+		return out_of_memory();
+	for_each_bit(column, delta.row.measured & ~regions->totals->multiplexed)
+		err = add_exact(&region->measures[column], delta.counts[column], call->weight) ?: err;
+	if (!err && regions->first_pass) {
+		region->elapsed_ns += call->elapsed_ns;
+		err = add_exact(&region->measures[time_number(regions)], call->elapsed_ns,
+				call->weight);
+	}
+	region->shown.flagged_calls += !!call->flags;
+	region->shown.call_flags |= call->flags;
 	region->last_ns = call->end_ns;
 	add_slices(region, call->first_slice, call->last_slice);
+	err = err ?: add_call_metrics(region, &delta.row, call);
+	return err || !regions->on_call || !*call->name ? err :
+							  regions->on_call(regions->context, &span);
 }
 
 /* The bounds of several events give those of their sum only if all but one counted nothing. */
 static void add_batch_column(struct measure *measure, const struct layout *layout,
 			     unsigned int column, const struct batch *batch)
 {
-	struct rawpmc_calls_count sum = {};
+	struct rawpmc_calls_count first = {};
 
 	for (unsigned int i = 0; i < layout->nr_events; i++) {
-		const struct rawpmc_calls_count *count = &batch->counts[i];
-
-		if (layout->column[i] != column || !count->total)
+		if (layout->column[i] != column || !batch->counts[i].total)
 			continue;
-		if (sum.total) {
+		if (first.total)
 			measure->lacks_bounds = true;
-			sum.total += count->total;
-		} else {
-			sum = *count;
-		}
+		else
+			first = batch->counts[i];
 	}
-	add_counts(measure, batch->calls->calls, &sum);
+	add_bounds(measure, batch->calls->calls, first.min, first.max);
 }
 
-static void add_batch(void *context, const struct batch *batch)
+static int add_batch(void *context, const struct batch *batch)
 {
 	static const __u64 zeros[RAWPMC_MAX_EVENTS];
 	const struct rawpmc_calls *calls = batch->calls;
 	struct regions *regions = context;
 	struct region *region = make_region(regions, batch->name, calls->tid);
-	unsigned int nr_events = regions->layout.nr_events;
+	const struct layout *layout = &regions->totals->rows->all;
+	const struct rawpmc_calls_count *time = &batch->counts[layout->nr_events];
 	__u64 totals[RAWPMC_MAX_EVENTS];
-	struct cells cells;
-	uint64_t exact;
+	struct delta delta;
 
+	if (!region)
+		return out_of_memory();
 	regions->has_batches = true;
 	region->unended += (int64_t)calls->begins - calls->calls;
 	if (!calls->calls)
-		return;
-	for (unsigned int i = 0; i < nr_events; i++)
+		return 0;
+	for (unsigned int i = 0; i < layout->nr_events; i++)
 		totals[i] = batch->counts[i].total;
-	exact = add_multiplexed_counts(regions, region, totals, zeros, &cells);
-	for_each_bit(column, exact)
-		add_batch_column(&region->measures[column], &regions->layout, column, batch);
-	if (regions->first_pass)
-		add_counts(&region->measures[nr_columns(regions)], calls->calls,
-			   &batch->counts[nr_events]);
+	if (add_counts(region, totals, zeros, &delta))
+		return -ENOMEM;
+	for_each_bit(column, delta.row.measured & ~regions->totals->multiplexed)
+		add_batch_column(&region->measures[column], layout, column, batch);
+	if (regions->first_pass) {
+		region->elapsed_ns += time->total;
+		add_bounds(&region->measures[time_number(regions)], calls->calls, time->min,
+			   time->max);
+	}
+	regions->totals->summary.summed_calls += calls->calls;
 	region->nr_summed += calls->calls;
-	region->flagged += batch->flags ? calls->calls : 0;
-	region->flags |= batch->flags;
+	region->shown.flagged_calls += batch->flags ? calls->calls : 0;
+	region->shown.call_flags |= batch->flags;
 	region->last_ns = batch->end_ns;
 	add_slices(region, batch->slice, batch->slice);
+	return 0;
 }
 
-static void add_unmatched(void *context, const char *name, uint32_t tid, enum unmatched why)
+static uint64_t *unmatched(struct region *region, enum unmatched why)
 {
-	make_region(context, name, tid)->unmatched[why]++;
+	if (why == UNMATCHED_UNBALANCED)
+		return &region->shown.unbalanced;
+	return why == UNMATCHED_CUT ? &region->shown.cut : &region->shown.lost;
 }
 
-static int regions_begin_run(struct totals *totals, const struct run *run)
+static int add_unmatched(void *context, const char *name, uint32_t tid, enum unmatched why)
 {
-	struct regions *regions = outer(totals, struct regions);
-	struct layout *all = &regions->layout;
+	struct region *region = make_region(context, name, tid);
 
-	*all = totals->rows.scopes[0].layout;
-	for (unsigned int scope = 1; scope < totals->rows.nr_scopes; scope++) {
-		const struct layout *one = &totals->rows.scopes[scope].layout;
+	if (!region)
+		return out_of_memory();
+	++*unmatched(region, why);
+	return 0;
+}
 
-		all->present |= one->present;
-		for (unsigned int i = 0; i < all->nr_events; i++)
-			if (one->column[i] < MAX_COLUMNS)
-				all->column[i] = one->column[i];
-		for (unsigned int set = 0; set < one->nr_sets; set++)
-			all->live[set] |= one->live[set];
-	}
+int regions_begin_run(struct regions *regions, const struct run *run)
+{
 	regions->first_pass = !run->pass;
 	regions->matcher.matched = add_call;
 	regions->matcher.summed = add_batch;
 	regions->matcher.unmatched = add_unmatched;
 	regions->matcher.context = regions;
-	matcher_begin_run(&regions->matcher, run, run->pid && !totals->experiment->command);
-	return STATUS_OK;
+	return matcher_begin_run(&regions->matcher, run,
+				 run->pid && !regions->totals->experiment->command);
 }
 
-static int regions_record(struct totals *totals, unsigned int index,
-			  const struct rawpmc_record *record)
+/* The latest name of the last thread that had its ID. */
+static void name_thread(struct region *region, const struct rawpmc_sum *run)
 {
-	matcher_record(&outer(totals, struct regions)->matcher, index, record);
-	return STATUS_OK;
-}
+	const struct rawpmc_task *latest = NULL;
 
-/* A part of a recording can have calls of a hot region, and none that is in the timeline. */
-static void make_up_for_samples(struct measure *measure)
-{
-	if (!measure->calls.count && !measure->lacks_bounds && measure->min == measure->max)
-		distribution_add(&measure->calls, measure->min);
-}
+	for (size_t i = 0; run && !region->shown.thread && i < run->row.nr_parts; i++) {
+		const struct rawpmc_task *task = &run->parts[i]->task;
 
-static void close_regions(struct regions *regions, enum unmatched why)
-{
-	struct listing all = list_tree(regions->tree);
-
-	for (size_t i = 0; i < all.count; i++) {
-		struct region *region = all.entries[i];
-		const char *thread = task_name(&regions->totals.run.tasks, region->tid);
-
-		if (thread && !*region->thread)
-			snprintf(region->thread, sizeof(region->thread), "%s", thread);
-		if (region->unended > 0)
-			region->unmatched[why] += region->unended;
-		region->unended = 0;
-		for (unsigned int column = 0; column <= nr_columns(regions); column++)
-			make_up_for_samples(&region->measures[column]);
+		if (task->tid == (uint32_t)region->shown.tid && !is_unknown_task(task) &&
+		    (!latest || task->last_ns >= latest->last_ns))
+			latest = task;
 	}
-	free(all.entries);
+	if (latest && *latest->name)
+		region->shown.thread = memcpy(region->thread, latest->name, sizeof(region->thread));
 }
 
-static int regions_end_run(struct totals *totals, const struct outcome *outcome)
+static int close_region(struct region *region, enum unmatched why)
 {
-	struct regions *regions = outer(totals, struct regions);
-	struct matcher *matcher = &regions->matcher;
-	const struct rawpmc_params *params = &totals->rows.params;
-	enum unmatched why = UNMATCHED_UNBALANCED;
+	const struct totals *totals = region->regions->totals;
+	int err = 0;
 
+	if (region->regions->per_thread)
+		name_thread(region, totals->run.whole ?: totals->kept[totals->nr_kept - 1]);
+	if (region->unended > 0)
+		*unmatched(region, why) += region->unended;
+	region->unended = 0;
+	/* A part of a recording can have calls of a hot region, and none that is in the timeline. */
+	for (unsigned int i = 0; !err && i <= time_number(region->regions); i++) {
+		struct measure *measure = &region->measures[i];
+
+		if (!measure->calls.samples.count && !measure->lacks_bounds &&
+		    measure->min == measure->max)
+			err = distribution_add(&measure->calls, measure->min, 1);
+	}
+	return err;
+}
+
+int regions_end_run(struct regions *regions, const struct outcome *outcome)
+{
+	struct rawpmc_summary *summary = &regions->totals->summary;
+	const struct rawpmc_params *params = &regions->totals->rows->params;
+	struct matcher *matcher = &regions->matcher;
+	enum unmatched why = UNMATCHED_UNBALANCED;
+	int err;
+
+	summary->missed_marks = matcher->missed_marks;
 	if (matcher->missed_marks || (matcher->missed_records && regions->has_batches))
-		totals->disturbances.flags |= RUN_MARKS_LOST;
+		summary->flags |= RAWPMC_RUN_MARKS_LOST;
 	/* The program is blamed only if it had the chance to end its regions, and we to see that. */
-	if (totals->disturbances.flags & RUN_MARKS_LOST)
+	if (summary->flags & RAWPMC_RUN_MARKS_LOST)
 		why = UNMATCHED_LOST;
 	else if (outcome->exit_status || outcome->goes_on || matcher->attached ||
 		 params->duration_ns || params->flags & RAWPMC_CONFIG_STOP_ABOVE)
 		why = UNMATCHED_CUT;
-	matcher_end_run(matcher, why);
-	close_regions(regions, why);
-	return STATUS_OK;
+	err = matcher_end_run(matcher, why);
+	for (size_t i = 0; !err && i < regions->count; i++)
+		err = close_region(regions->list[i], why);
+	return err;
 }
 
-const struct totals_hooks regions_hooks = {
-	.begin_run = regions_begin_run,
-	.record = regions_record,
-	.end_run = regions_end_run,
-};
-
-int regions_verdict(const struct regions *regions)
+static void free_region(void *node)
 {
-	unsigned int flags = totals_flags(&regions->totals);
+	struct region *region = node;
 
-	return flags & RUN_MARKS_LOST ? STATUS_COMPROMISED : flags_verdict(flags);
+	for (unsigned int i = 0; i <= time_number(region->regions); i++)
+		distribution_free(&region->measures[i].calls);
+	sum_release(&region->sum);
+	free(region);
 }
 
-void regions_free(struct regions *regions)
+void regions_clear(struct regions *regions)
 {
-	struct listing all;
-
 	matcher_end_run(&regions->matcher, UNMATCHED_CUT);
-	all = list_tree(regions->tree);
-	for (size_t i = 0; i < all.count; i++) {
-		struct region *region = all.entries[i];
-
-		for (unsigned int column = 0; column <= nr_columns(regions); column++)
-			distribution_free(&region->measures[column].calls);
-		for (unsigned int n = 0; n < nr_shown_metrics(&regions->totals); n++)
-			values_free(&region->metrics[n]);
-		free(region->measures);
-		free(region->metrics);
-	}
-	free(all.entries);
-	tdestroy(regions->tree, free);
-	totals_free(&regions->totals);
+	tdestroy(regions->tree, free_region);
+	free(regions->list);
+	*regions = (struct regions){ regions->totals, regions->per_thread, regions->on_call,
+				     .context = regions->context };
 }
 
-const char *measure_name(const struct regions *regions, unsigned int column)
+static unsigned int region_flags(const struct totals *totals, const struct region *region)
 {
-	return column < nr_columns(regions) ? regions->totals.experiment->columns.names[column] :
-					      ELAPSED_NAME;
-}
+	unsigned int flags = totals->summary.flags;
 
-static bool has_estimate(const struct regions *regions, const struct region *region,
-			 const struct measure *measure)
-{
-	return measure->cycles && region->slices >= (uint64_t)MIN_SLICES * regions->layout.nr_sets;
-}
-
-double region_metric(const struct regions *regions, const struct region *region, unsigned int index,
-		     double parts)
-{
-	const struct metrics *metrics = &regions->totals.experiment->metrics;
-	struct metric_input input = {
-		.seconds = (double)region->measures[nr_columns(regions)].total / NS_PER_SEC / parts
-	};
-
-	for (unsigned int column = 0; column < nr_columns(regions); column++) {
-		const struct measure *measure = &region->measures[column];
-
-		input.counts[column] = measure->nr_calls ? (double)measure->total : NAN;
-		if (has_estimate(regions, region, measure))
-			input.counts[column] = (double)measure->total *
-					       (double)measure->all_cycles /
-					       (double)measure->cycles;
-		input.counts[column] /= parts;
-	}
-	if (!metric_adds_up(&regions->totals, &metrics->list[index]))
-		return NAN;
-	return metric_result(metrics, index, &input).value;
-}
-
-static void add_multiplexed(struct grid *grid, const struct regions *regions,
-			    const struct region *region, const struct measure *measure)
-{
-	double share = (double)measure->cycles / (double)measure->all_cycles;
-
-	grid_count(grid, region->measures[nr_columns(regions)].nr_calls);
-	if (measure->cycles)
-		grid_count(grid, measure->total);
-	grid_skip(grid, measure->cycles ? 4 : 5);
-	grid_number(grid, 100 * share, 1);
-	if (has_estimate(regions, region, measure))
-		grid_count(grid, round_count((double)measure->total / share));
-	else if (grid->format == &table_format)
-		grid_text(grid, "not enough data");
-	else
-		grid_skip(grid, 1);
-}
-
-static unsigned int timed_flags(const struct totals *totals)
-{
-	unsigned int flags = 0;
-
-	for_each_bit(flag, ROW_COMPROMISED)
-		flags |= totals->disturbances.flagged[flag] ? 1U << flag : 0;
-	return flags;
-}
-
-static void add_flags(struct grid *grid, const struct regions *regions, const struct region *region)
-{
-	const struct disturbances *disturbances = &regions->totals.disturbances;
 	/* A CPU's trouble counts only for the calls that it fell in, if it is known when that was. */
-	unsigned int flags =
-		region->flags | (totals_flags(&regions->totals) & ~timed_flags(&regions->totals));
-
-	if (disturbances->suspect && region->last_ns > disturbances->suspect_since_ns)
-		flags |= suspect_flag(&disturbances->status);
-	if (disturbances->status.readings_adjusted)
-		flags |= RUN_ADJUSTED;
-	if (flags || grid->format != &table_format)
-		grid_text(grid, flags_text(flags).text);
-	else
-		grid_skip(grid, 1);
+	for_each_bit(flag, RAWPMC_ROW_COMPROMISED)
+		flags &= totals->flagged[flag] ? ~(1U << flag) : ~0U;
+	if (totals->summary.suspect_since_ns && region->last_ns > totals->summary.suspect_since_ns)
+		flags |= suspect_flag(&totals->status);
+	if (totals->status.readings_adjusted)
+		flags |= RAWPMC_RUN_ADJUSTED;
+	return flags | region->shown.call_flags;
 }
 
-static void begin_line(struct grid *grid, const struct regions *regions,
-		       const struct region *region, const char *event)
+static int compare_entries(const void *a, const void *b)
 {
-	grid_text(grid, region->name);
-	if (regions->per_thread) {
-		char tid[16];
-
-		snprintf(tid, sizeof(tid), "%u", region->tid);
-		grid_numeral(grid, tid);
-		if (*region->thread)
-			grid_text(grid, region->thread);
-		else
-			grid_skip(grid, 1);
-	}
-	grid_text(grid, event);
+	return compare_regions(*(void *const *)a, *(void *const *)b);
 }
 
-static void add_metric(struct grid *grid, const struct regions *regions,
-		       const struct region *region, unsigned int index)
+const struct rawpmc_region_info *regions_get(struct regions *regions, size_t index)
 {
-	const struct metric *metric = &regions->totals.experiment->metrics.list[index];
-	const struct metric_values *calls = &region->metrics[index];
-	bool each_call = calls->count && metric_adds_up(&regions->totals, metric);
-	bool inexact = metric_is_inexact(&regions->totals, metric);
-	double value = region_metric(regions, region, index, 1);
-
-	begin_line(grid, regions, region, metric->name);
-	grid_count(grid, region->measures[nr_columns(regions)].nr_calls);
-	grid_metric(grid, metric, inexact ? NAN : value);
-	grid_metric(grid, metric, each_call && !region->nr_summed ? calls->min : NAN);
-	grid_metric(grid, metric, each_call ? values_median(calls) : NAN);
-	grid_metric(grid, metric, each_call && !region->nr_summed ? calls->max : NAN);
-	grid_skip(grid, 2);
-	grid_metric(grid, metric, inexact ? value : NAN);
-	add_flags(grid, regions, region);
+	if (index >= regions->count)
+		return NULL;
+	if (!regions->sorted)
+		qsort(regions->list, regions->count, sizeof(void *), compare_entries);
+	regions->sorted = true;
+	regions->list[index]->shown.flags = region_flags(regions->totals, regions->list[index]);
+	return &regions->list[index]->shown;
 }
 
-static void add_count_if(struct grid *grid, bool known, uint64_t count)
+/* All calls together. It is an estimate for a multiplexed event, and NAN if there is none. */
+static long double column_total(const struct region *region, unsigned int column)
 {
-	if (known)
-		grid_count(grid, count);
-	else
-		grid_skip(grid, 1);
+	const struct rawpmc_coverage *coverage = region->sum.coverage;
+	unsigned int nr_sets = region->regions->totals->rows->all.scope.nr_sets;
+
+	if (region->measures[column].nr_calls)
+		return region->sum.counts[column];
+	if (!coverage || !coverage[column].cycles || region->slices < (uint64_t)MIN_SLICES * nr_sets)
+		return NAN;
+	return round(scale_count(region->sum.counts[column], coverage[column].cycles,
+				 coverage[column].all_cycles));
 }
 
-static void add_measure(struct grid *grid, const struct regions *regions, struct region *region,
-			unsigned int column)
+/* Over all calls together, with their counts and time divided by @parts. */
+static double metric_total(const struct region *region, const struct rawpmc_quantity *metric,
+			   double parts)
 {
-	const struct region *empty = find_region(regions, "");
-	struct measure *measure = &region->measures[column];
+	double counts[MAX_COLUMNS];
+
+	for_each_bit(column, metric->columns)
+		counts[column] = (double)column_total(region, column) / parts;
+	return metric->uneven ? NAN :
+				rawpmc_metric_value(metric, counts,
+						    (double)region->elapsed_ns / NS_PER_SEC / parts);
+}
+
+static void describe_metric(struct measure *measure, const struct region *region,
+			    const struct rawpmc_quantity *metric, double nr_repeats)
+{
+	struct rawpmc_total *total = &measure->shown;
+	struct rawpmc_samples *samples;
+
+	if (metric->uneven)
+		distribution_free(&measure->calls);
+	samples = distribution_samples(&measure->calls, false);
+	if (region->nr_summed)
+		samples->min = samples->max = value_of(NAN, false);
+	total->samples = samples;
+	total->value = value_of(metric_total(region, metric, 1), false);
+	total->mean = metric_total(region, metric, (double)total->nr_calls);
+	total->per_repeat = metric_total(region, metric, nr_repeats);
+}
+
+static void describe_count(struct measure *measure, const struct region *region,
+			   unsigned int number, double nr_repeats)
+{
+	const struct region *empty = region->regions->calibration;
 	bool has_bounds = !measure->lacks_bounds && measure->min <= measure->max;
+	struct rawpmc_samples *samples = distribution_samples(&measure->calls, true);
+	const struct rawpmc_coverage *coverage = region->sum.coverage;
+	struct rawpmc_total *total = &measure->shown;
+	bool is_time = number == time_number(region->regions);
 
-	begin_line(grid, regions, region, measure_name(regions, column));
-	if (measure->all_cycles) {
-		add_multiplexed(grid, regions, region, measure);
-	} else if (measure->nr_calls) {
-		grid_count(grid, measure->nr_calls);
-		grid_count(grid, measure->total);
-		add_count_if(grid, has_bounds, measure->min);
-		add_count_if(grid, measure->calls.count,
-			     measure->calls.count ? distribution_median(&measure->calls) : 0);
-		add_count_if(grid, has_bounds, measure->max);
-		if (empty && empty->measures[column].min <= empty->measures[column].max)
-			grid_count(grid, empty->measures[column].min);
-		else
-			grid_skip(grid, 1);
-		grid_skip(grid, 2);
+	samples->min = value_of(has_bounds ? (long double)measure->min : NAN, true);
+	samples->max = value_of(has_bounds ? (long double)measure->max : NAN, true);
+	total->samples = samples;
+	if (!is_time)
+		total->value = value_of(column_total(region, number), true);
+	else if (measure->nr_calls)
+		total->value = value_of(region->elapsed_ns, true);
+	if (!is_time && !measure->nr_calls && coverage && coverage[number].all_cycles) {
+		total->share = (double)coverage[number].cycles / (double)coverage[number].all_cycles;
+		if (coverage[number].cycles)
+			total->raw = value_of(region->sum.counts[number], true);
 	} else {
-		grid_count(grid, 0);
-		grid_skip(grid, 7);
+		total->nr_calls = measure->nr_calls;
 	}
-	add_flags(grid, regions, region);
+	if (measure->nr_calls && empty && empty->measures[number].min <= empty->measures[number].max)
+		total->cost = value_of(empty->measures[number].min, true);
+	total->mean = total->value.real / (double)total->nr_calls;
+	total->per_repeat = total->value.real / nr_repeats;
 }
 
-void print_region_problems(const struct regions *regions, const char *side, FILE *out)
+const struct rawpmc_total *rawpmc_region_total(const struct rawpmc_region_info *shown,
+					       const struct rawpmc_quantity *quantity)
 {
-	static const char *const reasons[NR_UNMATCHED] = {
-		[UNMATCHED_UNBALANCED] = "is unbalanced",
-		[UNMATCHED_CUT] = "was open when the measurement began or ended",
-		[UNMATCHED_LOST] = "lost marks",
-	};
-	struct listing all = list_tree(regions->tree);
-	uint64_t adjusted = regions->totals.disturbances.status.readings_adjusted;
-	uint64_t missed = regions->matcher.missed_marks;
+	struct region *region = outer(shown, struct region);
+	const struct totals *totals = region->regions->totals;
+	unsigned int number = quantity_number(totals->quantities, quantity);
+	struct measure *measure = &region->measures[number];
 
-	if (adjusted)
-		fprintf(out, "%sThe regions are flagged adjusted, for %s reading%s: %s.\n", side,
-			grouped(adjusted).text, plural(adjusted),
-			flag_meaning(__builtin_ctz(RUN_ADJUSTED)));
-	if (missed)
-		fprintf(out,
-			"%s%s mark%s missed; regions that were open then are left out. Measure again with a larger --ring.\n",
-			side, grouped(missed).text, plural(missed));
-	if (regions->has_batches && regions->is_part)
-		fprintf(out,
-			"%sA hot region can gain or lose some milliseconds of calls at each end of this part,\n"
-			"unless it is cut at a mark of the same thread or of every CPU.\n",
-			side);
-	for (size_t i = 0; i < all.count; i++) {
-		const struct region *region = all.entries[i];
-		char *name = printable(region->name);
-
-		for (int why = 0; *name && why < NR_UNMATCHED; why++)
-			if (region->unmatched[why])
-				fprintf(out, "%s'%s' %s: %s mark%s without a partner, left out.\n",
-					side, name, reasons[why],
-					grouped(region->unmatched[why]).text,
-					plural(region->unmatched[why]));
-		if (*name && region->flagged)
-			fprintf(out,
-				"%s'%s' has %s call%s flagged %s, whose counts may be wrong.\n",
-				side, name, grouped(region->flagged).text, plural(region->flagged),
-				flags_text(region->flags).text);
-		free(name);
-	}
-	free(all.entries);
-}
-
-void print_regions(const struct regions *regions, const struct format *format, FILE *file)
-{
-	struct listing all = list_tree(regions->tree);
-	FILE *out = format == &table_format ? file : stderr;
-	bool exact = true, binned = false;
-	struct grid grid;
-
-	grid_init(&grid, format,
-		  regions->per_thread ? "region,tid,thread," TITLES : "region," TITLES);
-	for (size_t i = 0; i < all.count; i++) {
-		struct region *region = all.entries[i];
-
-		for (unsigned int column = 0; *region->name && column <= nr_columns(regions);
-		     column++) {
-			add_measure(&grid, regions, region, column);
-			exact &= distribution_is_exact(&region->measures[column].calls);
-		}
-		for (unsigned int n = 0; *region->name && n < nr_shown_metrics(&regions->totals);
-		     n++) {
-			add_metric(&grid, regions, region, n);
-			binned |= region->metrics[n].shift;
-		}
-	}
-	grid_print(&grid, file);
-	fputs(find_region(regions, "") ?
-		      "\nEvery call includes the constant cost of its marks, which is not subtracted.\n" :
-		      "\nEvery call includes the constant cost of its marks, measured outside this part.\n",
-	      out);
-	if (regions->has_batches)
-		fputs("A hot region's median is that of a sample of its calls, within 1%. The rest is exact.\n",
-		      out);
-	else if (!exact)
-		fputs("Medians are approximate, within 1%.\n", out);
-	if (binned)
-		fputs("The medians of metrics are approximate.\n", out);
-	if (regions->totals.multiplexed)
-		fputs("For multiplexed events, the total is raw and the estimate is scaled by cycles.\n",
-		      out);
-	print_region_problems(regions, "", out);
-	print_warnings(&regions->totals, out);
-	free(all.entries);
-}
-
-struct regions_sink {
-	struct regions regions;
-	const struct format *format;
-	struct output output;
-};
-
-static int regions_finish(struct sink *sink)
-{
-	struct regions_sink *own = outer(sink, struct regions_sink);
-	struct regions *regions = &own->regions;
-	int status = STATUS_OK;
-
-	totals_close(&regions->totals);
-	if (regions->totals.nr_runs && !regions->tree) {
-		print_warnings(&regions->totals, stderr);
-		status = fail(
-			"the program made no region; it marks one with rawpmc_region_begin() and _end()");
-	} else if (regions->tree && !output_commit(&own->output, false)) {
-		print_regions(regions, own->format, own->output.file);
-		status = regions_verdict(regions);
-	}
-	status = output_close(&own->output) ?: status;
-	regions_free(regions);
-	free(own);
-	return status;
-}
-
-int regions_open(struct sink **sink, const struct format *format, const char *path, bool per_thread)
-{
-	struct regions_sink *own = xcalloc(1, sizeof(*own));
-	int status = output_open(&own->output, path);
-
-	if (status) {
-		free(own);
-		return status;
-	}
-	totals_init(&own->regions.totals, &regions_hooks);
-	own->regions.totals.sink.finish = regions_finish;
-	own->regions.per_thread = per_thread;
-	own->format = format;
-	*sink = &own->regions.totals.sink;
-	return STATUS_OK;
+	measure->shown = empty_total(totals, quantity);
+	measure->shown.nr_calls = region->measures[time_number(region->regions)].nr_calls;
+	if (quantity->kind == RAWPMC_QUANTITY_METRIC)
+		describe_metric(measure, region, quantity, totals->passes.repeat + 1.0);
+	else
+		describe_count(measure, region, number, totals->passes.repeat + 1.0);
+	return &measure->shown;
 }

@@ -1,123 +1,10 @@
-// SPDX-License-Identifier: GPL-2.0
+// SPDX-License-Identifier: MIT
 #include <math.h>
-#include <stdlib.h>
 
-#include "util/collect.h"
-#include "output/stats.h"
-
-/* 64 buckets for each power of two: a bucket's middle is within 1/128 of all it holds. */
-#define FINE_BITS 6
-#define FINE (1U << FINE_BITS)
-#define NR_BUCKETS ((size_t)(64 - FINE_BITS + 1) * FINE)
-#define BUCKET_ERROR (0.5 / FINE)
+#include "rows/sum.h"
+#include "totals/stats.h"
 
 #define NORMAL_975 1.959964
-
-static unsigned int bucket_of(uint64_t value)
-{
-	unsigned int shift = 63 - FINE_BITS - __builtin_clzll(value | FINE);
-
-	return shift * FINE + (unsigned int)(value >> shift);
-}
-
-static uint64_t bucket_middle(unsigned int bucket)
-{
-	unsigned int shift = bucket < FINE ? 0 : bucket / FINE - 1;
-
-	return ((uint64_t)(bucket - shift * FINE) << shift) + ((1ULL << shift) >> 1);
-}
-
-/* After the buckets' counts come their values: the middle, unless all in a bucket are equal. */
-static void add_to_histogram(uint64_t *buckets, uint64_t value, uint32_t weight)
-{
-	unsigned int bucket = bucket_of(value);
-	uint64_t *typical = &buckets[NR_BUCKETS + bucket];
-
-	*typical = !buckets[bucket] || *typical == value ? value : bucket_middle(bucket);
-	buckets[bucket] += weight;
-}
-
-static void become_histogram(struct distribution *distribution)
-{
-	uint64_t *buckets = xcalloc(2 * NR_BUCKETS, sizeof(*buckets));
-
-	for (size_t i = 0; i < distribution->count; i++)
-		add_to_histogram(buckets, distribution->slots[i], 1);
-	free(distribution->slots);
-	distribution->slots = buckets;
-	distribution->is_histogram = true;
-}
-
-inline void distribution_add_sample(struct distribution *distribution, uint64_t value,
-				    uint32_t weight)
-{
-	uint64_t count = distribution->count;
-
-	if (!distribution->is_histogram && (count == MAX_EXACT_VALUES || weight > 1))
-		become_histogram(distribution);
-	distribution->count += weight;
-	if (weight > 1)
-		distribution->extra_squares += (double)weight * (weight - 1);
-	if (!count || value < distribution->min)
-		distribution->min = value;
-	if (value > distribution->max)
-		distribution->max = value;
-	if (distribution->is_histogram) {
-		add_to_histogram(distribution->slots, value, weight);
-		return;
-	}
-	distribution->slots = grow(distribution->slots, count, sizeof(value));
-	distribution->slots[count] = value;
-	distribution->sorted = false;
-}
-
-void distribution_add(struct distribution *distribution, uint64_t value)
-{
-	distribution_add_sample(distribution, value, 1);
-}
-
-void distribution_free(struct distribution *distribution)
-{
-	free(distribution->slots);
-	*distribution = (struct distribution){};
-}
-
-bool distribution_is_exact(const struct distribution *distribution)
-{
-	return !distribution->is_histogram;
-}
-
-/* The smallest value has rank 1. */
-static uint64_t at_rank(struct distribution *distribution, uint64_t rank)
-{
-	unsigned int bucket = 0;
-	uint64_t value;
-
-	if (distribution_is_exact(distribution)) {
-		if (!distribution->sorted)
-			qsort(distribution->slots, distribution->count, sizeof(value), compare_u64);
-		distribution->sorted = true;
-		return distribution->slots[rank - 1];
-	}
-	for (; rank > distribution->slots[bucket]; bucket++)
-		rank -= distribution->slots[bucket];
-	value = distribution->slots[NR_BUCKETS + bucket];
-	if (value < distribution->min)
-		return distribution->min;
-	return value < distribution->max ? value : distribution->max;
-}
-
-uint64_t distribution_percentile(struct distribution *distribution, unsigned int percent)
-{
-	return at_rank(distribution, (distribution->count * percent + 99) / 100);
-}
-
-uint64_t distribution_median(struct distribution *distribution)
-{
-	uint64_t low = at_rank(distribution, (distribution->count + 1) / 2);
-
-	return low + (at_rank(distribution, distribution->count / 2 + 1) - low) / 2;
-}
 
 /* Student's t at 97.5%, by its series in 1/freedom: within 1% from 4 degrees on. */
 static double student_975(double freedom)
@@ -190,34 +77,14 @@ static double median_variance(struct median_spread spread)
 	return pow(spread.width / (2 * normal_quantile(tail)), 2);
 }
 
-bool spreads_margin(struct median_spread a, struct median_spread b, double *margin)
+double spreads_margin(struct median_spread a, struct median_spread b)
 {
 	double fewer = fmin(a.size, b.size);
 
-	if (fewer < MIN_SAMPLES)
-		return false;
-	*margin = student_975(2 * fewer - 2) * sqrt(median_variance(a) + median_variance(b));
-	*margin += a.rounding + b.rounding;
-	return true;
-}
-
-static struct median_spread spread_of(struct distribution *distribution)
-{
-	struct median_spread spread =
-		median_ranks(distribution->count, distribution->extra_squares);
-
-	if (!distribution->count)
-		return spread;
-	spread.width = (double)(at_rank(distribution, spread.high_rank) -
-				at_rank(distribution, spread.low_rank));
-	if (!distribution_is_exact(distribution) && distribution->min != distribution->max)
-		spread.rounding = BUCKET_ERROR * (double)distribution_median(distribution);
-	return spread;
-}
-
-bool median_margin(struct distribution *a, struct distribution *b, double *margin)
-{
-	return spreads_margin(spread_of(a), spread_of(b), margin);
+	if (fewer < RAWPMC_MIN_SAMPLES)
+		return NAN;
+	return student_975(2 * fewer - 2) * sqrt(median_variance(a) + median_variance(b)) +
+	       a.rounding + b.rounding;
 }
 
 void estimator_add(struct estimator *estimator, uint64_t count, uint64_t cycles,
@@ -256,7 +123,7 @@ void estimator_merge(struct estimator *sum, const struct estimator *part)
 bool estimator_result(const struct estimator *estimator, struct estimate *estimate)
 {
 	double count = (double)estimator->count;
-	double slices, rate, scale, residuals, margin;
+	double slices, rate, scale, residuals, margin, value;
 
 	if (estimator->slices < MIN_SLICES || !estimator->cycles || !estimator->all_cycles)
 		return false;
@@ -265,20 +132,14 @@ bool estimator_result(const struct estimator *estimator, struct estimate *estima
 	if (slices < MIN_SLICES / 2.0)
 		return false;
 	rate = count / (double)estimator->cycles;
-	scale = (double)estimator->all_cycles / (double)estimator->cycles;
+	scale = scale_count(1, estimator->cycles, estimator->all_cycles);
+	value = scale_count(estimator->count, estimator->cycles, estimator->all_cycles);
 	residuals = estimator->count_squares - 2 * rate * estimator->products +
 		    rate * rate * estimator->cycle_squares;
 	margin = student_975(slices - 1) * scale * sqrt(fmax(residuals * slices / (slices - 1), 0));
 
-	estimate->value = round_count(count * scale);
-	estimate->low = round_count(fmax(count * scale - margin, count));
-	estimate->high = round_count(count * scale + margin);
+	estimate->value = round_count(value);
+	estimate->low = round_count(fmax(value - margin, count));
+	estimate->high = round_count(value + margin);
 	return true;
-}
-
-uint64_t round_count(double value)
-{
-	if (!(value > 0))
-		return 0;
-	return value < 0x1p64 ? (uint64_t)round(value) : UINT64_MAX;
 }

@@ -1,43 +1,13 @@
-/* SPDX-License-Identifier: GPL-2.0 */
-/* Percentiles in bounded memory, and the two confidence intervals that rawpmc states. */
-#ifndef CLI_OUTPUT_STATS_H
-#define CLI_OUTPUT_STATS_H
+/* SPDX-License-Identifier: MIT */
+/* The two confidence intervals that rawpmc states: of a change of median, and of an estimate. */
+#ifndef RAWPMC_TOTALS_STATS_H
+#define RAWPMC_TOTALS_STATS_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "common/common.h"
 
-/* Up to this many values are kept; after that, percentiles are within 1%. */
-#define MAX_EXACT_VALUES 32768
 #define MIN_SLICES 10
-#define MIN_SAMPLES 3
 
-/* The distribution of some counts. All zeros is an empty one. */
-struct distribution {
-	uint64_t count;
-	uint64_t min;
-	uint64_t max;
-	uint64_t *slots; /* the values, or a histogram */
-	bool is_histogram;
-	bool sorted;
-	double extra_squares; /* the sum of the weights' squares, less @count */
-};
-
-void distribution_add(struct distribution *distribution, uint64_t value);
-/* A sample that stands for @weight values. With any above 1, percentiles are within 1%. */
-void distribution_add_sample(struct distribution *distribution, uint64_t value, uint32_t weight);
-void distribution_free(struct distribution *distribution);
-bool distribution_is_exact(const struct distribution *distribution);
-/* These need at least one value. A percentile is a value that occurred, by nearest rank. */
-uint64_t distribution_percentile(struct distribution *distribution, unsigned int percent);
-uint64_t distribution_median(struct distribution *distribution);
-
-/*
- * Half the width of the 95% interval for the difference of two medians. False
- * with fewer than MIN_SAMPLES values on either side.
- */
-bool median_margin(struct distribution *a, struct distribution *b, double *margin);
-
-/* What that interval needs to know of one side, whatever kind of values it has. */
+/* What the interval for the difference of two medians needs to know of one side. */
 struct median_spread {
 	double size; /* Kish's measure: so many values of equal weight would tell as much */
 	uint64_t low_rank, high_rank;
@@ -47,7 +17,8 @@ struct median_spread {
 
 /* It leaves @width and @rounding to the caller. */
 struct median_spread median_ranks(uint64_t count, double extra_squares);
-bool spreads_margin(struct median_spread a, struct median_spread b, double *margin);
+/* As rawpmc_median_margin(). */
+double spreads_margin(struct median_spread a, struct median_spread b);
 
 /* An event that was counted for only some of the cycles. All zeros is an empty one. */
 struct estimator {
@@ -70,7 +41,4 @@ void estimator_merge(struct estimator *sum, const struct estimator *part);
 /* False with fewer than MIN_SLICES slices, or if a few of them hold nearly all cycles. */
 bool estimator_result(const struct estimator *estimator, struct estimate *estimate);
 
-/* The nearest count; it saturates. */
-uint64_t round_count(double value);
-
-#endif /* CLI_OUTPUT_STATS_H */
+#endif /* RAWPMC_TOTALS_STATS_H */
