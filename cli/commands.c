@@ -17,7 +17,8 @@ static const char *const setting_names[] = {
 	"interval_ns", "-i", "nr_slots", "--ring", "last_ns", "--last", "stop_event", "--stop-when",
 	"owner", "--owner", "from", "--from", "to", "--to", "topdown", "--topdown", "model", "--cpu",
 	"PASSES", "--passes", "MULTIPLEX", "--rotate", "PER_THREAD", "--per-thread",
-	"ONE_THREAD", "-t", "ADDRESSES", "--ip", "SUM", "--sum", NULL,
+	"ONE_THREAD", "-t", "ADDRESSES", "--ip", "SUM", "--sum",
+	"detail", "--detailed", "multiplex_ns", "--rotate 1ms", NULL,
 };
 
 static void usage(FILE *out)

@@ -90,15 +90,15 @@ static int refuse_impossible(const struct planner *planner, unsigned int max_set
 			extend_error(", even in a set of its own: ");
 			describe_core(planner, kind);
 			if (planner->set_cycles != NO_ITEM)
-				extend_error("\n--passes needs no counter for cycles.");
+				extend_error("\n" SETTING(PASSES) " needs no counter for cycles.");
 			if (planner->trigger != NO_ITEM && !planner->request->companions)
 				extend_error("\nA time in place of N:EVENT needs no counter.");
 			return -EINVAL;
 		}
 	}
 	return bad_input(
-		"the events cannot rotate in up to %u sets that keep cycles on one counter; use --passes",
-		max_sets);
+		"the events cannot rotate in up to %u sets that keep cycles on one counter; use %s",
+		max_sets, SETTING(PASSES));
 }
 
 /* The kind of core on which the events do not fit at once. */
@@ -123,12 +123,13 @@ static int refuse_with_split(const struct planner *planner)
 				 rawpmc_last_error());
 	extend_error("\nThey fit in %u runs:\n", planner->packing.nr_sets);
 	for (unsigned int set = 0; set < planner->packing.nr_sets; set++) {
-		extend_error("  -e ");
+		extend_error("  " SETTING(events) " ");
 		describe_columns(planner, 1ULL << set, 0);
 		extend_error("\n");
 	}
-	extend_error("--passes runs CMD once for each set and merges the exact counts;\n"
-		     "--rotate 1ms multiplexes the sets within one run and gives estimates.");
+	extend_error("%s runs CMD once for each set and merges the exact counts;\n"
+		     "%s multiplexes the sets within one run and gives estimates.",
+		     SETTING(PASSES), SETTING(multiplex_ns));
 	return -EINVAL;
 }
 
@@ -312,8 +313,8 @@ static int arrange_rotation(struct planner *planner)
 		    (planner->set_cycles < (int)planner->nr_columns);
 	if (nr_events > RAWPMC_MAX_EVENTS)
 		return bad_input(
-			"too many events to rotate: with the cycles of %u sets they are %u, and the limit is %d; use --passes",
-			packing->nr_sets, nr_events, RAWPMC_MAX_EVENTS);
+			"too many events to rotate: with the cycles of %u sets they are %u, and the limit is %d; use %s",
+			packing->nr_sets, nr_events, RAWPMC_MAX_EVENTS, SETTING(PASSES));
 	return 0;
 }
 

@@ -93,7 +93,8 @@ bool catalog_has_table(const struct core *core)
 
 struct long_text catalog_advice(const struct core *core)
 {
-	const char *fix = "'sudo rawpmc tables install' adds the vendor's tables; see its --help";
+	const char *fix =
+		"'sudo rawpmc tables install' adds the vendor's tables; see 'rawpmc help tables'";
 	struct long_text advice = { "" };
 
 	/* No one publishes tables for the oldest CPUs. */

@@ -6,7 +6,7 @@
 #include "events/core.h"
 #include "events/select.h"
 
-#define METRICS_REGISTER "it is read from the metrics register; use --topdown"
+#define METRICS_REGISTER "it is read from the metrics register; use " SETTING(topdown)
 
 /* What a table says of one event, before the core's rules are applied to it. */
 struct entry {

@@ -138,8 +138,8 @@ int cores_add(struct cores *cores, const struct rawpmc_pmu_info *pmu)
 	while (kind < cores->count && !same_kind(&cores->kinds[kind].pmu, pmu))
 		kind++;
 	if (kind == MAX_CORE_KINDS)
-		return failure(-E2BIG, "the CPUs have over %d kinds of PMU; choose fewer with -c",
-			       MAX_CORE_KINDS);
+		return failure(-E2BIG, "the CPUs have over %d kinds of PMU; choose fewer with %s",
+			       MAX_CORE_KINDS, SETTING(cpus));
 	if (kind == cores->count) {
 		core_init(&cores->kinds[cores->count++], pmu);
 		cores->kinds[kind].tables = cores->tables;

@@ -93,7 +93,7 @@ struct core {
 	char title[64];
 	const char *pfm;
 	bool mixed; /* cores of the other type are in use too */
-	const char *tables; /* --events, or NULL */
+	const char *tables; /* a file or a tree, or NULL for those that are installed */
 	char **notes; /* those of its struct cores */
 	struct table *table; /* read when first needed */
 };
@@ -121,7 +121,7 @@ uint64_t core_counters(const struct core *core);
 /* "general 0-3, fixed 1" */
 struct long_text counters_text(uint64_t counters);
 
-/* identify.c: without the module. @text is a model as --cpu takes it, or NULL for this machine. */
+/* identify.c: without the module. @text is a model or a signature, or NULL for this machine. */
 int cores_identify(struct cores *cores, const char *text);
 
 /* What CPUID tells of the CPU that the caller is running on. */

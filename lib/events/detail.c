@@ -39,7 +39,7 @@ int detail_add(struct cores *cores, unsigned int level, struct spec_list *list)
 		for (char *rest = strdupa(levels[i]); !err && rest;)
 			err = add_if_countable(cores, strsep(&rest, " "), list, lacking);
 	if (!err && *lacking)
-		err = add_note(&cores->notes, "--detailed leaves out what %s lacks: %s",
+		err = add_note(&cores->notes, SETTING(detail) " leaves out what %s lacks: %s",
 			       cores->kinds[0].title, lacking);
 	return err;
 }

@@ -4,6 +4,7 @@
 
 #include "events/catalog.h"
 
+#define NO_STALLS "this CPU has no such event; " SETTING(topdown) " shows where it stalls"
 #define SKYLAKE_FORMULA UARCHS(SANDY_BRIDGE, SKYLAKE)
 #define COVES UARCHS(GOLDEN_COVE, PANTHER_COVE)
 #define LATE_ATOMS UARCHS(TREMONT, ARCTIC_WOLF)
@@ -143,8 +144,7 @@ static void make_entry(const struct core *core, const struct generic *generic, s
 		entry->refusal = core_lacks_event(core);
 		if (strstr(entry->name, "stalled") &&
 		    core->uarch & (UARCHS(SANDY_BRIDGE, ARCTIC_WOLF) | ANY_ZEN))
-			entry->refusal =
-				"this CPU has no such event; --topdown shows where it stalls";
+			entry->refusal = NO_STALLS;
 		return;
 	}
 	if (generic->architectural == NEEDS_TSX && !(core->pmu.select_mask & SELECT_INTEL_IN_TX)) {

@@ -240,9 +240,8 @@ static int refuse_model(const char *text)
 			*end++ = *c == ' ' ? '-' : tolower((unsigned char)*c);
 	}
 	*end = '\0';
-	return bad_input(
-		"unknown CPU '%s'; --cpu takes a signature such as GenuineIntel-6-5E, or:%s", text,
-		names);
+	return bad_input("unknown CPU '%s'; %s takes a signature such as GenuineIntel-6-5E, or:%s",
+			 text, SETTING(model), names);
 }
 
 static int add_assumed(struct cores *cores, struct rawpmc_pmu_info pmu, uint32_t core_id)

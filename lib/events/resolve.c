@@ -14,11 +14,13 @@
 
 static PRINTF_LIKE(2, 3) bool refuse(struct encoding *encoding, const char *format, ...)
 {
+	struct long_text reason;
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(encoding->reason.text, sizeof(encoding->reason.text), format, args);
+	vsnprintf(reason.text, sizeof(reason.text), format, args);
 	va_end(args);
+	rawpmc_expand_settings(encoding->reason.text, sizeof(encoding->reason.text), reason.text);
 	encoding->constraint.counters = 0;
 	return false;
 }

@@ -12,6 +12,7 @@
 /* In a shorter word, one changed letter makes another word: L1D and L1I, LLC and MLC. */
 #define MIN_WORD_TO_RESPELL 5
 
+/* clang-format off */
 /* Events of perf's that rawpmc lacks. The first pattern that matches holds. */
 static const char *const perf_only[][2] = {
 	{ "user_time", "count cycles:u, or run CMD under time(1)" },
@@ -23,11 +24,11 @@ static const char *const perf_only[][2] = {
 	{ "cgroup_switches", "context-switches counts every switch" },
 	{ "mem_loads*", "it samples with PEBS; L1-dcache-loads counts loads" },
 	{ "mem_stores*", "it samples with PEBS; L1-dcache-stores counts stores" },
-	{ "topdown_*s", "--topdown gives level 1 of the top-down method" },
+	{ "topdown_*s", SETTING(topdown) " gives level 1 of the top-down method" },
 	{ "topdown_*",
-	  "it is read from the metrics register; --topdown=2 works it out from counters" },
+	  "it is read from the metrics register; " SETTING(topdown) "=2 works it out from counters" },
 	{ "@(intel_pt|intel_bts|ibs_op|ibs_fetch)",
-	  "rawpmc does not trace; 'rawpmc record --ip' samples" },
+	  "rawpmc does not trace; 'rawpmc record' samples with " SETTING(ADDRESSES) },
 	{ "sched.sched_switch", "count context-switches" },
 	{ "sched.sched_migrate_task", "count cpu-migrations" },
 	{ "exceptions.page_fault_*", "count page-faults:u or page-faults:k" },
@@ -37,6 +38,7 @@ static const char *const perf_only[][2] = {
 	{ "@(unc|umc|l3_lookup_state|l3_xi|dram_channel)[._]*",
 	  "it belongs to the uncore, and rawpmc counts only the cores' own PMU" },
 };
+/* clang-format on */
 
 struct suggestions {
 	struct visitor visitor;

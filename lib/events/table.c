@@ -92,8 +92,8 @@ static int add_item(const struct loader *loader, json_t *object, size_t number)
 		return 0;
 	if (!table_text(object, "Unit") && locate_is_ambiguous(loader->core, loader->path))
 		return bad_input(
-			"%s does not say which type of core it is for; give --events the whole tree, or choose cores of one type",
-			loader->path);
+			"%s does not say which type of core it is for; give %s the whole tree, or choose cores of one type",
+			loader->path, SETTING(tables));
 	snprintf(word.text, sizeof(word.text), "%.*s", (int)strcspn(name, BLANKS), name);
 	return index_item(table, item, word.text);
 }
@@ -197,8 +197,8 @@ static int load_tables(const struct core *core)
 		err = table_each_file(*path, load_file, &loader);
 		if (!err && !table->nr_items && !is_directory(*path))
 			err = bad_input(
-				"%s has no core events for %s; --events takes a file such as skylake_core.json",
-				*path, core->title);
+				"%s has no core events for %s; %s takes a file such as skylake_core.json",
+				*path, core->title, SETTING(tables));
 	}
 	return err;
 }

@@ -41,8 +41,8 @@ static const char *const other_terms[][2] = {
 	{ "@(inherit|overwrite|no-overwrite|aux-sample-size)" },
 	{ "ldlat", "load latency is measured only by PEBS, which rawpmc does not use" },
 	{ "no-inherit", "rawpmc always counts a command's children; leave it out" },
-	{ "percore", "rawpmc prints a row for each CPU; leave it out, and add --sum" },
-	{ "cpu", "it takes cpu_core or cpu_atom; choose single CPUs with -c" },
+	{ "percore", "rawpmc prints a row for each CPU; leave it out, and add " SETTING(SUM) },
+	{ "cpu", "it takes cpu_core or cpu_atom; choose single CPUs with " SETTING(cpus) },
 	{ "@(pc|config2|config3|snoop_rsp|aux-output)",
 	  "rawpmc does not program it; leave it out" },
 };

@@ -185,15 +185,17 @@ static int add_wanted(struct selection *selection, const struct spec *wanted)
 		err = add_from_tables(selection, &group, name);
 
 	if (err == -E2BIG)
-		return bad_input("-M %s: %s; ask for smaller groups or single metrics",
-				 wanted->column, rawpmc_last_error());
+		return bad_input(
+			SETTING(metrics) " %s: %s; ask for smaller groups or single metrics",
+			wanted->column, rawpmc_last_error());
 	if (err || (group.nr_added && !group.nr_left_out))
 		return err;
 	if (!group.nr_left_out)
 		return refuse_wanted(selection, wanted);
 	if (!group.nr_added)
-		return bad_input("-M %s: %s", wanted->column, group.reason);
-	return add_note(&selection->notes, "-M %s leaves out %u of its metrics, such as %s",
+		return bad_input(SETTING(metrics) " %s: %s", wanted->column, group.reason);
+	return add_note(&selection->notes,
+			SETTING(metrics) " %s leaves out %u of its metrics, such as %s",
 			wanted->column, group.nr_left_out, group.reason);
 }
 
@@ -233,7 +235,8 @@ static int make_plan(struct selection *selection, struct plan *plan, enum plan_m
 	};
 
 	if (!selection->columns.count)
-		return bad_input("the list of events is empty; try -e instructions or -M ipc");
+		return bad_input("the list of events is empty; try %s instructions or %s ipc",
+				 SETTING(events), SETTING(metrics));
 	/* The top of a tree has the first claim to being counted at one time. */
 	for (unsigned int level = 0; level <= MAX_TOPDOWN_LEVEL; level++) {
 		for (unsigned int i = 0; i < metrics->count; i++) {
@@ -287,8 +290,9 @@ static int add_extras(struct selection *selection)
 		if (end == missing.text)
 			continue;
 		err = add_note(&selection->notes,
-			       "no counters are free for %s; -M %s%s --passes counts them too",
-			       missing.text + 1, preset->name, missing.text);
+			       "no counters are free for %s; %s %s%s %s counts them too",
+			       missing.text + 1, SETTING(metrics), preset->name, missing.text,
+			       SETTING(PASSES));
 		if (err)
 			return err;
 	}
@@ -306,8 +310,8 @@ static int note_siblings(struct selection *selection)
 		if (recipe && recipe->whole_core && core->pmu.features & RAWPMC_PMU_SMT)
 			return add_note(
 				&selection->notes,
-				"-M topdown on %s is right only while the core's other thread is idle",
-				core->title);
+				"%s topdown on %s is right only while the core's other thread is idle",
+				SETTING(metrics), core->title);
 	}
 	return 0;
 }
@@ -320,9 +324,12 @@ static int add_tree(struct selection *selection, struct tree_depth depth)
 
 	if (deepest == -E2BIG)
 		return bad_input(
-			"--topdown=%u: %s. Take a lower level%s, and then go deeper with -M and the group of one node, such as tma_memory_bound_group",
-			depth.stalls, rawpmc_last_error(),
-			selection->linker.nr_types > 1 ? " or CPUs of one type (-c)" : "");
+			"%s=%u: %s. Take a lower level%s, and then go deeper with %s and the group of one node, such as tma_memory_bound_group",
+			SETTING(topdown), depth.stalls, rawpmc_last_error(),
+			selection->linker.nr_types > 1 ?
+				" or CPUs of one type (" SETTING(cpus) ")" :
+				"",
+			SETTING(metrics));
 	if (deepest < 0)
 		return deepest;
 	if (depth.retiring < (unsigned int)deepest)
@@ -379,8 +386,8 @@ static int select_deepest(struct selection *selection, struct plan *plan)
 	if (err || level == DEFAULT_TOPDOWN_LEVEL)
 		return err;
 	return add_note(&selection->notes,
-			"the tree ends at level %u; --topdown=%u says why the next does not fit",
-			level, level + 1);
+			"the tree ends at level %u; %s=%u says why the next does not fit", level,
+			SETTING(topdown), level + 1);
 }
 
 static int select_all(struct selection *selection, struct metrics *metrics, const char *asked,

@@ -46,6 +46,13 @@ the_library_is_silent()
 		' (stdout|stderr|(__)?v?printf(_chk)?|puts|perror|v?(err|warn)x?|_?exit|exec[lv]p?e?|set(fs|e|re|res)?[ug]id)@')
 }
 
+# A sentence says SETTING(cpus), and the program decides what its users call that.
+the_library_names_no_flag()
+{
+	diff /dev/null <(readelf -p .rodata build/librawpmc.so | sed 's/\^[J_]/ /g' |
+		grep -E "[ ('](--[a-z]{2,}|-[a-zA-Z]([ ,;.')]|\$))" | grep -E '[a-z]{3}|  -[a-zA-Z] $')
+}
+
 the_archive_keeps_to_its_prefix()
 {
 	diff /dev/null <(nm -g --defined-only build/librawpmc.a | awk 'NF == 3 && $3 !~ /^rawpmc_/')
@@ -55,5 +62,6 @@ check "no folder calls one above it" nothing_calls_upwards "${user_layers[*]}" b
 	base/*.c lib/*.c lib/*/*.c cli/*/*.c
 check "nor does a folder of the module" the_module_keeps_its_order
 check "the library never prints, exits, executes or changes credentials" the_library_is_silent
+check "no sentence of the library names a flag of the command" the_library_names_no_flag
 check "the archive defines only names that start with rawpmc_" the_archive_keeps_to_its_prefix
 finish

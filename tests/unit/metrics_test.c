@@ -294,7 +294,7 @@ TEST(cache_gains_columns_only_after_its_own_and_only_if_they_fit)
 	ASSERT_PLANS(.metrics = "cache", .mode = PLAN_PASSES);
 	EXPECT_STREQ("cache-references,cache-misses", column_names());
 	EXPECT_EQ(1, plan.nr_passes);
-	EXPECT_SAID("-M cache,cache-mpki,l1d-mpki,l2-mpki --passes");
+	EXPECT_SAID("request.metrics cache,cache-mpki,l1d-mpki,l2-mpki RAWPMC_REQUEST_PASSES");
 	ASSERT_PLANS(.metrics = "cache,cache-mpki,l1d-mpki,l2-mpki", .mode = PLAN_PASSES);
 }
 

@@ -25,9 +25,10 @@ static const char *many(unsigned int count, const char *suffix)
 TEST(refusal_proposes_a_split_and_both_ways_out)
 {
 	use_cpu("pentium-m");
-	EXPECT_REFUSED("  -e mul,r1\n  -e div,r2\n", .events = "mul,div,r1,r2");
-	EXPECT_SAID("--passes");
-	EXPECT_SAID("--rotate");
+	EXPECT_REFUSED("  request.events mul,r1\n  request.events div,r2\n",
+		       .events = "mul,div,r1,r2");
+	EXPECT_SAID("RAWPMC_REQUEST_PASSES");
+	EXPECT_SAID("request.multiplex_ns");
 	EXPECT_SAID("mul counts only on general 1");
 }
 
