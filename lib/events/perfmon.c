@@ -157,9 +157,9 @@ static void read_extras(struct reader *reader, const struct core *core, struct e
 				SELECT_CODE;
 	}
 	if (registers.at[0] == MSR_LOAD_LATENCY)
-		entry->refusal = "load latency is measured only by PEBS, which rawpmc does not use";
+		entry->refusal = ONLY_BY_PEBS;
 	else if (!entry->extras)
-		entry->refusal = "it needs an extra register that rawpmc does not program";
+		entry->refusal = OTHER_REGISTER;
 	/* Linux's tables give one code for both registers, and the rules have the other. */
 	else if (entry->offcore_codes[0] && entry->offcore_codes[0] == entry->offcore_codes[1])
 		entry->extras =

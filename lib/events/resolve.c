@@ -66,10 +66,9 @@ static bool extras_by_rule(const struct core *core, bool has_value, struct encod
 	if (!rule)
 		return !has_value || refuse(encoding, "this event takes no extra register");
 	if (rule->need == NEEDS_PEBS)
-		return refuse(encoding,
-			      "load latency is measured only by PEBS, which rawpmc does not use");
+		return refuse(encoding, ONLY_BY_PEBS);
 	if (rule->need == NEEDS_OTHER)
-		return refuse(encoding, "it needs an extra register that rawpmc does not program");
+		return refuse(encoding, OTHER_REGISTER);
 	if (!has_value)
 		return refuse(
 			encoding,
@@ -135,21 +134,15 @@ static void find_counters(const struct core *core, const struct spec *spec,
 			       "this CPU does not offer");
 }
 
-/* perf's :G and :H. The two together mean no filter. */
-static bool filter_guests(const struct core *core, const struct spec *spec,
-			  struct encoding *encoding)
+/* perf's :G and :H. The two together mean no filter, and the module offers neither alone. */
+static bool filter_guests(const struct spec *spec, struct encoding *encoding)
 {
-	if (spec->virtual == (SELECT_AMD_GUEST | SELECT_AMD_HOST))
+	encoding->with_guests = spec->virtual == SELECT_AMD_HOST;
+	if (spec->virtual != SELECT_AMD_GUEST)
 		return true;
-	if (core->uarch & ANY_AMD && core->pmu.select_mask & spec->virtual)
-		encoding->select |= spec->virtual;
-	else if (spec->virtual == SELECT_AMD_GUEST)
-		return refuse(
-			encoding,
-			"its counters cannot tell guests from the host; count in the guest, or leave out :G");
-	else
-		encoding->with_guests = spec->virtual;
-	return true;
+	return refuse(
+		encoding,
+		"its counters cannot tell guests from the host; count in the guest, or leave out :G");
 }
 
 static void apply_rules(const struct core *core, const struct spec *spec, struct encoding *encoding)
@@ -162,7 +155,7 @@ static void apply_rules(const struct core *core, const struct spec *spec, struct
 		refuse(encoding,
 		       "its table has a field \"%.40s\" that rawpmc does not know; correct or delete it there, or write the raw code",
 		       encoding->entry.unknown_field);
-	else if (filter_guests(core, spec, encoding) && check_bits(core, spec, encoding) &&
+	else if (filter_guests(spec, encoding) && check_bits(core, spec, encoding) &&
 		 find_extras(core, spec, encoding))
 		find_counters(core, spec, encoding);
 }

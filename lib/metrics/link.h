@@ -13,6 +13,8 @@ struct filter {
 	enum core_choice cores;
 };
 
+#define UNFILTERED ((struct filter){ .rings = SELECT_RINGS })
+
 struct linker {
 	struct names names;
 	struct metrics *metrics;

@@ -204,17 +204,16 @@ static int add_metrics(struct selection *selection)
 	static const struct definition duration = {
 		.metric = { .name = DURATION_NAME, .expression = DURATION_NAME, .unit = "1e9ns" },
 	};
-	static const struct filter unfiltered = { .rings = SELECT_RINGS };
 	const struct names *names = &selection->linker.names;
 	int err = 0;
 
 	for (unsigned int i = 0; !err && i < selection->asked.count; i++)
 		err = add_wanted(selection, &selection->asked.specs[i]);
 	for (unsigned int i = 0; !err && i < names->nr_own; i++)
-		err = link_metric(&selection->linker, FROM_USER, names->own[i].name, unfiltered);
+		err = link_metric(&selection->linker, FROM_USER, names->own[i].name, UNFILTERED);
 	if (!err && selection->wants_duration)
 		err = link_definition(&selection->linker, &duration, selection->cores.kinds,
-				      unfiltered);
+				      UNFILTERED);
 	return err < 0 ? err : 0;
 }
 
