@@ -18,6 +18,7 @@
 #include <linux/rawpmc.h>
 
 #include "rawpmc-bench.h"
+#include "rawpmc-catalog.h"
 #include "rawpmc-counters.h"
 #include "rawpmc-session.h"
 

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -7,182 +6,105 @@
 #include <unistd.h>
 
 #include "commands.h"
-#include "list/metrics.h"
 #include "query/query.h"
-#include "events/resolve.h"
 
 #define NAME_WIDTH 38
 #define CODE_WIDTH 10
 #define MIN_DESCRIPTION_WIDTH 24
+#define METRICS (RAWPMC_ENTRY_PRESET | RAWPMC_ENTRY_GROUP | RAWPMC_ENTRY_METRIC)
 
 struct listing {
-	struct visitor visitor;
-	const struct query *query;
-	const struct core *core;
-	char heading[512]; /* printed before the next match */
-	const char *source; /* of the entry before */
+	char *heading; /* of the entry before, or NULL */
 	int width; /* of the terminal, or 0 */
-	unsigned int matches;
 };
 
-static char *normalize(char *text)
+static char *heading_of(const struct rawpmc_entry *entry)
 {
-	for (char *letter = text; *letter; letter++)
-		*letter = name_normalize(*letter);
-	return text;
-}
-
-static bool contains(const char *text, const char *word)
-{
-	char *pattern = normalize(xasprintf("*%s*", word));
-	bool found = !fnmatch(pattern, text, FNM_NOESCAPE);
-
-	free(pattern);
-	return found;
-}
-
-static bool wants(struct visitor *visitor, const char *name, const char *description)
-{
-	const struct listing *listing = (const struct listing *)visitor;
-	char *text = normalize(
-		xasprintf("%s %s %s", name, description, listing->core ? "" : "software"));
-	bool found = true;
-
-	for (char **word = listing->query->words; found && *word; word++)
-		found = contains(text, *word);
-	free(text);
-	return found;
-}
-
-static void print_row(struct listing *listing, const char *name, const char *code,
-		      const char *description)
-{
-	int padding = MAX(NAME_WIDTH - (int)strlen(name), 0), used;
-
-	if (listing->query->names) {
-		print_text(name, 0);
-	} else {
-		if (*listing->heading) {
-			fputs(listing->matches ? "\n" : "", stdout);
-			print_text(listing->heading, 0);
-			puts(":");
-			*listing->heading = '\0';
-		}
-		fputs("  ", stdout);
-		print_text(name, 0);
-		used = 2 + strlen(name) + printf("%*s %-*s ", padding, "", CODE_WIDTH, code);
-		print_text(description,
-			   listing->width ? MAX(listing->width - used, MIN_DESCRIPTION_WIDTH) : 0);
+	switch (entry->kind) {
+	case RAWPMC_ENTRY_HARDWARE:
+		return xasprintf("%s, %s", entry->core->name, entry->source);
+	case RAWPMC_ENTRY_SOFTWARE:
+		return xstrdup("Software events, which use no counter");
+	case RAWPMC_ENTRY_PRESET:
+		return xstrdup("Presets, for -M");
+	case RAWPMC_ENTRY_GROUP:
+		return xasprintf("%s, groups of metrics, for -M", entry->core->name);
+	default:
+		return xasprintf("%s, metrics, for -M", entry->core->name);
 	}
+}
+
+static void print_heading(struct listing *listing, char *heading)
+{
+	if (!listing->heading || strcmp(heading, listing->heading) != 0) {
+		fputs(listing->heading ? "\n" : "", stdout);
+		print_text(heading, 0);
+		puts(":");
+	}
+	free(listing->heading);
+	listing->heading = heading;
+}
+
+static int print_row(const struct rawpmc_entry *entry, void *context)
+{
+	char *text = entry->refusal ? xasprintf("Refused: %s", entry->refusal) : NULL, number[24];
+	const char *code = entry->kind == RAWPMC_ENTRY_HARDWARE ? entry->counters ?: "-" : "";
+	int padding = MAX(NAME_WIDTH - (int)strlen(entry->name), 0), used;
+	struct listing *listing = context;
+
+	print_heading(listing, heading_of(entry));
+	sprintf(number, "0x%04llx%s", (unsigned long long)entry->select, entry->extras ? "+" : "");
+	fputs("  ", stdout);
+	print_text(entry->name, 0);
+	used = 2 + strlen(entry->name) +
+	       printf("%*s %-*s ", padding, "", CODE_WIDTH, entry->general ? number : code);
+	print_text(text ?: entry->description,
+		   listing->width ? MAX(listing->width - used, MIN_DESCRIPTION_WIDTH) : 0);
 	putchar('\n');
-	listing->matches++;
+	free(text);
+	return 0;
 }
 
-static void visit(struct visitor *visitor, const struct entry *entry)
+/* These are for completion, which leaves it to the user to name a function. */
+static int print_name(const struct rawpmc_entry *entry, void *context)
 {
-	struct listing *listing = (struct listing *)visitor;
-	struct encoding encoding;
-	char code[24], *refusal;
-
-	if (listing->source != entry->source)
-		snprintf(listing->heading, sizeof(listing->heading), "%s, %s", listing->core->title,
-			 entry->source);
-	listing->source = entry->source;
-
-	resolve_entry(listing->core, entry, &encoding);
-	if (encoding.constraint.counters & GENERAL_COUNTERS) {
-		sprintf(code, "0x%04llx%s", (unsigned long long)entry->select,
-			encoding.constraint.extras ? "+" : "");
-		print_row(listing, entry->name, code, entry->description);
-	} else if (encoding.constraint.counters) {
-		print_row(listing, entry->name, counters_text(encoding.constraint.counters).text,
-			  entry->description);
-	} else if (!listing->query->names) {
-		refusal = xasprintf("Refused: %s", encoding.reason.text);
-		print_row(listing, entry->name, "-", refusal);
-		free(refusal);
+	if (!entry->refusal) {
+		print_text(strcmp(entry->name, "kfunc:NAME") ? entry->name : "kfunc:", 0);
+		putchar('\n');
 	}
+	return 0;
 }
 
-static void list_software(struct listing *listing)
+static int list_entries(struct rawpmc_catalog *catalog, const struct options *options)
 {
-	static const char kfunc[] = "Calls of a kernel function";
-
-	snprintf(listing->heading, sizeof(listing->heading),
-		 "Software events, which use no counter");
-	for (const struct software_event *event = software_events; event->name; event++)
-		if (wants(&listing->visitor, event->name, event->description))
-			print_row(listing, event->name, "", event->description);
-	if (wants(&listing->visitor, "kfunc:NAME", kfunc))
-		print_row(listing, listing->query->names ? "kfunc:" : "kfunc:NAME", "", kfunc);
-}
-
-struct metric_listing {
-	struct metric_visitor visitor;
-	struct listing *listing;
-	struct long_text heading; /* of the entry before */
-};
-
-static bool wants_metric(struct metric_visitor *visitor, const char *name, const char *description)
-{
-	return wants(&((struct metric_listing *)visitor)->listing->visitor, name, description);
-}
-
-static void visit_metric(struct metric_visitor *visitor, const char *heading, const char *name,
-			 const char *description)
-{
-	struct metric_listing *metrics = (struct metric_listing *)visitor;
-	struct listing *listing = metrics->listing;
-
-	if (strcmp(heading, metrics->heading.text) != 0)
-		snprintf(listing->heading, sizeof(listing->heading), "%s", heading);
-	snprintf(metrics->heading.text, sizeof(metrics->heading.text), "%s", heading);
-	print_row(listing, name, "", description);
-}
-
-static int list_metrics(struct listing *listing, struct cores *cores)
-{
-	struct metric_listing metrics = { .visitor = { wants_metric, visit_metric },
-					  .listing = listing };
-
-	return explain_error(visit_metrics(cores, &metrics.visitor));
-}
-
-static int list_events(struct query *query)
-{
-	struct listing listing = { .visitor = { wants, visit }, .query = query };
+	const char *const *patterns = (const char *const *)options->words;
+	const struct rawpmc_core *core;
+	struct listing listing = {};
 	struct winsize window;
+	int err;
 
+	if (options->names)
+		return explain_error(rawpmc_catalog_search(
+			catalog, RAWPMC_ENTRY_HARDWARE | RAWPMC_ENTRY_SOFTWARE, patterns,
+			print_name, NULL));
 	if (!ioctl(STDOUT_FILENO, TIOCGWINSZ, &window))
 		listing.width = window.ws_col;
-	for (unsigned int i = 0; i < query->cores.count; i++) {
-		struct core *core = &query->cores.kinds[i];
-		int err;
-
-		listing.core = core;
-		listing.source = NULL;
-		err = catalog_each(core, &listing.visitor);
-		if (err)
-			return explain_error(err);
-		if (!query->names && *catalog_advice(core).text)
-			note("%s", catalog_advice(core).text);
-	}
-	listing.core = NULL;
-	list_software(&listing);
-	listing.core = query->cores.kinds;
-	if (query->names)
-		return STATUS_OK;
-	if (list_metrics(&listing, &query->cores))
-		return STATUS_USAGE;
-	if (!listing.matches)
-		return fail("no event on %s matches; try a shorter pattern",
-			    query->cores.kinds[0].title);
-	return STATUS_OK;
+	err = rawpmc_catalog_search(catalog, RAWPMC_ENTRY_HARDWARE, patterns, print_row, &listing);
+	for (unsigned int i = 0; !err && rawpmc_catalog_core(catalog, i, &core) > 0; i++)
+		if (core->advice)
+			note("%s", core->advice);
+	if (!err)
+		err = rawpmc_catalog_search(catalog, RAWPMC_ENTRY_SOFTWARE | METRICS, patterns,
+					    print_row, &listing);
+	if (!err && !listing.heading && rawpmc_catalog_core(catalog, 0, &core) > 0)
+		return fail("no event on %s matches; try a shorter pattern", core->name);
+	free(listing.heading);
+	return explain_error(err);
 }
 
 static int run_list(struct options *options)
 {
-	return run_query(options, list_events);
+	return run_query(options, RAWPMC_CATALOG_MODEL_OF_TABLES, list_entries);
 }
 
 const struct command list_command = {

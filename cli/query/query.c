@@ -2,24 +2,27 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "events/catalog.h"
 #include "query/query.h"
 #include "process/process.h"
 
-int run_query(const struct options *options, int (*answer)(struct query *query))
+int run_query(const struct options *options, uint32_t flags,
+	      int (*answer)(struct rawpmc_catalog *catalog, const struct options *options))
 {
-	struct query query = { .names = options->names, .words = options->words };
-	const char *model = options->model, *tables = options->request.plan.tables;
+	struct rawpmc_catalog_request request = {
+		.size = sizeof(request),
+		.flags = flags,
+		.model = options->model,
+		.tables = options->request.plan.tables,
+	};
+	struct rawpmc_catalog *catalog;
 	int status;
 
-	query.cores.tables = tables;
-	if (!model && tables && locate_model(tables))
-		model = locate_model(tables)->name;
 	invoker_files_begin();
-	status = explain_error(cores_identify(&query.cores, model)) ?: answer(&query);
+	status = explain_error(rawpmc_catalog_open(&catalog, &request)) ?: answer(catalog, options);
 	invoker_files_end();
-	print_notes(query.cores.notes);
-	cores_free(&query.cores);
+	if (catalog)
+		print_notes(rawpmc_catalog_notes(catalog));
+	rawpmc_catalog_close(catalog);
 	return status;
 }
 

@@ -3,17 +3,11 @@
 #ifndef CLI_QUERY_H
 #define CLI_QUERY_H
 
-#include "events/core.h"
 #include "options/options.h"
 
-struct query {
-	bool names; /* --names */
-	char **words; /* the arguments, to a NULL */
-	struct cores cores;
-};
-
-/* Identify the cores, and return the status of @answer. */
-int run_query(const struct options *options, int (*answer)(struct query *query));
+/* Open the catalogue that @options name, and return the status of @answer. */
+int run_query(const struct options *options, uint32_t flags,
+	      int (*answer)(struct rawpmc_catalog *catalog, const struct options *options));
 
 /* One line of a table's text, made safe for a terminal and cut to @width if that is not 0. */
 void print_text(const char *text, int width);

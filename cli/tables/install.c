@@ -11,8 +11,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "events/mapfile.h"
-#include "events/table.h"
 #include "tables/install.h"
 #include "util/util.h"
 
@@ -26,7 +24,6 @@
 /* Paths that are not absolute start at the destination, which is the current directory. */
 struct installation {
 	const char *source; /* as it was given */
-	char tree[PATH_MAX];
 	const char *kind;
 	unsigned int nr_tables;
 };
@@ -81,8 +78,7 @@ static int download(const char *url)
 	return run_program(argv, url, "could not be downloaded");
 }
 
-/* The tree is the archive's top, or the one directory in it. */
-static int unpack(struct installation *job, const char *archive)
+static int unpack(const char *archive, const char *source)
 {
 	/* clang-format off */
 	const char *const argv[] = {
@@ -91,122 +87,59 @@ static int unpack(struct installation *job, const char *archive)
 		"--wildcards", "*mapfile.csv", "*.json", NULL
 	};
 	/* clang-format on */
-	int status;
-	glob_t tops;
 
 	mkdir(UNPACKED, 0700);
-	status = run_program(
-		argv, job->source,
+	return run_program(
+		argv, source,
 		"is not a tar archive of Linux's source or Intel's perfmon; extract a zip file first");
-	if (status || mapfile_find(UNPACKED, job->tree) || glob(UNPACKED "/*", 0, NULL, &tops))
-		return status;
-	for (size_t i = 0; i < tops.gl_pathc && !mapfile_find(tops.gl_pathv[i], job->tree); i++)
-		;
-	globfree(&tops);
-	return STATUS_OK;
 }
 
-/* Root may be running this on a stranger's archive, whose links could lead anywhere. */
-static int copy_file(const char *path, void *context)
+/* Returns a status. */
+static int copy_file(const struct rawpmc_tree_file *file, void *context)
 {
-	const struct installation *job = context;
-	size_t length = strlen(job->tree), size;
-	char real[PATH_MAX], buffer[1 << 16], *copy;
-	FILE *in, *out;
-	bool failed;
+	struct installation *job = context;
+	FILE *in = fopen(file->path, "re"), *out;
+	char buffer[1 << 16], *copy;
+	int status = STATUS_OK;
+	size_t size;
 
-	if (!realpath(path, real))
-		return bad_input("cannot read %s: %m", path);
-	if (strncmp(real, job->tree, length) != 0 || real[length] != '/' ||
-	    strstr(path + length, "/.."))
-		return bad_input("%s leads out of its tree", path + length + 1);
-	in = fopen(real, "re");
 	if (!in)
-		return bad_input("cannot read %s: %m", path);
-	copy = xasprintf(NEW_TREE "%s", path + length);
+		return bad_usage("cannot read %s: %s", file->path, strerror(errno));
+	if (file->table) {
+		job->kind = file->tree;
+		job->nr_tables = file->table;
+	}
+	copy = xasprintf(NEW_TREE "/%s", file->name);
 	make_parents(copy);
 	out = fopen(copy, "we");
 	free(copy);
 	while (out && (size = fread(buffer, 1, sizeof(buffer), in)) && fwrite(buffer, size, 1, out))
 		;
-	failed = !out || (ferror(in) | ferror(out) | fclose(out));
-	if (failed)
-		rawpmc_set_error("cannot copy %s: %m", path);
+	if (!out || (ferror(in) | ferror(out) | fclose(out)))
+		status = fail("cannot copy %s: %s", file->path, strerror(errno));
 	fclose(in);
-	return failed ? -EIO : 0;
+	return status;
 }
 
-/* Many rows name one table, and a partial copy of a tree lacks some. */
-static int copy_table(const struct map_row *row, void *context)
+/* Without a @directory, the tree is the archive's top, or the one directory in it. */
+static int copy_tree(struct installation *job, const char *directory)
 {
-	struct installation *job = context;
-	char *table = xasprintf("%s/%s", job->tree, row->table);
-	char *copy = xasprintf(NEW_TREE "/%s", row->table);
-	int err = 0;
+	int result = rawpmc_tree_check(directory ?: UNPACKED, copy_file, job);
+	glob_t tops;
 
-	if (*row->table && !access(table, F_OK) &&
-	    (strstr(row->table, "..") || access(copy, F_OK))) {
-		job->kind = is_directory(table) ? LINUX_TREE : INTEL_TREE;
-		job->nr_tables++;
-		err = table_each_file(table, copy_file, job);
+	if (result == -ENOENT && !directory && !glob(UNPACKED "/*", 0, NULL, &tops)) {
+		for (size_t i = 0; result == -ENOENT && i < tops.gl_pathc; i++)
+			result = rawpmc_tree_check(tops.gl_pathv[i], copy_file, job);
+		globfree(&tops);
 	}
-	free(copy);
-	free(table);
-	return err;
-}
-
-static int copy_tree(struct installation *job)
-{
-	char *tree = realpath(job->tree, NULL), *mapfile, *licence;
-	int err;
-
-	snprintf(job->tree, sizeof(job->tree), "%s", tree ?: "");
-	mapfile = xasprintf("%s/mapfile.csv", job->tree);
-	licence = xasprintf("%s/LICENSE", job->tree);
-	if (!tree || access(mapfile, F_OK))
-		err = bad_input("'%s' has no mapfile.csv; give Linux's source or Intel's perfmon",
-				job->source);
-	else
-		err = copy_file(mapfile, job) ?: mapfile_each(job->tree, copy_table, job);
-	if (!err && !access(licence, F_OK))
-		err = copy_file(licence, job);
-	if (!err && !job->nr_tables)
-		err = bad_input("'%s' has none of the tables that its mapfile.csv names",
-				job->source);
-	free(licence);
-	free(mapfile);
-	free(tree);
-	return err;
-}
-
-static bool wants_none(struct visitor *visitor, const char *name, const char *description)
-{
-	return false;
-}
-
-/* Read every event and metric of a model, or of this machine if it is NULL. */
-static int check_model(const char *tree, const char *model)
-{
-	struct visitor visitor = { .wants = wants_none };
-	struct cores cores = { .tables = tree };
-	const struct table_metric *metrics;
-	int err = cores_identify(&cores, model);
-	unsigned int count;
-
-	for (unsigned int i = 0; !err && i < cores.count; i++)
-		err = catalog_metrics(&cores.kinds[i], &metrics, &count) ?:
-			      perfmon_each(&cores.kinds[i], &visitor);
-	cores_free(&cores);
-	return err;
-}
-
-static int check_tree(const char *tree)
-{
-	int err = check_model(tree, NULL);
-
-	for (const struct model *model = models; !err && model->name; model++)
-		err = check_model(tree, model->name);
-	return err;
+	/* The library's sentences would name the directory, and not what the user gave. */
+	if (result == -ENOENT)
+		return bad_usage("'%s' has no mapfile.csv; give Linux's source or Intel's perfmon",
+				 job->source);
+	if (result == -ENODATA)
+		return bad_usage("'%s' has none of the tables that its mapfile.csv names",
+				 job->source);
+	return result < 0 ? explain_error(result) : result;
 }
 
 /* In one step, so that no failure and no run that starts meanwhile finds the tables gone. */
@@ -221,17 +154,19 @@ static int put_in_place(const char *name)
 
 static int install_here(struct installation *job, const char *path)
 {
-	int status = STATUS_OK;
+	struct stat about;
+	int status;
 
 	if (mkdir(WORK, 0700))
 		return fail("cannot make " WORK ": %s", strerror(errno));
 	if (!path)
-		status = download(job->source) ?: unpack(job, ARCHIVE);
-	else if (!is_directory(path))
-		status = unpack(job, path);
+		status = download(job->source)		      ?:
+				 unpack(ARCHIVE, job->source) ?:
+								copy_tree(job, NULL);
+	else if (stat(path, &about) || !S_ISDIR(about.st_mode))
+		status = unpack(path, job->source) ?: copy_tree(job, NULL);
 	else
-		mapfile_find(path, job->tree);
-	status = status ?: explain_error(copy_tree(job) ?: check_tree(job->tree));
+		status = copy_tree(job, path);
 	return status ?: put_in_place(job->kind);
 }
 

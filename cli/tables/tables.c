@@ -4,48 +4,36 @@
 #include <string.h>
 
 #include "commands.h"
-#include "events/mapfile.h"
-#include "events/table.h"
+#include "query/query.h"
 #include "tables/install.h"
 #include "util/util.h"
 
 #define DISTRIBUTION_SOURCES "/usr/src/linux-source-*.tar*"
 
-static void show_core(const struct core *core)
+static void show_core(const struct rawpmc_core *core)
 {
-	const struct table *table = core->table;
-
-	printf("%s\n", core->title);
-	for (char *const *path = table->paths; *path; path++) {
-		unsigned int counts[2] = { 0 };
-		char *safe = printable(*path);
-
-		for (size_t i = 0; i < table->nr_items; i++)
-			counts[table->items[i].is_metric] += table->items[i].file->table == *path;
-		printf("  %s: %u events, %u metrics\n", safe, counts[false], counts[true]);
-		free(safe);
+	puts(core->name);
+	for (const struct rawpmc_table *const *table = core->tables; *table; table++) {
+		fputs("  ", stdout);
+		print_text((*table)->path, 0);
+		printf(": %u events, %u metrics\n", (*table)->nr_events, (*table)->nr_metrics);
 	}
-	if (libpfm_has_table(core))
-		printf("  libpfm4's table %s, for any other names\n", core->pfm);
-	else if (!*table->paths)
+	if (core->libpfm)
+		printf("  libpfm4's table %s, for any other names\n", core->libpfm);
+	else if (!*core->tables)
 		puts("  no table");
-	if (*catalog_advice(core).text)
-		note("%s", catalog_advice(core).text);
+	if (core->advice)
+		note("%s", core->advice);
 }
 
-static int show_tables(const struct options *options)
+static int show_tables(struct rawpmc_catalog *catalog, const struct options *options)
 {
-	struct cores cores = { .tables = options->request.plan.tables };
-	int err = cores_identify(&cores, options->model);
+	const struct rawpmc_core *core;
+	int found;
 
-	for (unsigned int i = 0; !err && i < cores.count; i++) {
-		err = table_load(&cores.kinds[i]);
-		if (!err)
-			show_core(&cores.kinds[i]);
-	}
-	print_notes(cores.notes);
-	cores_free(&cores);
-	return explain_error(err);
+	for (unsigned int i = 0; (found = rawpmc_catalog_core(catalog, i, &core)) > 0; i++)
+		show_core(core);
+	return explain_error(found);
 }
 
 static int install_newest_source(const char *destination)
@@ -68,11 +56,11 @@ static int install_newest_source(const char *destination)
 
 static int run_tables(struct options *options)
 {
-	const char *destination = options->output ?: LOCAL_TABLES;
+	const char *destination = options->output ?: RAWPMC_LOCAL_TABLES;
 	char **words = options->words;
 
 	if (!words[0] && !options->output)
-		return show_tables(options);
+		return run_query(options, 0, show_tables);
 	if (!words[0] || strcasecmp(words[0], "install") != 0 || (words[1] && words[2]) ||
 	    !*destination)
 		return bad_usage(
@@ -89,7 +77,7 @@ const struct command tables_command = {
 	.summary = "show or install the tables of event names and metrics",
 	.arguments = "[install [PATH|URL]]",
 	.purpose =
-		"Show the tables that this CPU's names come from, or install newer ones in\n" LOCAL_TABLES
+		"Show the tables that this CPU's names come from, or install newer ones in\n" RAWPMC_LOCAL_TABLES
 		". PATH is Linux's source or Intel's perfmon repository, as a\n"
 		"directory or a tar archive, and URL is such an archive. The default is the\n"
 		"newest of " DISTRIBUTION_SOURCES ".\n",

@@ -153,7 +153,7 @@ static int given_file(const struct core *core, char **path)
 
 static int search_installed(const char *kind, const struct core *core, char **path)
 {
-	static const char *const places[] = { LOCAL_TABLES, RAWPMC_PREFIX "/share/rawpmc",
+	static const char *const places[] = { RAWPMC_LOCAL_TABLES, RAWPMC_PREFIX "/share/rawpmc",
 					      "/usr/share/rawpmc" };
 	int err = 0;
 

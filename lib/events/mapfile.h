@@ -5,8 +5,7 @@
 
 #include "common/common.h"
 
-/* Where "rawpmc tables install" puts trees. They hide those that came with rawpmc. */
-#define LOCAL_TABLES "/var/lib/rawpmc"
+/* What the two are called where they are installed. */
 #define INTEL_TREE "perfmon"
 #define LINUX_TREE "pmu-events"
 

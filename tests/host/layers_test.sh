@@ -5,8 +5,8 @@
 . tests/tap.sh
 
 # From the bottom up; docs/architecture.md draws the same. All other folders are commands.
-user_layers=(base lib lib/common lib/events lib/metrics lib/session lib/counters lib/bench cli/util cli/process
-	cli/symbols cli/recording cli/output cli/profile cli/options cli/query cli/measure)
+user_layers=(base lib lib/common lib/events lib/metrics lib/catalog lib/session lib/counters lib/bench
+	cli/util cli/process cli/symbols cli/recording cli/output cli/profile cli/options cli/query cli/measure)
 module_layers=(kmod/{common,pmu,source,sample,snapshot,task,trigger,measurement,user})
 
 # symbols NM_OPTION OBJECT_DIR SOURCE...: "SYMBOL FOLDER" for the object of each source.
@@ -46,11 +46,13 @@ the_library_is_silent()
 		' (stdout|stderr|(__)?v?printf(_chk)?|puts|perror|v?(err|warn)x?|_?exit|exec[lv]p?e?|set(fs|e|re|res)?[ug]id)@')
 }
 
-# A sentence says SETTING(cpus), and the program decides what its users call that.
+# A sentence says SETTING(cpus), and the program decides what its users call that. It may quote
+# another program's command line. The last grep leaves out numbers that happen to look like text.
 the_library_names_no_flag()
 {
-	diff /dev/null <(readelf -p .rodata build/librawpmc.so | sed 's/\^[J_]/ /g' |
-		grep -E "[ ('](--[a-z]{2,}|-[a-zA-Z]([ ,;.')]|\$))" | grep -E '[a-z]{3}|  -[a-zA-Z] $')
+	diff /dev/null <(readelf -p .rodata build/librawpmc.so |
+		sed -E "s/\^J/ /g; s/'(sudo )?rawpmc /' /g; s/ '[a-z]+ [^']*'//g" |
+		grep -E "[ ('](--[a-z]{2,}|-[a-zA-Z]([ ,;.')]|$))" | grep -E '] .*([a-z]{3}|%s| $)')
 }
 
 the_archive_keeps_to_its_prefix()
