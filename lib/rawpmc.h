@@ -20,6 +20,7 @@
 #include "rawpmc-rows.h"
 #include "rawpmc-totals.h"
 #include "rawpmc-bench.h"
+#include "rawpmc-catalog.h"
 #include "rawpmc-counters.h"
 #include "rawpmc-session.h"
 
