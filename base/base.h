@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Plumbing that knows nothing of counters. The library and the command each have a copy. */
+/* Plumbing that the library and the command share. Each is built with a copy of base/. */
 #ifndef RAWPMC_BASE_H
 #define RAWPMC_BASE_H
 

@@ -18,6 +18,7 @@ static const char *const setting_names[] = {
 	"owner", "--owner", "from", "--from", "to", "--to", "topdown", "--topdown", "model", "--cpu",
 	"PASSES", "--passes", "MULTIPLEX", "--rotate", "PER_THREAD", "--per-thread",
 	"ONE_THREAD", "-t", "ADDRESSES", "--ip", "SUM", "--sum",
+	"max_rows", "-n", "duration_ns", "-d", "period", "--every N:EVENT", "repeats", "-r",
 	"detail", "--detailed", "multiplex_ns", "--rotate 1ms", NULL,
 };
 

@@ -13,6 +13,10 @@ extern "C" {
 #define RAWPMC_MAX_COLUMNS 64
 #define RAWPMC_MAX_METRICS 64
 
+#define RAWPMC_RUNNING_TIME_NAME "time-running"
+/* Seconds in a formula; as an event, which is then a metric, nanoseconds. Both are as in perf. */
+#define RAWPMC_DURATION_NAME "duration_time"
+
 enum rawpmc_quantity_kind {
 	RAWPMC_QUANTITY_EVENT,
 	RAWPMC_QUANTITY_METRIC,

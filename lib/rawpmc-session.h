@@ -44,7 +44,7 @@ struct rawpmc_session;
 #define RAWPMC_REQUEST_MULTIPLEX (1U << 6)
 /* Records say where the CPU was interrupted, and the module logs what processes map. */
 #define RAWPMC_REQUEST_ADDRESSES (1U << 7)
-/* Add a column of the time for which the counted tasks ran. */
+/* Add a column of the time for which the counted tasks ran, RAWPMC_RUNNING_TIME_NAME. */
 #define RAWPMC_REQUEST_RUNNING_TIME (1U << 8)
 /* rawpmc_session_next() gives the rows of all CPUs added up. */
 #define RAWPMC_REQUEST_SUM (1U << 9)

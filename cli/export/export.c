@@ -6,17 +6,16 @@
 #include "commands.h"
 #include "export/export.h"
 #include "measure/measure.h"
-#include "session/split.h"
+#include "output/metrics.h"
 
 /* However short the interval, nobody scrapes more often than this. */
 #define PUBLISH_NS (100 * NS_PER_MS)
 
 struct exporter {
-	struct totals totals;
+	struct sink sink;
 	/* Those of the scopes, and then those of the cgroups and of the counts of no known cgroup. */
 	struct scope_series *series;
 	unsigned int nr_series;
-	struct row_sum sum; /* for the cgroups */
 	struct server *server; /* or NULL */
 	const char *textfile; /* or NULL */
 	bool changed;
@@ -25,7 +24,7 @@ struct exporter {
 
 static int publish(struct exporter *exporter, bool running)
 {
-	char *page = format_page(&exporter->totals, exporter->series, exporter->nr_series, running);
+	char *page = format_page(exporter->sink.info, exporter->series, exporter->nr_series, running);
 	int status = exporter->textfile ? textfile_write(exporter->textfile, page) : STATUS_OK;
 
 	if (exporter->server)
@@ -37,126 +36,107 @@ static int publish(struct exporter *exporter, bool running)
 }
 
 /* With cgroups, a CPU's series keep only the events that belong to no task, such as energy. */
-static void make_series(struct exporter *exporter, const struct run *run)
+static int make_series(struct exporter *exporter)
 {
-	const struct row_builder *rows = &exporter->totals.rows;
+	static const struct rawpmc_scope all_cpus = { .cpu = -1 };
+	const struct rawpmc_info *info = exporter->sink.info;
 	uint64_t by_cgroup = 0;
 
-	exporter->nr_series = rows->nr_scopes + run->nr_cgroups + 1;
+	exporter->nr_series = info->nr_scopes + info->nr_cgroups + 1;
 	exporter->series = xcalloc(exporter->nr_series, sizeof(*exporter->series));
 	for (unsigned int i = 0; i < exporter->nr_series; i++) {
 		struct scope_series *series = &exporter->series[i];
-		unsigned int cgroup = i - rows->nr_scopes;
+		unsigned int cgroup = i - info->nr_scopes;
 
-		for (unsigned int metric = 0; metric < MAX_METRICS; metric++)
+		for (unsigned int metric = 0; metric < info->nr_metrics; metric++)
 			series->metrics[metric] = NAN;
-		if (i < rows->nr_scopes) {
-			by_cgroup |= rows->scopes[i].split ? rows->scopes[i].split->columns : 0;
-			series->layout = &rows->scopes[i].layout;
-			series->columns = series->layout->present & ~by_cgroup;
+		if (i >= info->nr_scopes) {
+			series->scope = cgroup < info->nr_cgroups ? &all_cpus : NULL;
+			series->cgroup = series->scope ? info->cgroups[cgroup] : RAWPMC_UNKNOWN_TASK;
+			series->columns = by_cgroup;
 			continue;
 		}
-		series->layout = cgroup < run->nr_cgroups ? &exporter->sum.layout : NULL;
-		series->cgroup = task_cgroup(run, &(struct rawpmc_task){ .cgroup = cgroup });
-		series->columns = by_cgroup;
-	}
-}
-
-/* The server's thread starts only now, so that it too keeps off the counted CPUs. */
-static int export_begin_run(struct totals *totals, const struct run *run)
-{
-	struct exporter *exporter = outer(totals, struct exporter);
-
-	row_sum_start(&exporter->sum, &totals->rows, &totals->experiment->metrics);
-	make_series(exporter, run);
-	return publish(exporter, true) ?:
-		       (exporter->server ? server_start(exporter->server) : STATUS_OK);
-}
-
-static void add_counted(struct counted *counted, const struct row *row)
-{
-	counted->elapsed_ns += row->elapsed_ns;
-	counted->flags |= row->flags;
-	add_cells(&counted->cells, &row->cells, row->cells.measured);
-	for_each_bit(column, row->cells.measured)
-		counted->counted_ns[column] += row->elapsed_ns;
-}
-
-/* A multiplexed event is scaled up to the whole interval. Wrong counts give no metric. */
-static void evaluate(struct scope_series *series, const struct metrics *metrics)
-{
-	const struct counted *interval = &series->interval;
-	struct metric_input input = { .seconds = (double)interval->elapsed_ns / NS_PER_SEC };
-
-	for (unsigned int column = 0; column < MAX_COLUMNS; column++) {
-		input.counts[column] = NAN;
-		if (interval->counted_ns[column] && !(interval->flags & ROW_COMPROMISED))
-			input.counts[column] = (double)interval->cells.counts[column] *
-					       (double)interval->elapsed_ns /
-					       (double)interval->counted_ns[column];
-	}
-	for (unsigned int i = 0; i < metrics->count; i++)
-		series->metrics[i] = metric_result(metrics, i, &input).value;
-}
-
-static void end_interval(struct exporter *exporter, struct scope_series *series)
-{
-	if (series->interval.elapsed_ns >= RAWPMC_MIN_INTERVAL_NS / 2)
-		evaluate(series, &exporter->totals.experiment->metrics);
-	series->interval = (struct counted){};
-	exporter->changed = true;
-}
-
-/* A multiplexed event was counted for its share of the cgroup's own cycles. */
-static void add_cgroup(struct counted *counted, const struct row *row,
-		       const struct task_counts *entry)
-{
-	counted->elapsed_ns += row->elapsed_ns;
-	counted->flags |= row->flags;
-	for_each_bit(column, entry->measured) {
-		const struct task_column *own = &entry->columns[column];
-
-		counted->cells.counts[column] += own->count;
-		counted->counted_ns[column] +=
-			entry->cycles ? round_count((double)row->elapsed_ns * (double)own->cycles /
-						    (double)entry->cycles) :
-					row->elapsed_ns;
-	}
-}
-
-static int export_sum(void *context, const struct row_sum *sum)
-{
-	struct exporter *exporter = context;
-	unsigned int first = exporter->totals.rows.nr_scopes;
-
-	for (size_t i = 0; i < sum->tasks.count; i++) {
-		const struct task_counts *entry = sum->tasks.list[i];
-		struct scope_series *series = &exporter->series[is_unknown_task(&entry->task) ?
-									exporter->nr_series - 1 :
-									first + entry->task.cgroup];
-
-		series->layout = &sum->layout;
-		add_cgroup(&series->total, &sum->row, entry);
-		add_cgroup(&series->interval, &sum->row, entry);
-		end_interval(exporter, series);
+		series->scope = info->scopes[i];
+		by_cgroup |= series->scope->task_columns;
+		series->columns = series->scope->columns & ~by_cgroup;
+		if (rawpmc_sum_new(&series->interval))
+			return explain_error(-ENOMEM);
 	}
 	return STATUS_OK;
 }
 
-static int export_row(struct totals *totals, const struct row *row)
+/* The server's thread starts only now, so that it too keeps off the counted CPUs. */
+static int export_begin_run(void *context)
 {
-	struct exporter *exporter = outer(totals, struct exporter);
-	struct scope_series *series = &exporter->series[row->scope];
+	struct exporter *exporter = context;
+	int status = make_series(exporter) ?: publish(exporter, true);
 
-	add_counted(&series->total, row);
-	add_counted(&series->interval, row);
+	return status || !exporter->server ? status : server_start(exporter->server);
+}
+
+/* A multiplexed event was counted for its share of a cgroup's own cycles. */
+static uint64_t counted_ns(const struct rawpmc_row *interval, unsigned int column)
+{
+	const struct rawpmc_coverage *coverage = &interval->coverage[column];
+
+	if (!interval->task)
+		return coverage->ns;
+	if (!coverage->all_cycles)
+		return interval->elapsed_ns;
+	return round_count((double)interval->elapsed_ns * (double)coverage->cycles /
+			   (double)coverage->all_cycles);
+}
+
+/* Wrong counts give no metric. */
+static void add_interval(struct exporter *exporter, struct scope_series *series,
+			 const struct rawpmc_row *interval)
+{
+	const struct rawpmc_info *info = exporter->sink.info;
+	bool has_metrics = interval->elapsed_ns >= RAWPMC_MIN_INTERVAL_NS / 2 &&
+			   (series->cgroup || !info->nr_cgroups);
+
+	series->elapsed_ns += interval->elapsed_ns;
+	for_each_bit(column, interval->measured) {
+		series->counts[column] += interval->counts[column];
+		series->counted_ns[column] += counted_ns(interval, column);
+	}
+	for (unsigned int i = 0; has_metrics && i < info->nr_metrics; i++)
+		series->metrics[i] = interval->flags & RAWPMC_ROW_COMPROMISED ?
+					     NAN :
+					     rawpmc_row_estimate(interval, info->metrics[i]);
+	exporter->changed = true;
+}
+
+static int export_sum(void *context, const struct rawpmc_row *sum)
+{
+	struct exporter *exporter = context;
+	const struct rawpmc_info *info = exporter->sink.info;
+
+	for (size_t i = 0; i < sum->nr_parts; i++) {
+		uint32_t cgroup = sum->parts[i]->task->cgroup;
+		struct scope_series *series =
+			&exporter->series[info->nr_scopes + (cgroup < info->nr_cgroups ? cgroup : info->nr_cgroups)];
+
+		series->scope = sum->scope;
+		add_interval(exporter, series, sum->parts[i]);
+	}
+	return STATUS_OK;
+}
+
+static int export_row(void *context, const struct rawpmc_row *row)
+{
+	struct exporter *exporter = context;
+	struct scope_series *series = &exporter->series[row->scope->index];
+
 	series->interrupts += row->interrupts;
-	for_each_bit(flag, row->flags)
+	for_each_bit(flag, row->flags & (BIT64(RAWPMC_NR_ROW_FLAGS) - 1))
 		series->flagged[flag]++;
-	if (totals->names.nr_cgroups)
-		return row_sum_add(&exporter->sum, row);
-	if (row->ended_by != RAWPMC_RECORD_SLICE)
-		end_interval(exporter, series);
+	if (rawpmc_sum_add(series->interval, row))
+		return explain_error(-ENOMEM);
+	if (row->ended_by != RAWPMC_RECORD_SLICE) {
+		add_interval(exporter, series, rawpmc_sum_row(series->interval));
+		rawpmc_sum_clear(series->interval);
+	}
 	return STATUS_OK;
 }
 
@@ -169,33 +149,33 @@ static int export_idle(struct sink *sink)
 	return publish(exporter, true);
 }
 
-static int export_end_run(struct totals *totals, const struct outcome *outcome)
+static int export_end_run(void *exporter)
 {
-	struct exporter *exporter = outer(totals, struct exporter);
-
-	return row_sum_flush(&exporter->sum) ?: publish(exporter, false);
+	return publish(exporter, false);
 }
 
 static int export_finish(struct sink *sink)
 {
 	struct exporter *exporter = outer(sink, struct exporter);
-	int verdict = totals_close(&exporter->totals);
+	int verdict = flags_verdict(sink->info->summary->flags);
 
 	server_close(exporter->server);
-	if (exporter->series)
-		print_warnings(&exporter->totals, stderr);
-	totals_free(&exporter->totals);
-	task_table_clear(&exporter->sum.tasks);
+	print_warnings(sink->info, stderr);
+	for (unsigned int i = 0; i < exporter->nr_series; i++)
+		rawpmc_sum_free(exporter->series[i].interval);
 	free(exporter->series);
 	free(exporter);
 	return verdict;
 }
 
-static int open_exporter(struct sink **sink, const struct options *options)
+static int open_exporter(struct sink **sink, const struct measurement *measurement)
 {
-	static const struct totals_hooks hooks = { .begin_run = export_begin_run,
-						   .row = export_row,
-						   .end_run = export_end_run };
+	const struct options *options = measurement->options;
+	const struct rawpmc_hooks hooks = { .size = sizeof(hooks),
+					    .begin_run = export_begin_run,
+					    .row = export_row,
+					    .sum = options->request.cgroups ? export_sum : NULL,
+					    .end_run = export_end_run };
 	struct exporter *exporter = xcalloc(1, sizeof(*exporter));
 	int status = options->output ? textfile_check(options->output) : STATUS_OK;
 
@@ -207,21 +187,20 @@ static int open_exporter(struct sink **sink, const struct options *options)
 		return status;
 	}
 	exporter->textfile = options->output;
-	exporter->sum = (struct row_sum){ .done = export_sum, .context = exporter };
-	totals_init(&exporter->totals, &hooks);
-	exporter->totals.sink.idle = export_idle;
-	exporter->totals.sink.finish = export_finish;
-	*sink = &exporter->totals.sink;
+	sink_attach(&exporter->sink, measurement->session, &hooks);
+	exporter->sink.idle = export_idle;
+	exporter->sink.finish = export_finish;
+	*sink = &exporter->sink;
 	return STATUS_OK;
 }
 
 static int run_export(struct options *options)
 {
 	static const struct client client = { .open_sink = open_exporter };
-	struct session_request *request = &options->request;
+	struct rawpmc_request *request = &options->request;
 
-	if (!request->params.interval_ns && !request->every)
-		request->params.interval_ns = NS_PER_SEC;
+	if (!request->interval_ns && !options->every)
+		request->interval_ns = NS_PER_SEC;
 	return settle_measurement(options) ?: measure(options, &client);
 }
 

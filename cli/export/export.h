@@ -3,32 +3,26 @@
 #ifndef CLI_EXPORT_H
 #define CLI_EXPORT_H
 
-#include "output/totals.h"
+#include "output/summary.h"
 
 #define DEFAULT_PORT "9742"
 
-/* Counts, and for how long each was being counted. */
-struct counted {
-	struct cells cells;
-	uint64_t counted_ns[MAX_COLUMNS];
-	uint64_t elapsed_ns;
-	unsigned int flags;
-};
-
 /* All that is exported for one CPU, for the machine-wide events, or for one cgroup. */
 struct scope_series {
-	const struct layout *layout; /* NULL while there is nothing to export */
+	const struct rawpmc_scope *scope; /* NULL while there is nothing to export */
 	const char *cgroup; /* or NULL */
 	uint64_t columns;
-	struct counted total;
-	struct counted interval; /* the one in progress */
-	double metrics[MAX_METRICS]; /* of the last one that ended, or NAN */
-	uint64_t flagged[NR_ROW_FLAGS];
+	struct rawpmc_sum *interval; /* a CPU's, that is in progress */
+	uint64_t counts[RAWPMC_MAX_COLUMNS];
+	uint64_t counted_ns[RAWPMC_MAX_COLUMNS];
+	uint64_t elapsed_ns;
+	double metrics[RAWPMC_MAX_METRICS]; /* of the last interval that ended, or NAN */
+	uint64_t flagged[RAWPMC_NR_ROW_FLAGS];
 	uint64_t interrupts;
 };
 
 /* page.c: the caller frees the text. */
-char *format_page(const struct totals *totals, const struct scope_series *series,
+char *format_page(const struct rawpmc_info *info, const struct scope_series *series,
 		  unsigned int nr_series, bool running);
 
 /* server.c: opening takes the port, and starting begins to answer. Both return a status. */

@@ -8,7 +8,7 @@
 
 struct page {
 	FILE *out;
-	const struct totals *totals;
+	const struct rawpmc_info *info;
 	const char *family; /* of the samples being written */
 };
 
@@ -29,12 +29,12 @@ static void put_scope(const struct page *page, const struct scope_series *series
 	fputs(page->family, page->out);
 	if (series->cgroup)
 		put_label(page->out, '{', "cgroup", series->cgroup);
-	else if (series->layout->cpu == MACHINE_CPU)
+	else if (series->scope->cpu < 0)
 		put_label(page->out, '{', "cpu", "all");
 	else
-		fprintf(page->out, "{cpu=\"%d\"", series->layout->cpu);
-	if (series->layout->core)
-		put_label(page->out, ',', "core", series->layout->core);
+		fprintf(page->out, "{cpu=\"%d\"", series->scope->cpu);
+	if (series->scope->core)
+		put_label(page->out, ',', "core", series->scope->core);
 }
 
 /* All of a sample but its value. @label may be NULL. */
@@ -57,8 +57,8 @@ static void put_events(const struct page *page, const struct scope_series *serie
 {
 	for_each_bit(column, series->columns) {
 		begin_sample(page, series, "event",
-			     page->totals->experiment->columns.names[column]);
-		fprintf(page->out, "%" PRIu64 "\n", series->total.cells.counts[column]);
+			     page->info->quantities[column]->name);
+		fprintf(page->out, "%" PRIu64 "\n", series->counts[column]);
 	}
 }
 
@@ -66,27 +66,27 @@ static void put_counted(const struct page *page, const struct scope_series *seri
 {
 	for_each_bit(column, series->columns) {
 		begin_sample(page, series, "event",
-			     page->totals->experiment->columns.names[column]);
-		put_seconds(page->out, series->total.counted_ns[column]);
+			     page->info->quantities[column]->name);
+		put_seconds(page->out, series->counted_ns[column]);
 	}
 }
 
 static void put_elapsed(const struct page *page, const struct scope_series *series)
 {
 	begin_sample(page, series, NULL, NULL);
-	put_seconds(page->out, series->total.elapsed_ns);
+	put_seconds(page->out, series->elapsed_ns);
 }
 
 static void put_metrics(const struct page *page, const struct scope_series *series)
 {
-	const struct metrics *metrics = &page->totals->experiment->metrics;
+	const struct rawpmc_quantity *const *metrics = page->info->metrics;
 
-	for (unsigned int i = 0; i < metrics->count; i++) {
+	for (unsigned int i = 0; i < page->info->nr_metrics; i++) {
 		if (!isfinite(series->metrics[i]))
 			continue;
 		put_scope(page, series);
-		put_label(page->out, ',', "metric", metrics->list[i].name);
-		if (metrics->list[i].needs & page->totals->multiplexed)
+		put_label(page->out, ',', "metric", metrics[i]->name);
+		if (metrics[i]->multiplexed)
 			put_label(page->out, ',', "estimate", "true");
 		fprintf(page->out, "} %.9g\n", series->metrics[i]);
 	}
@@ -94,7 +94,7 @@ static void put_metrics(const struct page *page, const struct scope_series *seri
 
 static void put_flagged(const struct page *page, const struct scope_series *series)
 {
-	for (unsigned int flag = 0; flag < NR_ROW_FLAGS && series->layout->cpu != MACHINE_CPU;
+	for (unsigned int flag = 0; flag < RAWPMC_NR_ROW_FLAGS && series->scope->cpu >= 0;
 	     flag++) {
 		begin_sample(page, series, "flag", flag_name(flag));
 		fprintf(page->out, "%" PRIu64 "\n", series->flagged[flag]);
@@ -103,7 +103,7 @@ static void put_flagged(const struct page *page, const struct scope_series *seri
 
 static void put_interrupts(const struct page *page, const struct scope_series *series)
 {
-	if (series->layout->cpu == MACHINE_CPU)
+	if (series->scope->cpu < 0)
 		return;
 	begin_sample(page, series, NULL, NULL);
 	fprintf(page->out, "%" PRIu64 "\n", series->interrupts);
@@ -130,12 +130,12 @@ static void put_header(FILE *out, const char *name, const char *type, const char
 	fprintf(out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
 }
 
-char *format_page(const struct totals *totals, const struct scope_series *series,
+char *format_page(const struct rawpmc_info *info, const struct scope_series *series,
 		  unsigned int nr_series, bool running)
 {
 	char *text = NULL;
 	size_t size;
-	struct page page = { .out = open_memstream(&text, &size), .totals = totals };
+	struct page page = { .out = open_memstream(&text, &size), .info = info };
 
 	if (!page.out)
 		exit(explain_error(-ENOMEM));
@@ -144,7 +144,7 @@ char *format_page(const struct totals *totals, const struct scope_series *series
 		page.family = family->name;
 		put_header(page.out, family->name, family->type, family->help);
 		for (unsigned int i = 0; i < nr_series; i++)
-			if (series[i].layout && !cpu_is_waiting(&totals->rows, i))
+			if (series[i].scope && !series[i].scope->waiting)
 				family->put(&page, &series[i]);
 	}
 	put_header(page.out, "rawpmc_running", "gauge", "0 once the measurement has ended.");

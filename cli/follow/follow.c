@@ -3,21 +3,28 @@
 #include "commands.h"
 #include "measure/measure.h"
 
+static int open_follower(struct sink **sink, const struct measurement *measurement)
+{
+	const struct rawpmc_params *params = measurement->info->params;
+
+	if (!params->interval_ns && !params->period)
+		note("that measurement has no interval, so its counts come only when it ends");
+	return rows_client.open_sink(sink, measurement);
+}
+
 static int run_follow(struct options *options)
 {
+	static const struct client client = { .open_sink = open_follower };
 	struct rawpmc_session *session;
-	int status, err;
+	int status;
 
-	if (options->request.max_rows && options->request.params.duration_ns)
-		return bad_usage("-d and -n are alternatives; choose one");
 	if (*options->words)
 		return bad_usage("follow runs no command; leave out '%s'", *options->words);
 	if (check_view(options) || check_tables(options))
 		return STATUS_USAGE;
-	err = session_join(&session, &options->request);
-	if (!err && !session->run.params.interval_ns && !session->run.params.period)
-		note("that measurement has no interval, so its counts come only when it ends");
-	status = explain_error(err) ?: measure_joined(session, options, &rows_client);
+	options->request.flags |= RAWPMC_REQUEST_JOIN | RAWPMC_REQUEST_TASK_TOTALS;
+	status = explain_error(rawpmc_session_new(&session, &options->request)) ?:
+			 measure_session(session, options, &client);
 	rawpmc_session_close(session);
 	return status;
 }

@@ -25,15 +25,16 @@ static int run_mark(struct options *options)
 		return bad_usage("mark takes one name; put it in quotes if it has spaces");
 	if (!*name || strlen(name) >= RAWPMC_LONG_NAME_SIZE)
 		return bad_usage("a mark's name has 1 to %d bytes", RAWPMC_LONG_NAME_SIZE - 1);
-	err = cpuset_count(&options->request.cpus) || options->request.owner ?
+	err = options->request.cpus || options->request.owner ?
 		      -ENOENT :
 		      rawpmc_mark_all(name);
 	if (err != -ENOENT)
 		return explain_mark_error(err);
 
-	status = explain_error(session_join(&session, &options->request));
+	options->request.flags |= RAWPMC_REQUEST_JOIN;
+	status = explain_error(rawpmc_session_new(&session, &options->request));
 	if (!status)
-		status = explain_mark_error(rawpmc_reader_mark(session->merge.rings->reader, name));
+		status = explain_mark_error(rawpmc_session_mark(session, name));
 	rawpmc_session_close(session);
 	return status;
 }

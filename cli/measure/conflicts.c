@@ -6,7 +6,7 @@
 
 static bool has_several_runs(const struct options *options)
 {
-	return options->nr_repeats > 1 || options->request.plan.mode == PLAN_PASSES;
+	return options->request.repeats > 1 || options->request.flags & RAWPMC_REQUEST_PASSES;
 }
 
 /* CMD only sets the duration, as with -p. */
@@ -23,9 +23,9 @@ static int settle_cgroups(const struct options *options)
 
 static int settle_target(struct options *options)
 {
-	struct session_request *request = &options->request;
+	struct rawpmc_request *request = &options->request;
 	const char *command = *options->words;
-	bool has_cpus = cpuset_count(&request->cpus);
+	bool has_cpus = cpuset_count(&options->cpus);
 	bool launches = command && !options->pid;
 
 	if (command && (!strcmp(command, "record") || !strcmp(command, "stat")) &&
@@ -55,82 +55,57 @@ static int settle_target(struct options *options)
 			"--enclave-opt-in needs the program that has the enclave; add '-- CMD' or -p PID");
 
 	if (options->view.number == VIEW_REGIONS)
-		request->params.flags |= RAWPMC_CONFIG_TRACK;
+		request->flags |= RAWPMC_REQUEST_REGIONS;
 	request->pid = (pid_t)options->pid;
-	if (options->task || options->pid || !has_cpus)
-		request->params.flags |= RAWPMC_CONFIG_TRACK | RAWPMC_CONFIG_TASK;
-	return STATUS_OK;
-}
-
-static int settle_rows(struct session_request *request)
-{
-	struct rawpmc_params *params = &request->params;
-
-	if (params->interval_ns && request->every)
-		return bad_usage("-i and --every are alternatives; choose one");
-	if (!params->interval_ns && !request->every &&
-	    (request->max_rows || request->last_ns || request->stop_event ||
-	     (params->flags & RAWPMC_CONFIG_IP)))
-		return bad_usage(
-			"-n, --ip, --last and --stop-when need intervals; add -i TIME or --every N:EVENT");
-
-	if (request->max_rows && params->interval_ns) {
-		if (request->max_rows > RAWPMC_MAX_TIME_NS / params->interval_ns)
-			return bad_usage("-n times -i is over the limit of 366 days");
-		params->duration_ns = request->max_rows * params->interval_ns;
-		request->max_rows = 0;
-	}
-	if (request->last_ns && request->max_rows)
-		return bad_usage("--last does not count rows as they come; use -d in place of -n");
+	if (options->task || !has_cpus)
+		request->flags |= RAWPMC_REQUEST_PROCESS;
 	return STATUS_OK;
 }
 
 static int settle_seed(struct options *options)
 {
-	bool rotates = options->request.plan.mode == PLAN_ROTATE;
-	uint64_t seed = rotates ? monotonic_ns() : 0;
+	uint64_t *seed = &options->request.seed;
 
-	if (options->seed && !rotates)
+	if (!options->seed)
+		return STATUS_OK;
+	if (!(options->request.flags & RAWPMC_REQUEST_MULTIPLEX))
 		return bad_usage("--seed is for --rotate; add that, or leave it out");
-	if (options->seed && parse_count("--seed", options->seed, 0, UINT64_MAX, &seed))
+	if (parse_count("--seed", options->seed, 0, UINT64_MAX, seed))
 		return STATUS_USAGE;
-	options->request.params.seed = seed;
+	/* To the library, 0 is any. */
+	*seed = *seed ?: UINT64_MAX;
 	return STATUS_OK;
 }
 
 /* A tree needs more events than fit, so it takes passes wherever there is a command to repeat. */
 static int settle_topdown(struct options *options)
 {
-	struct session_request *request = &options->request;
+	struct rawpmc_request *request = &options->request;
 	const char *command = *options->words;
 
-	if (!request->plan.topdown || !command)
+	if (!request->topdown || !command)
 		return STATUS_OK;
 	if (strspn(command, "123456") == 1 && !command[1])
 		return bad_usage("the level goes after an equals sign: --topdown=%s", command);
-	if (request->plan.mode == PLAN_REFUSE && !options->pid && !request->last_ns &&
+	if (!(request->flags & RAWPMC_REQUEST_MULTIPLEX) && !options->pid && !request->last_ns &&
 	    !request->stop_event)
-		request->plan.mode = PLAN_PASSES;
+		request->flags |= RAWPMC_REQUEST_PASSES;
 	return STATUS_OK;
 }
 
 int settle_measurement(struct options *options)
 {
-	struct session_request *request = &options->request;
+	struct rawpmc_request *request = &options->request;
 
-	if (request->max_rows && request->params.duration_ns)
-		return bad_usage("-d and -n are alternatives; choose one");
+	if (request->interval_ns && options->every)
+		return bad_usage("-i and --every are alternatives; choose one");
 	if (has_several_runs(options) && (request->last_ns || request->stop_event))
 		return bad_usage(
 			"--last and --stop-when are for a single run; leave out -r and --passes");
-	if (options->nr_placements && !(request->params.flags & RAWPMC_CONFIG_IP))
+	if (options->nr_placements && !(request->flags & RAWPMC_REQUEST_ADDRESSES))
 		return bad_usage("--enclave names the code of samples; add --ip or -g");
 	if (check_view(options))
 		return STATUS_USAGE;
-	while (request->params.nr_slots < options->nr_slots)
-		request->params.nr_slots = 2 * request->params.nr_slots ?: RAWPMC_MIN_SLOTS;
-	return settle_topdown(options)	      ?:
-		       settle_target(options) ?:
-		       settle_rows(request)   ?:
-						settle_seed(options);
+	request->command = *options->words ? options->words : NULL;
+	return settle_topdown(options) ?: settle_target(options) ?: settle_seed(options);
 }

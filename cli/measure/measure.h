@@ -7,9 +7,11 @@
 #include "process/opt_in.h"
 #include "process/process.h"
 
+struct measurement;
+
 /* What a command does with the records. */
 struct client {
-	int (*open_sink)(struct sink **sink, const struct options *options);
+	int (*open_sink)(struct sink **sink, const struct measurement *measurement);
 	bool takes_terminal;
 };
 
@@ -20,31 +22,38 @@ struct measurement {
 	const struct options *options;
 	const struct client *client;
 	struct rawpmc_session *session;
-	struct experiment experiment;
-	struct outcome outcome; /* of the latest run */
+	const struct rawpmc_info *info;
+	size_t notes_shown; /* bytes of the session's */
 	struct sink *sink;
+	struct tracker *tracker; /* during a run that samples addresses */
 	struct child child;
 	struct opt_in opt_in;
-	bool begun; /* the sink has had its begin() */
-	bool paused_watchdog;
+	int exit_status; /* CMD's in the latest run, as for rawpmc_session_set_exit() */
 	bool lost_dump;
 	volatile bool stopped;
-	volatile bool ended_early;
 	volatile bool outlasted; /* by CMD, which may have exited since */
 };
 
 /* conflicts.c: refuse what cannot go together, and derive what follows from the rest. */
 int settle_measurement(struct options *options);
 
+/* claim.c: something that needs the counters. Both calls return a negative errno. */
+struct claim {
+	int (*configure)(void *owner, uint32_t *refusal);
+	int (*plan_again)(void *owner); /* without the counters that firmware keeps */
+	void *owner;
+};
+
+/* Do whatever that takes: wait for another measurement, or pause the NMI watchdog. */
+int claim_counters(const struct claim *claim, const struct options *options);
+
 /* measure.c: both return the exit status. */
 int measure(const struct options *options, const struct client *client);
-/* For a session that is planned or joined already. */
-int measure_joined(struct rawpmc_session *session, const struct options *options,
-		   const struct client *client);
-/* Do whatever it takes to get the counters for a planned session, and give them back. */
-int try_counters(struct rawpmc_session *session, const struct options *options);
+/* For a session that is not planned yet. */
+int measure_session(struct rawpmc_session *session, const struct options *options,
+		    const struct client *client);
 
-/* collect.c: feed the sink one started run, from begin_run() to end_run(). */
+/* collect.c: feed the sink one started run, to its end. */
 int collect_run(struct measurement *measurement);
 /* Finish the sink, if any. Returns @status if that is a failure, else the sink's. */
 int finish_sink(struct measurement *measurement, int status);

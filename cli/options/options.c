@@ -201,7 +201,7 @@ int options_parse(struct options *options, const struct command *command, int ar
 	int key, status = STATUS_OK;
 
 	*options = (struct options){ .command = command,
-				     .nr_repeats = 1,
+				     .request.size = sizeof(options->request),
 				     .perf_format = perf_csv_format };
 	describe_for_getopt(command, longs, shorts);
 	/* This only starts getopt_long() afresh, so that optind can be moved past perf's options. */
@@ -227,10 +227,10 @@ int options_parse(struct options *options, const struct command *command, int ar
 			status = take_option(options, key, optarg);
 	}
 	/* perf's detailed events seldom fit at once, and perf multiplexes them too. */
-	if (!status && options->request.plan.detail && options->request.plan.mode == PLAN_REFUSE &&
-	    !options->request.plan.topdown)
+	if (!status && options->request.detail && !(options->request.flags & (RAWPMC_REQUEST_PASSES | RAWPMC_REQUEST_MULTIPLEX)) &&
+	    !options->request.topdown)
 		status = take_named(options, "rotate", "1ms");
-	if (!status && options->all_cpus && !cpuset_count(&options->request.cpus))
+	if (!status && options->all_cpus && !cpuset_count(&options->cpus))
 		status = take_named(options, "cpu", "all");
 	options->words = argv + optind;
 	free(longs);
@@ -261,7 +261,7 @@ int need_one_recording(const struct options *options)
 
 int check_tables(const struct options *options)
 {
-	if (options->request.plan.tables && !asks_for_metrics(&options->request.plan))
+	if (options->request.tables && !asks_for_metrics(options))
 		return bad_usage("--events has the tables for -M and --metric; add one of those");
 	return STATUS_OK;
 }

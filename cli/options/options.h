@@ -5,8 +5,6 @@
 
 #include "output/format.h"
 #include "profile/ranking.h"
-#include "recording/window.h"
-#include "session/session.h"
 
 struct options;
 struct option_row;
@@ -82,13 +80,13 @@ struct options {
 	const char *restarted;
 
 	/* What to count. */
-	struct session_request request;
+	struct rawpmc_request request; /* also which part of a recording */
+	struct cpuset cpus; /* those of the request, if it is for this machine */
+	bool every; /* the period ends rows, and not slices */
 	bool all_cpus; /* unless others are named */
 	bool pin;
 	bool task;
 	uint64_t pid;
-	uint64_t nr_repeats;
-	uint64_t nr_slots;
 	const char *seed;
 	bool keep_watchdog;
 	bool wait;
@@ -100,7 +98,6 @@ struct options {
 	bool separator_given, big_num, no_big_num;
 	struct choice view;
 	const char *output;
-	struct window window;
 	const char *other;
 	const char *fail_above;
 	const char *panels;
@@ -154,7 +151,6 @@ static inline struct profile_request chosen_profile(const struct options *option
 	enum inlining inlining = options->inlining.number;
 
 	return (struct profile_request){
-		.window = &options->window,
 		.placements = options->placements,
 		.nr_placements = options->nr_placements,
 		.by_thread =
@@ -164,6 +160,15 @@ static inline struct profile_request chosen_profile(const struct options *option
 		.debuginfod = options->debuginfod,
 	};
 }
+
+static inline bool asks_for_metrics(const struct options *options)
+{
+	return options->request.metrics || options->request.formulas || options->request.topdown;
+}
+
+/* input.c: @flags are added to the request's. The caller closes @session whatever the status. */
+int open_recording(struct rawpmc_session **session, const char *path, const struct options *options,
+		   uint64_t flags);
 
 /* Refuse a format that the view does not have. */
 int check_view(const struct options *options);

@@ -130,10 +130,10 @@ static int take_shared_letter(struct options *options, char *const *words, int *
 {
 	const char *word = words[0];
 
-	if (!word[2] && (words[1] ? starts_with_number(words[1]) : !options->request.plan.detail))
+	if (!word[2] && (words[1] ? starts_with_number(words[1]) : !options->request.detail))
 		return STATUS_OK;
 	if (!word[1 + strspn(word + 1, "d")]) {
-		options->request.plan.detail += strlen(word + 1);
+		options->request.detail += strlen(word + 1);
 		*used = 1;
 	}
 	if (!strcmp(word, "-i"))
@@ -187,8 +187,8 @@ int take_perf_option(struct options *options, char *const *words, int *used)
 int check_perf_options(const struct options *options)
 {
 	const struct format *perf = &options->perf_format, *format = chosen_format(options);
-	const struct session_request *request = &options->request;
-	bool by_task = request->cgroups || request->params.flags & RAWPMC_CONFIG_PER_THREAD;
+	const struct rawpmc_request *request = &options->request;
+	bool by_task = request->cgroups || request->flags & RAWPMC_REQUEST_PER_THREAD;
 
 	if (options->no_big_num && format == &table_format)
 		return bad_usage("--no-big-num is perf's; -x, and --csv print plain numbers");
@@ -196,8 +196,8 @@ int check_perf_options(const struct options *options)
 		return bad_usage("-B is perf's; only the table groups digits, so leave it out");
 	if (perf->per_cpu && options->view.option)
 		return bad_usage("-A and --%s do not go together; give one", options->view.option);
-	if (perf->per_cpu && format == &table_format && !request->params.interval_ns &&
-	    !request->every)
+	if (perf->per_cpu && format == &table_format && !request->interval_ns &&
+	    !options->every)
 		return bad_usage("the table of totals adds the CPUs up; for -A, add -x, or --csv");
 	if (perf->per_cpu && by_task)
 		return bad_usage(
@@ -207,7 +207,7 @@ int check_perf_options(const struct options *options)
 	if (perf->summary && format != perf && options->quiet)
 		return bad_usage("-q leaves out the summary; give either it or --summary");
 	if (perf->summary && format == perf &&
-	    (by_task || options->nr_repeats > 1 || request->plan.mode == PLAN_PASSES))
+	    (by_task || request->repeats > 1 || request->flags & RAWPMC_REQUEST_PASSES))
 		return bad_usage(
 			"with -x, --summary is for one run, without --per-thread and -G; --totals has the totals of any");
 	return STATUS_OK;

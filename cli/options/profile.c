@@ -28,13 +28,13 @@ static char *plain_copy(const struct argument *argument, const char *text)
 /* "fp", "fp,DEPTH", "dwarf" or "dwarf,BYTES". -g has no value, and yields to one. */
 int take_call_graph(const struct argument *argument)
 {
-	struct rawpmc_params *params = &argument->options->request.params;
+	struct rawpmc_request *request = &argument->options->request;
 	char *number = plain_copy(argument, argument->text ?: "fp");
 	const char *mode = strsep(&number, ",");
 	uint64_t depth = DEFAULT_DEPTH, size = 0;
 	int status = STATUS_OK;
 
-	if (!argument->text && params->stack_depth)
+	if (!argument->text && request->stack_depth)
 		return STATUS_OK;
 	if (!strcmp(mode, "dwarf")) {
 		size = DEFAULT_STACK_SIZE;
@@ -48,9 +48,9 @@ int take_call_graph(const struct argument *argument)
 		status = parse_count("--call-graph fp,DEPTH", number, 1, RAWPMC_MAX_STACK_DEPTH,
 				     &depth);
 	}
-	params->flags |= RAWPMC_CONFIG_IP | RAWPMC_CONFIG_STACK;
-	params->stack_depth = depth;
-	params->stack_size = roundup(size, sizeof(__u64));
+	request->flags |= RAWPMC_REQUEST_ADDRESSES;
+	request->stack_depth = depth;
+	request->stack_size = roundup(size, sizeof(__u64));
 	return status;
 }
 

@@ -58,7 +58,6 @@ int take_list(const struct argument *argument);
 int take_count(const struct argument *argument);
 int take_time(const struct argument *argument);
 int take_choice(const struct argument *argument);
-int take_bound(const struct argument *argument);
 
 /* values.c: parsers for one option */
 int take_cpus(const struct argument *argument);

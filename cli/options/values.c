@@ -2,11 +2,8 @@
 /* The parsers of options' values. */
 #include <ctype.h>
 
-#include "metrics/topdown.h"
 #include "options/table.h"
 #include "util/collect.h"
-
-#define MARK_PREFIX "mark:"
 
 static char *text_before(const struct argument *argument, const char *end)
 {
@@ -28,7 +25,7 @@ int take_increment(const struct argument *argument)
 
 int take_bit(const struct argument *argument)
 {
-	*(uint32_t *)argument->field |= argument->row->min;
+	*(uint64_t *)argument->field |= argument->row->min;
 	return STATUS_OK;
 }
 
@@ -64,17 +61,17 @@ int take_definition(const struct argument *argument)
 /* "", "2", "2:u" or ":u". Without a level, it yields to that of perf's --td-level. */
 int take_topdown(const struct argument *argument)
 {
-	struct plan_request *request = &argument->options->request.plan;
+	struct rawpmc_request *request = &argument->options->request;
 	const char *text = argument->text ?: "", *colon = strchrnul(text, ':');
-	uint64_t level = request->topdown ?: TOPDOWN_ANY_LEVEL;
+	uint64_t level = request->topdown ?: RAWPMC_TOPDOWN_ANY_LEVEL;
 	int status = STATUS_OK;
 
 	if (colon != text)
 		status = parse_count("--topdown", text_before(argument, colon), 1,
-				     MAX_TOPDOWN_LEVEL, &level);
+				     RAWPMC_TOPDOWN_MAX_LEVEL, &level);
 	request->topdown = level;
 	if (!strcasecmp(colon, ":u") || !strcasecmp(colon, ":k"))
-		request->topdown_rings =
+		request->topdown_mode =
 			tolower(colon[1]) == 'u' ? RAWPMC_SELECT_USR : RAWPMC_SELECT_OS;
 	else if (*colon && !status)
 		return bad_usage("--topdown '%s': only :u or :k can follow the level", text);
@@ -111,35 +108,15 @@ int take_choice(const struct argument *argument)
 	return STATUS_OK;
 }
 
-int take_bound(const struct argument *argument)
-{
-	const char *text = argument->text, *start = text + strspn(text, BLANKS);
-	size_t digits = strspn(start, "0123456789");
-	struct bound *bound = argument->field;
-
-	*bound = (struct bound){ .given = true };
-	if (digits && start[digits] == ':') {
-		bound->mark = start + digits + 1;
-		return parse_count(argument->label, text_before(argument, start + digits), 1,
-				   UINT64_MAX, &bound->nth);
-	}
-	if (!strncmp(text, MARK_PREFIX, strlen(MARK_PREFIX)))
-		bound->mark = text + strlen(MARK_PREFIX);
-	else if (*start && !strspn(start, "0123456789.-"))
-		bound->mark = text;
-	else if (strcmp(start, "0") != 0)
-		return parse_time(argument->label, text, &bound->ns);
-	return STATUS_OK;
-}
-
 int take_cpus(const struct argument *argument)
 {
 	struct options *options = argument->options;
 	bool pin = argument->row->letter == 'c';
+	const char **list = &options->request.cpus;
 	struct cpuset online, more;
 	const char *problem;
 
-	if (options->command->launches && cpuset_count(&options->request.cpus) &&
+	if (options->command->launches && cpuset_count(&options->cpus) &&
 	    pin != options->pin)
 		return bad_usage("-c pins CMD and -C does not; name all the CPUs with one of them");
 	cpuset_from_sysfs(&online, "online");
@@ -147,20 +124,23 @@ int take_cpus(const struct argument *argument)
 	if (problem)
 		return bad_usage(BAD_CPU_LIST, argument->text, problem);
 	for_each_in_cpuset(cpu, &more)
-		cpuset_add(&options->request.cpus, cpu);
-	if (cpuset_text_is_all(argument->text))
-		options->request.params.flags |= RAWPMC_CONFIG_ALL_CPUS;
+		cpuset_add(&options->cpus, cpu);
+	/* "all" stands for the CPUs that come online later too, so it takes in any others. */
+	if (!*list || cpuset_text_is_all(argument->text))
+		*list = argument->text;
+	else if (!cpuset_text_is_all(*list))
+		*list = options_own(options, xasprintf("%s,%s", *list, argument->text));
 	options->pin = pin;
 	return STATUS_OK;
 }
 
 int take_pid(const struct argument *argument)
 {
-	uint32_t *flags = &argument->options->request.params.flags;
+	uint64_t *flags = &argument->options->request.flags;
 
 	if (argument->row->letter == 't')
-		*flags |= RAWPMC_CONFIG_ONE_THREAD;
-	if (*flags & RAWPMC_CONFIG_ONE_THREAD &&
+		*flags |= RAWPMC_REQUEST_ONE_THREAD;
+	if (*flags & RAWPMC_REQUEST_ONE_THREAD &&
 	    (argument->options->pid || strchr(argument->text, ',')))
 		return bad_usage(
 			"-t takes one thread, and no -p; for more, use -p PID --per-thread");
@@ -180,51 +160,51 @@ int take_milliseconds(const struct argument *argument)
 
 static int take_trigger(const struct argument *argument)
 {
-	struct session_request *request = &argument->options->request;
+	struct rawpmc_request *request = &argument->options->request;
 	const char *colon = strchr(argument->text, ':');
 	uint64_t period;
 	int status;
 
-	if (request->plan.trigger)
+	if (request->trigger)
 		return bad_usage("only one N:EVENT can be given, to --every or to --rotate");
 	if (!colon)
 		return bad_usage("%s '%s' names no event; write it like 100000:instructions",
 				 argument->label, argument->text);
 	status = parse_count(argument->label, text_before(argument, colon), RAWPMC_MIN_PERIOD,
 			     RAWPMC_MAX_PERIOD, &period);
-	request->params.period = period;
-	request->plan.trigger = colon + 1;
+	request->period = period;
+	request->trigger = colon + 1;
 	return status;
 }
 
 int take_every(const struct argument *argument)
 {
-	argument->options->request.every = true;
+	argument->options->every = true;
 	return take_trigger(argument);
 }
 
-static int take_mode(struct plan_request *plan, enum plan_mode mode)
+static int take_mode(struct rawpmc_request *request, uint64_t mode)
 {
-	if (plan->mode != PLAN_REFUSE && plan->mode != mode)
+	if (request->flags & (RAWPMC_REQUEST_PASSES | RAWPMC_REQUEST_MULTIPLEX) & ~mode)
 		return bad_usage("--passes and --rotate are alternatives; choose one");
-	plan->mode = mode;
+	request->flags |= mode;
 	return STATUS_OK;
 }
 
 int take_passes(const struct argument *argument)
 {
-	return take_mode(&argument->options->request.plan, PLAN_PASSES);
+	return take_mode(&argument->options->request, RAWPMC_REQUEST_PASSES);
 }
 
 int take_rotate(const struct argument *argument)
 {
-	return take_mode(&argument->options->request.plan, PLAN_ROTATE) ?:
+	return take_mode(&argument->options->request, RAWPMC_REQUEST_MULTIPLEX) ?:
 		       (strchr(argument->text, ':') ? take_trigger : take_time)(argument);
 }
 
 int take_stop_when(const struct argument *argument)
 {
-	struct session_request *request = &argument->options->request;
+	struct rawpmc_request *request = &argument->options->request;
 	const char *sign = strrchr(argument->text, '>');
 	uint64_t limit;
 	char *name;
@@ -235,8 +215,7 @@ int take_stop_when(const struct argument *argument)
 			"--stop-when '%s' has no '>'; write it in quotes, like 'cache-misses>5000'",
 			argument->text);
 	status = parse_count(argument->label, sign + 1, 0, UINT64_MAX, &limit);
-	request->params.stop_above = limit;
-	request->params.flags |= RAWPMC_CONFIG_STOP_ABOVE;
+	request->stop_above = limit;
 
 	/* Columns are named without their blanks. */
 	name = text_before(argument, sign);

@@ -5,7 +5,7 @@
 static const struct {
 	const char *name;
 	const char *meaning;
-} flags[NR_FLAGS] = {
+} flags[] = {
 	{ "late", "a snapshot came late" },
 	{ "merged", "snapshots were missed, so a row stands for several; the totals are right" },
 	{ "throttled", "snapshots were left out to let the CPU work; the totals are right" },
@@ -38,25 +38,4 @@ const char *flag_name(unsigned int bit)
 const char *flag_meaning(unsigned int bit)
 {
 	return flags[bit].meaning;
-}
-
-static unsigned int status_flags(const struct rawpmc_status *status)
-{
-	unsigned int harmless = RAWPMC_STATUS_LOST_OVERFLOW | RAWPMC_STATUS_THREADS_UNLISTED |
-				RAWPMC_STATUS_MARKS_LOST;
-
-	/* A loss that a newer module knows of is taken to be a serious one. */
-	return (status->flags & ~harmless ? RAWPMC_ROW_GAP : 0) |
-	       (status->flags & RAWPMC_STATUS_LOST_OVERFLOW ? RAWPMC_ROW_MERGED : 0) |
-	       (status->uncounted_ns ? RUN_UNCOUNTED : 0) |
-	       (status->marks_dropped || status->flags & RAWPMC_STATUS_MARKS_LOST ? RUN_MARKS_LOST :
-										    0);
-}
-
-unsigned int outcome_flags(const struct outcome *outcome)
-{
-	return status_flags(&outcome->status) | (outcome->overwritten ? RUN_OVERWRITTEN : 0) |
-	       (outcome->suspect_since_ns ? suspect_flag(&outcome->status) : 0) |
-	       (outcome->unfinished ? RUN_UNFINISHED : 0) |
-	       (outcome->left_running ? RUN_LEFT_RUNNING : 0);
 }

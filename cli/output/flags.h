@@ -6,35 +6,21 @@
 #ifndef CLI_OUTPUT_FLAGS_H
 #define CLI_OUTPUT_FLAGS_H
 
-#include "session/row.h"
-#include "sink.h"
+#include "util/util.h"
 
-/* With these, totals are wrong, or are not those of the whole run. */
-#define COMPROMISING_FLAGS (ROW_COMPROMISED | RUN_KILLED | RUN_TRUNCATED)
-/* With these the totals are right, but something else is missing. */
-#define INCOMPLETE_FLAGS \
-	(RAWPMC_ROW_MERGED | RAWPMC_ROW_THROTTLED | RUN_FAILED | RUN_MARKS_LOST | RUN_OVERWRITTEN)
 /* With these the totals are what the user asked for, but not those of all the command's work. */
-#define PARTIAL_FLAGS (RUN_INTERRUPTED | RUN_UNFINISHED | RUN_LEFT_RUNNING | RUN_UNCOUNTED)
+#define PARTIAL_FLAGS (RAWPMC_RUN_INTERRUPTED | RAWPMC_RUN_UNFINISHED | RAWPMC_RUN_LEFT_RUNNING | RAWPMC_RUN_UNCOUNTED)
 /* With these, a comparison of two runs says nothing about the program. */
-#define UNCOMPARABLE_FLAGS (COMPROMISING_FLAGS | PARTIAL_FLAGS | RUN_FAILED | RUN_OVERWRITTEN)
+#define UNCOMPARABLE_FLAGS (RAWPMC_RUN_COMPROMISED | PARTIAL_FLAGS | RAWPMC_RUN_FAILED | RAWPMC_RUN_OVERWRITTEN)
 
 const char *flag_name(unsigned int bit);
 const char *flag_meaning(unsigned int bit);
-/* The flags for what a run lost or left out, apart from those of CMD's exit status. */
-unsigned int outcome_flags(const struct outcome *outcome);
-
-/* The flag for the counts after suspect_since_ns. */
-static inline unsigned int suspect_flag(const struct rawpmc_status *status)
-{
-	return status->flags & RAWPMC_STATUS_STALLED ? RAWPMC_ROW_GAP : RAWPMC_ROW_FOREIGN;
-}
 
 static inline int flags_verdict(unsigned int flags)
 {
-	if (flags & COMPROMISING_FLAGS)
+	if (flags & RAWPMC_RUN_COMPROMISED)
 		return STATUS_COMPROMISED;
-	return flags & INCOMPLETE_FLAGS ? STATUS_INCOMPLETE : STATUS_OK;
+	return flags & RAWPMC_RUN_INCOMPLETE ? STATUS_INCOMPLETE : STATUS_OK;
 }
 
 static inline int comparison_status(unsigned int flags)

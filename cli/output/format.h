@@ -3,16 +3,18 @@
 #ifndef CLI_OUTPUT_FORMAT_H
 #define CLI_OUTPUT_FORMAT_H
 
-#include "session/row.h"
-#include "sink.h"
+#include "output/sink.h"
 
 struct printer;
 
 struct format {
-	void (*begin_run)(struct printer *printer, const struct run *run); /* may be NULL */
+	void (*begin_run)(struct printer *printer); /* may be NULL */
 	void (*header)(struct printer *printer); /* once, before the first row; may be NULL */
-	int (*row)(struct printer *printer, const struct row *row); /* returns a status */
+	int (*row)(struct printer *printer, const struct rawpmc_row *row); /* returns a status */
+	/* With @per_cpu: each row that goes into the sum. */
+	int (*part)(struct printer *printer, const struct rawpmc_row *row);
 	void (*footer)(struct printer *printer); /* once, after the last row; may be NULL */
+	void (*release)(struct printer *printer); /* may be NULL */
 	char *(*quote)(const char *text); /* the caller frees it */
 	bool adds_up_cpus;
 
@@ -33,6 +35,6 @@ extern const struct format table_format, csv_format, json_format, perf_csv_forma
  * Rows to @path, or to stdout if it is NULL, and the closing summary to stderr. An existing
  * file stays as it is until the first run begins, and a new one is gone again if none does.
  */
-int printer_open(struct sink **sink, const struct format *format, enum rows rows, const char *path);
+int printer_open(struct sink **sink, struct rawpmc_session *session, const struct format *format, enum rows rows, const char *path);
 
 #endif /* CLI_OUTPUT_FORMAT_H */

@@ -5,7 +5,6 @@
 
 #include "util/collect.h"
 #include "output/grid.h"
-#include "output/stats.h"
 #include "output/text.h"
 
 struct grid_cell {

@@ -6,6 +6,7 @@
 
 #include "output/metrics.h"
 #include "output/printer.h"
+#include "output/tasks.h"
 #include "output/text.h"
 
 #define LINES_PER_HEADER 40
@@ -15,11 +16,11 @@
 
 static char *put_value(char *to, const struct printer *printer, unsigned int index)
 {
-	const struct metric *metric = &printer->totals.experiment->metrics.list[index];
+	const struct rawpmc_quantity *metric = printer->sink.info->metrics[index];
 	bool table = printer->format == &table_format;
 	char *end = put_metric(to, metric, printer->values[index], table);
 
-	return table && end > to && metric_is_percent(metric) ? stpcpy(end, "%") : end;
+	return table && end > to && is_percent(metric) ? stpcpy(end, "%") : end;
 }
 
 static bool is_name(const struct line_field *field)
@@ -28,51 +29,54 @@ static bool is_name(const struct line_field *field)
 }
 
 static char *put_task(char *to, const struct printer *printer, enum field_kind kind,
-		      const struct rawpmc_task *task)
+		      const struct rawpmc_row *row)
 {
-	if (!task)
-		return to;
 	if (kind == FIELD_THREAD || kind == FIELD_CGROUP)
 		return stpcpy(to, (kind == FIELD_THREAD ? printer->thread : printer->cgroup) ?: "");
-	return is_unknown_task(task) ? to :
-				       put_count(to, kind == FIELD_PID ? task->pid : task->tid);
+	return has_task_ids(row) ? put_count(to, (uint32_t)(kind == FIELD_PID ? row->pid : row->tid)) : to;
+}
+
+static inline void evaluate(struct printer *printer, const struct rawpmc_row *row)
+{
+	if (printer->sink.info->nr_metrics)
+		rawpmc_row_metrics(row, printer->values);
 }
 
 /* Nothing is put for an empty cell. */
 static inline __attribute__((always_inline)) char *put_field(
 	char *to, const struct printer *printer, const struct line_field *field,
-	const struct row *row, char *(*put_number)(char *to, uint64_t count))
+	const struct rawpmc_row *row, char *(*put_number)(char *to, uint64_t count))
 {
-	bool has_sets = row->layout->nr_sets > 1;
+	bool has_sets = row->scope->nr_sets > 1;
 
 	switch (field->kind) {
 	case FIELD_TIME:
 		return put_count(to, row->time_ns);
 	case FIELD_CPU:
-		return row->layout->cpu < 0 ? stpcpy(to, "-1") : put_count(to, row->layout->cpu);
+		return row->cpu < 0 ? stpcpy(to, "-1") : put_count(to, row->cpu);
 	case FIELD_ELAPSED:
 		return put_count(to, row->elapsed_ns);
 	case FIELD_FLAGS:
 		return row->flags ? put_flags(to, row->flags) : to;
 	case FIELD_COUNT:
-		if (!(row->cells.measured & BIT64(field->index)))
+		if (!(row->measured & BIT64(field->index)))
 			return to;
-		return put_number(to, row->cells.counts[field->index]);
+		return put_number(to, row->counts[field->index]);
 	case FIELD_TICK:
 		return put_count(to, row->tick);
 	case FIELD_RUN:
-		return put_count(to, printer->totals.nr_runs - 1);
+		return put_count(to, printer->sink.info->summary->nr_runs - 1);
 	case FIELD_SET:
-		return has_sets && row->set != SEVERAL_SETS ? put_count(to, row->set) : to;
+		return has_sets && row->set != RAWPMC_SEVERAL_SETS ? put_count(to, row->set) : to;
 	case FIELD_SET_CYCLES:
-		return has_sets && row->set != SEVERAL_SETS ? put_number(to, row->cycles) : to;
+		return has_sets && row->set != RAWPMC_SEVERAL_SETS ? put_number(to, row->cycles) : to;
 	case FIELD_CORE:
-		return stpcpy(to, row->layout->core ?: "");
+		return stpcpy(to, row->scope->core ?: "");
 	case FIELD_PID:
 	case FIELD_TID:
 	case FIELD_THREAD:
 	case FIELD_CGROUP:
-		return put_task(to, printer, field->kind, row->task);
+		return put_task(to, printer, field->kind, row);
 	case FIELD_METRIC:
 		return put_value(to, printer, field->index);
 	}
@@ -97,7 +101,7 @@ static void csv_header(struct printer *printer)
 
 static inline __attribute__((always_inline)) char *put_csv(char *to, const struct printer *printer,
 							   struct line_field field,
-							   const struct row *row)
+							   const struct rawpmc_row *row)
 {
 	to = put_field(to, printer, &field, row, put_count);
 	*to = ',';
@@ -105,13 +109,12 @@ static inline __attribute__((always_inline)) char *put_csv(char *to, const struc
 }
 
 /* The fields that every line has are spelled out, which spares them put_field()'s switch. */
-static int csv_row(struct printer *printer, const struct row *row)
+static int csv_row(struct printer *printer, const struct rawpmc_row *row)
 {
-	unsigned int nr_columns =
-		row->layout->nr_columns - printer->totals.experiment->metrics.nr_extra_columns;
+	unsigned int nr_columns = printer->nr_first_columns;
 	char *to = printer->line;
 
-	row_metrics(row, &printer->totals.experiment->metrics, printer->values);
+	evaluate(printer, row);
 	to = put_csv(to, printer, (struct line_field){ .kind = FIELD_TIME }, row);
 	to = put_csv(to, printer, (struct line_field){ .kind = FIELD_CPU }, row);
 	to = put_csv(to, printer, (struct line_field){ .kind = FIELD_ELAPSED }, row);
@@ -135,15 +138,15 @@ static void json_header(struct printer *printer)
 	}
 }
 
-static int json_row(struct printer *printer, const struct row *row)
+static int json_row(struct printer *printer, const struct rawpmc_row *row)
 {
 	char *to = printer->line;
 
-	row_metrics(row, &printer->totals.experiment->metrics, printer->values);
+	evaluate(printer, row);
 	for (unsigned int i = 0; i < printer->nr_fields; i++) {
 		const struct line_field *field = &printer->fields[i];
 		bool is_text = field->kind == FIELD_FLAGS ||
-			       (field->kind == FIELD_CORE && row->layout->core);
+			       (field->kind == FIELD_CORE && row->scope->core);
 		char *value = stpcpy(to, field->label);
 
 		if (is_text)
@@ -158,18 +161,18 @@ static int json_row(struct printer *printer, const struct row *row)
 	return write_line(printer, to);
 }
 
-static int widest_cgroup(const struct run *run)
+static int widest_cgroup(const struct rawpmc_info *info)
 {
 	int width = 0;
 
-	for (unsigned int i = 0; i < run->nr_cgroups; i++)
-		width = MAX(width, text_width(run->cgroups[i].name));
+	for (unsigned int i = 0; i < info->nr_cgroups; i++)
+		width = MAX(width, text_width(info->cgroups[i]));
 	return width;
 }
 
 static int value_width(const struct printer *printer, enum field_kind kind)
 {
-	uint64_t interval_ns = printer->totals.rows.params.interval_ns;
+	uint64_t interval_ns = printer->sink.info->params->interval_ns;
 
 	switch (kind) {
 	case FIELD_TIME:
@@ -185,7 +188,7 @@ static int value_width(const struct printer *printer, enum field_kind kind)
 	case FIELD_THREAD:
 		return sizeof(((struct rawpmc_task *)NULL)->name) - 1;
 	case FIELD_CGROUP:
-		return widest_cgroup(&printer->totals.names);
+		return widest_cgroup(printer->sink.info);
 	case FIELD_METRIC:
 		return sizeof("100.00%") - 1;
 	default:
@@ -225,17 +228,17 @@ static void write_titles(struct printer *printer)
 	write_line(printer, to);
 }
 
-static int table_row(struct printer *printer, const struct row *row)
+static int table_row(struct printer *printer, const struct rawpmc_row *row)
 {
-	const struct totals *totals = &printer->totals;
+	const struct rawpmc_info *info = printer->sink.info;
 	char *to;
 
-	if (!has_intervals(&totals->rows.params))
+	if (!info->has_intervals)
 		return STATUS_OK;
 	if (!printer->nr_lines || (printer->at_terminal && !(printer->nr_lines % LINES_PER_HEADER)))
 		write_titles(printer);
 	printer->nr_lines++;
-	row_metrics(row, &printer->totals.experiment->metrics, printer->values);
+	evaluate(printer, row);
 	to = printer->line;
 
 	for (unsigned int i = 0; i < printer->nr_fields; i++) {
@@ -243,8 +246,8 @@ static int table_row(struct printer *printer, const struct row *row)
 		char text[RAWPMC_CGROUP_NAME_SIZE], *end;
 
 		if (field->kind == FIELD_TIME)
-			end = put_fixed(text, seconds_into_run(totals, row->time_ns), 6);
-		else if (field->kind == FIELD_CPU && row->layout->cpu == MACHINE_CPU)
+			end = put_fixed(text, seconds_into_run(info, row->time_ns), 6);
+		else if (field->kind == FIELD_CPU && row->cpu < 0)
 			end = stpcpy(text, "all");
 		else
 			end = put_field(text, printer, field, row, put_grouped);

@@ -1,49 +1,53 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Metrics of totals, and metrics as text. */
+/* The values of events and metrics as text. */
 #ifndef CLI_OUTPUT_METRICS_H
 #define CLI_OUTPUT_METRICS_H
 
+#include <string.h>
+
 #include "output/grid.h"
-#include "output/totals.h"
 
-struct metric_total {
-	struct metric_result result;
-	bool multiplexed; /* some of its counts are estimates */
-	bool across_passes; /* its counts come from different runs of the command */
-	unsigned int nr_cpus; /* on a hybrid, only those that have all its columns */
-};
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares @quantity. */
+#define for_each_quantity(quantity, list)                                              \
+	for (const struct rawpmc_quantity *const *quantity##_next = (list), *quantity; \
+	     ((quantity) = *quantity##_next); quantity##_next++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
-/* From the totals or estimates; over several repeats, from their medians. */
-struct metric_total metric_total(struct totals *totals, unsigned int index);
-
-/* From the totals of the repeat that has just ended. */
-double metric_of_repeat(const struct totals *totals, unsigned int index);
-
-/* How many of the metrics the views show that release 1 had no ratios in. */
-static inline unsigned int nr_shown_metrics(const struct totals *totals)
+static inline bool is_metric(const struct rawpmc_quantity *quantity)
 {
-	return totals->experiment->has_old_ratios ? 0 : totals->experiment->metrics.count;
+	return quantity->kind == RAWPMC_QUANTITY_METRIC;
 }
 
-/* The metric that has this name, or -1. */
-int find_metric(const struct totals *totals, const char *name);
+static inline bool is_percent(const struct rawpmc_quantity *quantity)
+{
+	return quantity->unit[0] == '%';
+}
+
+static inline bool is_duration(const struct rawpmc_quantity *quantity)
+{
+	return !quantity->columns && !strcmp(quantity->name, RAWPMC_DURATION_NAME);
+}
+
 /* Whether its counts come from different passes, or are estimates. */
-bool metric_is_inexact(const struct totals *totals, const struct metric *metric);
-/* False on a hybrid where some CPUs count only a part of it, so that sums over them mislead. */
-bool metric_adds_up(const struct totals *totals, const struct metric *metric);
+static inline bool is_inexact(const struct rawpmc_quantity *quantity)
+{
+	return quantity->multiplexed || quantity->across_passes;
+}
+
+/* The one of that name and kind in another session, or NULL. */
+const struct rawpmc_quantity *counterpart(const struct rawpmc_session *other,
+					  const struct rawpmc_quantity *quantity);
+/* If not, their selectors say nothing about whether they count the same. */
+bool have_same_model(const struct rawpmc_info *a, const struct rawpmc_info *b);
 
 /* As the put_*() of text.h. Nothing is put for NAN. */
-char *put_metric(char *to, const struct metric *metric, double value, bool for_people);
-/* "(across passes) +- 0.12", for a total that is inexact. */
-char *put_doubt(char *to, const struct metric *metric, const struct metric_total *total,
-		bool for_people);
-void grid_metric(struct grid *grid, const struct metric *metric, double value);
-
-/* "% +- 0.12 (across passes)": what follows the value in a table. */
-struct long_text metric_remark(const struct totals *totals, const struct metric *metric,
-			       const struct metric_total *total);
-
-/* topdown.c: the trees, if there are any. */
-void print_topdown(struct totals *totals, FILE *out);
+char *put_metric(char *to, const struct rawpmc_quantity *metric, double value, bool for_people);
+/* "(across passes) +- 0.12", for a metric that is inexact. */
+char *put_doubt(char *to, const struct rawpmc_quantity *metric, double error, bool for_people);
+/* The cell has no value for NAN. An event's is rounded. */
+void grid_real(struct grid *grid, const struct rawpmc_quantity *quantity, double value);
+/* The same, but an event's count is exact. */
+void grid_value(struct grid *grid, const struct rawpmc_quantity *quantity,
+		struct rawpmc_value value);
 
 #endif /* CLI_OUTPUT_METRICS_H */

@@ -9,8 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "events/unit.h"
-#include "metrics/select.h"
 #include "output/metrics.h"
 #include "output/printer.h"
 #include "output/text.h"
@@ -26,29 +24,31 @@ struct perf_lines {
 	uint64_t clocks; /* the columns that count nanoseconds */
 	uint64_t printed_metrics; /* those that some line has had */
 	/* With -A there is a share for each scope. Otherwise the only one is the whole. */
-	unsigned int nr_shares;
+	unsigned int nr_shares, room;
+	bool closing; /* the lines are of totals, and not of an interval */
 	struct share {
 		int cpu;
 		uint64_t present; /* its columns */
-		struct tally now[MAX_COLUMNS], all[MAX_COLUMNS];
-		double values[MAX_METRICS];
+		struct rawpmc_sum *rows; /* with -A: its own, of this interval */
+		struct tally now[RAWPMC_MAX_COLUMNS], all[RAWPMC_MAX_COLUMNS];
+		double values[RAWPMC_MAX_METRICS];
 	} shares[];
 };
 
 static bool gives_means(const struct printer *printer)
 {
-	return printer->totals.experiment->nr_repeats > 1 && !printer->by_task &&
-	       !has_intervals(&printer->totals.rows.params);
+	return printer->sink.info->nr_repeats > 1 && !printer->by_task &&
+	       !printer->sink.info->has_intervals;
 }
 
 /* As in perf, a metric shares the line of one of its events; -1 if all those are taken. */
-static int column_of_metric(const struct metrics *metrics, unsigned int index)
+static int column_of_metric(const struct rawpmc_info *info, unsigned int index)
 {
 	uint64_t taken = 0;
 	int column = -1;
 
 	for (unsigned int i = 0; i <= index; i++) {
-		uint64_t left = metrics->list[i].needs & ~taken;
+		uint64_t left = info->metrics[i]->columns & ~taken;
 
 		column = left ? 63 - __builtin_clzll(left) : -1;
 		taken |= left ? BIT64(column) : 0;
@@ -96,16 +96,13 @@ static void print_line(struct printer *printer, const struct line *line)
 static void print_with_metric(struct printer *printer, struct line line, unsigned int index,
 			      double result)
 {
-	const struct metric *metric = &printer->totals.experiment->metrics.list[index];
+	const struct rawpmc_quantity *metric = printer->sink.info->metrics[index];
 	struct long_text doubt = { "" };
 	char value[MAX_FIELD + 1], *label;
 
-	if (!printer->totals.run.open && !printer->format->per_cpu &&
-	    metric_is_inexact(&printer->totals, metric)) {
-		struct metric_total total = metric_total(&printer->totals, index);
-
-		put_doubt(stpcpy(doubt.text, " "), metric, &total, false);
-	}
+	if (printer->perf->closing && !printer->format->per_cpu && is_inexact(metric))
+		put_doubt(stpcpy(doubt.text, " "), metric,
+			  rawpmc_session_total(printer->sink.session, metric)->error, false);
 	label = xasprintf("%s%s%s%s", metric->unit, *metric->unit ? "  " : "", metric->name,
 			  doubt.text);
 	*put_metric(value, metric, result, false) = '\0';
@@ -124,7 +121,7 @@ static void print_lone_metric(struct printer *printer, struct line start, unsign
 
 	if (isnan(result))
 		return;
-	if (strcmp(printer->totals.experiment->metrics.list[index].name, DURATION_NAME) != 0) {
+	if (!is_duration(printer->sink.info->metrics[index])) {
 		print_with_metric(printer, start, index, result);
 		return;
 	}
@@ -132,7 +129,7 @@ static void print_lone_metric(struct printer *printer, struct line start, unsign
 	start.count = ns;
 	start.running = ns;
 	start.unit = "ns";
-	start.event = DURATION_NAME;
+	start.event = RAWPMC_DURATION_NAME;
 	start.percent = "100.00";
 	print_line(printer, &start);
 	printer->perf->printed_metrics |= BIT64(index);
@@ -146,7 +143,7 @@ static const char *put_in_unit(char *text, const struct printer *printer, unsign
 		*put_fixed(text, (double)count / NS_PER_MS, 2) = '\0';
 		return "msec";
 	}
-	if (strstr(printer->totals.experiment->columns.names[column], MICROJOULES)) {
+	if (!strcmp(printer->sink.info->quantities[column]->unit, "uJ")) {
 		*put_fixed(text, (double)count / 1e6, 6) = '\0';
 		return "Joules";
 	}
@@ -166,12 +163,12 @@ static void put_variance(char *text, const struct tally *tally)
 static void print_event(struct printer *printer, struct line line, unsigned int column,
 			const struct tally *tally, const double *values)
 {
-	const struct metrics *metrics = &printer->totals.experiment->metrics;
-	struct long_text name = without_unit(printer->totals.experiment->columns.names[column]);
+	const struct rawpmc_info *info = printer->sink.info;
+	const char *name = info->quantities[column]->bare_name;
 	char count[MAX_FIELD + 1], running[MAX_FIELD + 1], percent[MAX_FIELD + 1];
 	uint64_t repeats = line.variance && tally->count ? (uint64_t)tally->count : 1;
 	double part = tally->enabled_ns ? (double)tally->running_ns / (double)tally->enabled_ns : 1;
-	bool unasked = !strcmp(name.text, RUNNING_TIME_NAME);
+	bool unasked = !strcmp(name, RAWPMC_RUNNING_TIME_NAME);
 	char variance[MAX_FIELD + 1];
 
 	line.unit = put_in_unit(count, printer, column, (tally->sum + repeats / 2) / repeats);
@@ -179,17 +176,17 @@ static void print_event(struct printer *printer, struct line line, unsigned int 
 	*put_fixed(percent, 100 * part, 2) = '\0';
 	put_variance(variance, tally);
 	line.count = tally->count ? count : "<not counted>";
-	line.event = unasked ? "task-clock" : name.text;
+	line.event = unasked ? "task-clock" : name;
 	line.variance = line.variance ? variance : NULL;
 	line.running = tally->untimed ? NULL : running;
 	line.percent = percent;
-	for (unsigned int i = 0; i < nr_shown_metrics(&printer->totals); i++) {
-		if (metrics->list[i].needs & BIT64(column) && !isnan(values[i]) &&
-		    column_of_metric(metrics, i) == (int)column) {
+	for (unsigned int i = 0; i < printer->sink.info->nr_metrics; i++) {
+		if (info->metrics[i]->columns & BIT64(column) && !isnan(values[i]) &&
+		    column_of_metric(info, i) == (int)column) {
 			print_with_metric(printer, line, i, values[i]);
 			return;
 		}
-		unasked &= !(metrics->list[i].needs & BIT64(column));
+		unasked &= !(info->metrics[i]->columns & BIT64(column));
 	}
 	if (!unasked)
 		print_line(printer, &line);
@@ -202,27 +199,27 @@ static struct line line_of(const struct printer *printer, const struct share *sh
 	if (!printer->format->per_cpu)
 		return line;
 	snprintf(room->text, sizeof(room->text), "CPU%d", share->cpu);
-	line.owner = share->cpu == MACHINE_CPU ? "machine" : room->text;
+	line.owner = share->cpu < 0 ? "machine" : room->text;
 	return line;
 }
 
 /* As in perf, the CPUs of one event stay together, and only the first has the duration. */
 static void print_shares(struct printer *printer, struct line start, bool of_all)
 {
-	const struct experiment *experiment = printer->totals.experiment;
+	const struct rawpmc_info *info = printer->sink.info;
 	const struct share *first = printer->perf->shares, *end = first + printer->perf->nr_shares;
 	struct short_text cpu;
 
-	for (unsigned int column = 0; column < experiment->columns.count; column++)
+	for (unsigned int column = 0; column < info->nr_columns; column++)
 		for (const struct share *share = first; share < end; share++)
 			if (!printer->format->per_cpu || share->present & BIT64(column))
 				print_event(printer, line_of(printer, share, start, &cpu), column,
 					    &(of_all ? share->all : share->now)[column],
 					    share->values);
-	for (unsigned int i = 0; i < nr_shown_metrics(&printer->totals); i++) {
-		bool once = !strcmp(experiment->metrics.list[i].name, DURATION_NAME);
+	for (unsigned int i = 0; i < printer->sink.info->nr_metrics; i++) {
+		bool once = is_duration(info->metrics[i]);
 
-		if (column_of_metric(&experiment->metrics, i) >= 0)
+		if (column_of_metric(info, i) >= 0)
 			continue;
 		for (const struct share *share = first; share < (once ? first + 1 : end); share++)
 			print_lone_metric(printer, line_of(printer, share, start, &cpu), i,
@@ -231,28 +228,32 @@ static void print_shares(struct printer *printer, struct line start, bool of_all
 }
 
 /* A task is counted only while it runs, which a clock among its events tells. */
-static void fill_share(const struct printer *printer, struct share *share, const struct row *row,
-		       const struct sum_part *part)
+static void fill_share(const struct printer *printer, struct share *share,
+		       const struct rawpmc_row *row)
 {
-	uint64_t clocks = printer->perf->clocks & row->cells.measured;
-	bool by_clock = printer->perf->clocks &&
-			(row->task || counts_some_tasks(&printer->totals.rows.params));
+	const struct rawpmc_info *info = printer->sink.info;
+	uint64_t clocks = row ? printer->perf->clocks & row->measured : 0;
+	bool by_clock = printer->perf->clocks && ((row && row->task) || counts_some_tasks(info));
 
-	row_metrics(row, &printer->totals.experiment->metrics, share->values);
-	for (unsigned int column = 0; column < printer->totals.experiment->columns.count;
-	     column++) {
-		bool measured = row->cells.measured & BIT64(column);
+	memset(share->now, 0, sizeof(share->now));
+	for (unsigned int i = 0; i < info->nr_metrics; i++)
+		share->values[i] = NAN;
+	if (!row)
+		return;
+	rawpmc_row_metrics(row, share->values);
+	for (unsigned int column = 0; column < info->nr_columns; column++) {
+		bool measured = row->measured & BIT64(column);
 		struct tally *now = &share->now[column];
 
 		*now = (struct tally){
 			.count = measured,
 			.untimed = measured && by_clock && !clocks,
-			.sum = measured ? row->cells.counts[column] : 0,
-			.enabled_ns = part ? part->elapsed_ns : printer->sum.enabled_ns[column],
-			.running_ns = (part ? part->running_ns : printer->sum.running_ns)[column],
+			.sum = measured ? row->counts[column] : 0,
+			.enabled_ns = row->coverage[column].all_ns,
+			.running_ns = row->coverage[column].ns,
 		};
 		if (by_clock && clocks && now->enabled_ns) {
-			uint64_t ran_ns = row->cells.counts[__builtin_ctzll(clocks)];
+			uint64_t ran_ns = row->counts[__builtin_ctzll(clocks)];
 
 			now->running_ns = round_count((double)ran_ns * (double)now->running_ns /
 						      (double)now->enabled_ns);
@@ -261,32 +262,25 @@ static void fill_share(const struct printer *printer, struct share *share, const
 	}
 }
 
-static void fill_shares(struct printer *printer, const struct row *row)
+static int add_part(struct printer *printer, const struct rawpmc_row *row)
 {
-	struct share *shares = printer->perf->shares;
+	return explain_error(rawpmc_sum_add(printer->perf->shares[row->scope->index].rows, row));
+}
 
-	if (!printer->format->per_cpu) {
-		fill_share(printer, shares, row, NULL);
-		return;
-	}
+static void fill_shares(struct printer *printer, const struct rawpmc_row *row)
+{
 	for (unsigned int i = 0; i < printer->perf->nr_shares; i++) {
-		const struct sum_part *part = &printer->sum.parts[i];
-		struct row own = { .layout = &printer->totals.rows.scopes[i].layout,
-				   .elapsed_ns = part->elapsed_ns,
-				   .cells = part->cells };
+		struct share *share = &printer->perf->shares[i];
 
-		fill_share(printer, &shares[i], &own, part);
-		/* A metric's events may have been counted at different times. */
-		for_each_bit(index, row->skewed_metrics)
-			shares[i].values[index] = NAN;
+		fill_share(printer, share, printer->format->per_cpu ? rawpmc_sum_row(share->rows) : row);
+		rawpmc_sum_clear(share->rows);
 	}
 }
 
 /* A column that several passes count is taken from the one that the totals take. */
 static void add_to_all(struct printer *printer)
 {
-	const struct totals *totals = &printer->totals;
-	uint64_t columns = gives_means(printer) ? totals->pass_columns[totals->pass] : ~0ULL;
+	uint64_t columns = gives_means(printer) ? printer->sink.info->taken : ~0ULL;
 
 	for (unsigned int i = 0; i < printer->perf->nr_shares; i++) {
 		struct share *share = &printer->perf->shares[i];
@@ -310,17 +304,18 @@ static const char *summary_time(const struct format *format)
 	return format->summary && !format->bare_summary ? "         summary" : NULL;
 }
 
-static int print_row(struct printer *printer, const struct row *row)
+static int print_row(struct printer *printer, const struct rawpmc_row *row)
 {
-	const struct totals *totals = &printer->totals;
-	uint64_t since_start = row->time_ns - totals->run.start_ns;
+	const struct rawpmc_info *info = printer->sink.info;
+	uint64_t since_start = row->time_ns - info->start_ns;
 	char time[MAX_FIELD + 1], thread[MAX_FIELD] = "";
-	struct line start = { .time = has_intervals(&totals->rows.params) ?
+	struct line start = { .time = info->has_intervals ?
 					      time :
 					      summary_time(printer->format) };
 
+	printer->perf->closing = !info->has_intervals;
 	fill_shares(printer, row);
-	if (!totals->nr_left_out && (gives_means(printer) || printer->format->summary))
+	if (!info->summary->nr_left_out && (gives_means(printer) || printer->format->summary))
 		add_to_all(printer);
 	if (gives_means(printer))
 		return STATUS_OK;
@@ -328,9 +323,9 @@ static int print_row(struct printer *printer, const struct row *row)
 		 since_start % NS_PER_SEC);
 	if (row->task)
 		snprintf(thread, sizeof(thread), "%s-%u", row->task->name, row->task->tid);
-	if (printer->by_task && totals->rows.params.flags & RAWPMC_CONFIG_PER_THREAD)
+	if (printer->by_task && info->params->flags & RAWPMC_CONFIG_PER_THREAD)
 		start.owner = thread;
-	if (printer->by_task && totals->names.nr_cgroups)
+	if (printer->by_task && info->nr_cgroups)
 		start.cgroup = printer->cgroup ?: "";
 	print_shares(printer, start, false);
 	return ferror(printer->output.file) ? output_flush(&printer->output) : STATUS_OK;
@@ -339,19 +334,19 @@ static int print_row(struct printer *printer, const struct row *row)
 /* A CPU's metrics are those of its own mean counts, if no event was multiplexed. */
 static void evaluate_share(struct printer *printer, struct share *share)
 {
-	struct totals *totals = &printer->totals;
-	struct cells cells = {};
+	const struct rawpmc_info *info = printer->sink.info;
+	double ns = rawpmc_session_total(printer->sink.session, info->elapsed)->value.real;
+	double counts[RAWPMC_MAX_COLUMNS];
 
-	for (unsigned int column = 0; column < totals->experiment->columns.count; column++) {
+	for (unsigned int column = 0; column < info->nr_columns; column++) {
 		const struct tally *all = &share->all[column];
 
-		if (!all->count || totals->multiplexed & BIT64(column))
-			continue;
-		cells.measured |= BIT64(column);
-		cells.counts[column] = all->sum / (gives_means(printer) ? (uint64_t)all->count : 1);
+		counts[column] = !all->count || info->multiplexed & BIT64(column) ?
+					 NAN :
+					 (double)all->sum / (gives_means(printer) ? all->count : 1);
 	}
-	metrics_evaluate(&totals->experiment->metrics, cells.counts, cells.measured,
-			 distribution_median(&totals->durations), share->values);
+	for_each_quantity(metric, info->metrics)
+		share->values[metric->index] = rawpmc_metric_value(metric, counts, ns / NS_PER_SEC);
 }
 
 static void print_from_totals(struct printer *printer)
@@ -361,16 +356,17 @@ static void print_from_totals(struct printer *printer)
 	struct perf_lines *perf = printer->perf;
 	double *values = perf->shares->values;
 
-	for (unsigned int i = 0; i < nr_shown_metrics(&printer->totals); i++)
-		values[i] = metric_total(&printer->totals, i).result.value;
+	perf->closing = true;
+	for_each_quantity(metric, printer->sink.info->metrics)
+		values[metric->index] = rawpmc_session_total(printer->sink.session, metric)->value.real;
 	for (unsigned int i = 0; printer->format->per_cpu && i < perf->nr_shares; i++)
 		evaluate_share(printer, &perf->shares[i]);
-	if (gives_means(printer) || has_intervals(&printer->totals.rows.params)) {
+	if (gives_means(printer) || printer->sink.info->has_intervals) {
 		print_shares(printer, start, true);
 		return;
 	}
 	/* No row has the metrics whose events were counted at different times. */
-	for (unsigned int i = 0; i < nr_shown_metrics(&printer->totals); i++)
+	for (unsigned int i = 0; i < printer->sink.info->nr_metrics; i++)
 		if (!(perf->printed_metrics & BIT64(i)) && !printer->format->per_cpu)
 			print_lone_metric(printer, start, i, values[i]);
 }
@@ -379,43 +375,52 @@ static void print_from_totals(struct printer *printer)
 static void print_footer(struct printer *printer)
 {
 	if (printer->perf && !printer->by_task &&
-	    (!has_intervals(&printer->totals.rows.params) || printer->format->summary))
+	    (!printer->sink.info->has_intervals || printer->format->summary))
 		print_from_totals(printer);
-	if (totals_flags(&printer->totals))
+	if (printer->sink.info->summary->flags)
 		fprintf(printer->output.file, "# flags: %s\n",
-			flags_text(totals_flags(&printer->totals)).text);
+			flags_text(printer->sink.info->summary->flags).text);
 }
 
-static void begin_run(struct printer *printer, const struct run *run)
+static void begin_run(struct printer *printer)
 {
-	const struct row_builder *rows = &printer->totals.rows;
+	const struct rawpmc_info *info = printer->sink.info;
+	unsigned int count = printer->format->per_cpu ? info->nr_scopes : 1;
+	struct perf_lines *perf = printer->perf ?: xcalloc(1, sizeof(*perf));
+	const struct rawpmc_event *event;
+
 	/* The scope of machine-wide events may be in only some of the passes. */
-	unsigned int room = printer->format->per_cpu ? run->nr_cpus + 1 : 1;
-	struct perf_lines *perf = printer->perf;
-
-	if (!perf)
-		perf = xcalloc(1, sizeof(*perf) +
-					  room * (sizeof(struct share) + sizeof(struct sum_part)));
+	if (count > perf->room)
+		perf = xreallocarray(perf, 1, sizeof(*perf) + count * sizeof(struct share));
+	for (; perf->room < count; perf->room++) {
+		perf->shares[perf->room] = (struct share){};
+		if (rawpmc_sum_new(&perf->shares[perf->room].rows))
+			exit(explain_error(-ENOMEM));
+	}
 	printer->perf = perf;
-	perf->nr_shares = printer->format->per_cpu ? rows->nr_scopes : 1;
-	if (printer->format->per_cpu)
-		printer->sum.parts = (struct sum_part *)(perf->shares + room);
-	for (unsigned int i = 0; printer->format->per_cpu && i < rows->nr_scopes; i++) {
-		perf->shares[i].cpu = rows->scopes[i].layout.cpu;
-		perf->shares[i].present |= rows->scopes[i].layout.present;
+	perf->nr_shares = count;
+	for (unsigned int i = 0; i < count; i++) {
+		perf->shares[i].cpu = info->scopes[i]->cpu;
+		perf->shares[i].present |= info->scopes[i]->columns;
 	}
-	for (unsigned int i = 0; i < run->params.nr_events; i++) {
-		const struct rawpmc_event *event = &run->cpus[0].events[i];
-
-		if (event->kind == RAWPMC_EVENT_TIME && event->column < MAX_COLUMNS)
+	for (unsigned int i = 0; (event = rawpmc_session_event(printer->sink.session, 0, i)); i++)
+		if (event->kind == RAWPMC_EVENT_TIME && event->column < RAWPMC_MAX_COLUMNS)
 			perf->clocks |= BIT64(event->column);
-	}
+}
+
+static void release(struct printer *printer)
+{
+	for (unsigned int i = 0; printer->perf && i < printer->perf->room; i++)
+		rawpmc_sum_free(printer->perf->shares[i].rows);
+	free(printer->perf);
 }
 
 const struct format perf_csv_format = {
 	.begin_run = begin_run,
 	.row = print_row,
+	.part = add_part,
 	.footer = print_footer,
+	.release = release,
 	.quote = printable,
 	.adds_up_cpus = true,
 	.separator = ',',

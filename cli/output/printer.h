@@ -3,9 +3,8 @@
 #ifndef CLI_OUTPUT_PRINTER_H
 #define CLI_OUTPUT_PRINTER_H
 
-#include "output/totals.h"
+#include "output/summary.h"
 #include "process/file.h"
-#include "output/format.h"
 
 /* What a line can have in it, in the order of CSV and JSON. */
 enum field_kind {
@@ -26,7 +25,7 @@ enum field_kind {
 	FIELD_METRIC,
 };
 
-#define MAX_FIELDS (FIELD_METRIC + MAX_COLUMNS + MAX_METRICS)
+#define MAX_FIELDS (FIELD_METRIC + RAWPMC_MAX_COLUMNS + RAWPMC_MAX_METRICS)
 
 #define BATCH_SIZE 16384
 
@@ -39,22 +38,23 @@ struct line_field {
 };
 
 struct printer {
-	struct totals totals;
+	struct sink sink;
 	struct output output;
 	const struct format *format;
 	bool at_terminal;
 	uint64_t nr_lines;
+	unsigned int nr_first_columns; /* that come before the tick */
+	bool begun;
 	unsigned int nr_fields;
 	struct line_field fields[MAX_FIELDS];
-	double values[MAX_METRICS]; /* of the row at hand */
+	double values[RAWPMC_MAX_METRICS]; /* of the row at hand */
 	char *batch; /* lines go to the file many at a time */
 	char *line; /* the next one; there is room for the longest */
 	enum rows rows;
 	bool by_task; /* a row that has tasks is printed as one row for each */
 	char *thread,
 		*cgroup; /* the names of the row at hand as this format writes them, or NULL */
-	struct row_sum sum;
-	struct perf_lines *perf; /* what perf's layout keeps, in one allocation */
+	struct perf_lines *perf; /* what perf's layout keeps */
 };
 
 int write_lines(struct printer *printer);

@@ -1,241 +1,199 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The closing summary: totals, and how far they can be trusted. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
+#include "base/advice.h"
 #include "output/metrics.h"
+#include "output/summary.h"
 #include "output/tasks.h"
 #include "output/text.h"
-#include "session/session.h"
 
-static unsigned int nr_counted(const struct totals *totals)
+static unsigned int nr_counted(const struct rawpmc_info *info)
 {
-	return totals->nr_runs - totals->nr_left_out;
+	return info->summary->nr_runs - info->summary->nr_left_out;
 }
 
-static unsigned int nr_passes(const struct totals *totals)
+static unsigned int nr_passes(const struct rawpmc_info *info)
 {
-	unsigned int planned = totals->experiment->nr_passes;
-
-	return nr_counted(totals) < planned ? nr_counted(totals) : planned;
+	return nr_counted(info) < info->nr_passes ? nr_counted(info) : info->nr_passes;
 }
 
-static unsigned int nr_repeats(const struct totals *totals)
+static unsigned int nr_repeats(const struct rawpmc_info *info)
 {
-	return (nr_counted(totals) - 1) / (totals->experiment->nr_passes ?: 1) + 1;
+	return (nr_counted(info) - 1) / (info->nr_passes ?: 1) + 1;
 }
 
-static void print_heading(struct totals *totals, FILE *out)
+static void print_heading(const struct rawpmc_info *info, struct rawpmc_value elapsed, FILE *out)
 {
-	unsigned int nr_cpus = totals->rows.nr_cpus - totals->rows.nr_waiting;
-	unsigned int passes = nr_passes(totals);
+	unsigned int nr_cpus = 0;
 
+	for (unsigned int i = 0; i < info->nr_cpus; i++)
+		nr_cpus += !info->scopes[i]->waiting;
 	fputs("Totals", out);
-	if (nr_repeats(totals) > 1)
-		fprintf(out, " of %u repeats", nr_repeats(totals));
-	if (passes > 1)
-		fprintf(out, " from %u passes", passes);
-	if (totals->durations.count)
-		fprintf(out, " over %s%s", time_text(distribution_median(&totals->durations)).text,
-			nr_counted(totals) > 1 ? " each" : "");
+	if (nr_repeats(info) > 1)
+		fprintf(out, " of %u repeats", nr_repeats(info));
+	if (nr_passes(info) > 1)
+		fprintf(out, " from %u passes", nr_passes(info));
+	if (!isnan(elapsed.real))
+		fprintf(out, " over %s%s", time_text(elapsed.count).text,
+			nr_counted(info) > 1 ? " each" : "");
 	if (nr_cpus == 1)
-		fprintf(out, " on CPU %d", totals->first_cpu);
+		fprintf(out, " on CPU %d", info->scopes[0]->cpu);
 	else
 		fprintf(out, " on %u CPUs", nr_cpus);
-	if (totals->rows.params.flags & RAWPMC_CONFIG_ONE_THREAD)
-		fprintf(out, ", for thread %d", totals->names.pid);
-	else if (totals->rows.params.flags & RAWPMC_CONFIG_TASK)
+	if (info->params->flags & RAWPMC_CONFIG_ONE_THREAD)
+		fprintf(out, ", for thread %d", info->pid);
+	else if (info->params->flags & RAWPMC_CONFIG_TASK)
 		fputs(", for the process tree", out);
-	else if (totals->names.nr_cgroups)
-		fprintf(out, ", for %u cgroup%s", totals->names.nr_cgroups,
-			plural(totals->names.nr_cgroups));
+	else if (info->nr_cgroups)
+		fprintf(out, ", for %u cgroup%s", info->nr_cgroups, plural(info->nr_cgroups));
 	fputs(":\n", out);
 }
 
-static void add_total(struct grid *grid, struct totals *totals, unsigned int column)
+/* "% (across passes) +- 0.12": what follows a metric's value. */
+static struct long_text metric_remark(const struct rawpmc_info *info,
+				      const struct rawpmc_quantity *metric,
+				      const struct rawpmc_total *total)
 {
-	struct distribution *runs = &totals->columns[column].runs;
-	bool repeated = nr_repeats(totals) > 1, multiplexed = totals->multiplexed & BIT64(column);
+	struct long_text remark = { "" };
+	char *end = remark.text;
 
-	/* The table of the rotation says why there is no estimate. */
-	if (multiplexed && !runs->count)
-		return;
-	grid_text(grid, totals->experiment->columns.names[column]);
-	if (!runs->count) {
-		grid_skip(grid, repeated ? 3 : 1);
-		grid_text(grid, "not measured");
-		return;
+	if (isnan(total->value.real)) {
+		stpcpy(end, metric->multiplexed ? "not enough data" : "");
+		return remark;
 	}
-	if (repeated)
-		grid_count(grid, runs->min);
-	grid_count(grid, distribution_median(runs));
-	if (repeated)
-		grid_count(grid, runs->max);
-	grid_text(grid, multiplexed ? "(estimate)" : "");
+	if (*metric->unit)
+		end += sprintf(end, "%s ", metric->unit);
+	if (is_inexact(metric))
+		end = stpcpy(put_doubt(end, metric, total->error, true), " ");
+	if (total->nr_cpus < info->nr_cpus)
+		end += sprintf(end, "(on %u of the CPUs) ", total->nr_cpus);
+	if (total->high && !metric->bounded)
+		end = stpcpy(end, "(high) ");
+	if (end > remark.text)
+		end[-1] = '\0';
+	return remark;
 }
 
-static void add_metric(struct grid *grid, struct totals *totals, unsigned int index)
+static void add_total(struct grid *grid, const struct rawpmc_info *info,
+		      const struct rawpmc_quantity *quantity, const struct rawpmc_total *total)
 {
-	const struct metric *metric = &totals->experiment->metrics.list[index];
-	struct metric_total total = metric_total(totals, index);
-	const struct metric_values *runs = &totals->metric_runs[index];
-	bool has_range = runs->count && !totals->experiment->has_old_ratios;
-	bool repeated = nr_repeats(totals) > 1;
+	bool has_value = !isnan(total->value.real);
 
-	grid_text(grid, metric->name);
-	if (repeated)
-		grid_metric(grid, metric, has_range ? runs->min : NAN);
-	grid_metric(grid, metric, total.result.value);
-	if (repeated)
-		grid_metric(grid, metric, has_range ? runs->max : NAN);
-	grid_text(grid, metric_remark(totals, metric, &total).text);
+	/* The tree has its own table, and that of the sets says why there is no estimate. */
+	if (quantity->level || (!is_metric(quantity) && quantity->multiplexed && !has_value))
+		return;
+	grid_text(grid, quantity->name);
+	if (nr_repeats(info) > 1)
+		grid_value(grid, quantity, total->samples->min);
+	grid_value(grid, quantity, total->value);
+	if (nr_repeats(info) > 1)
+		grid_value(grid, quantity, total->samples->max);
+	if (is_metric(quantity))
+		grid_text(grid, metric_remark(info, quantity, total).text);
+	else
+		grid_text(grid, !has_value ? "not measured" : quantity->multiplexed ? "(estimate)" : "");
 }
 
-static void print_rotation(const struct totals *totals, FILE *out)
+static void print_estimates(struct rawpmc_session *session, FILE *out)
 {
+	const struct rawpmc_info *info = rawpmc_session_info(session);
 	struct grid grid;
 
-	fprintf(out, "\nMultiplexed in %u sets%s, with 95%% intervals:\n",
-		totals->rows.params.nr_sets, totals->nr_runs > 1 ? ", all repeats together" : "");
+	fprintf(out, "\nMultiplexed in %u sets%s, with 95%% intervals:\n", info->params->nr_sets,
+		info->summary->nr_runs > 1 ? ", all repeats together" : "");
 	grid_init(&grid, &table_format, "event,raw count,% of cycles,slices,estimate,low,high,");
-	for_each_bit(column, totals->multiplexed) {
-		const struct estimator *rotation = &totals->columns[column].rotation;
-		struct estimate estimate;
+	for_each_bit(column, info->multiplexed) {
+		const struct rawpmc_quantity *event = info->quantities[column];
+		const struct rawpmc_total *total = rawpmc_session_total(session, event);
 
-		grid_text(&grid, totals->experiment->columns.names[column]);
-		if (rotation->cycles || rotation->count)
-			grid_count(&grid, rotation->count);
-		else
-			grid_skip(&grid, 1);
-		grid_number(&grid,
-			    100 * (double)rotation->cycles / (double)(rotation->all_cycles ?: 1),
-			    1);
-		grid_count(&grid, rotation->slices);
-		if (estimator_result(rotation, &estimate)) {
-			grid_count(&grid, estimate.value);
-			grid_count(&grid, estimate.low);
-			grid_count(&grid, estimate.high);
-			grid_text(&grid, "");
-		} else {
-			grid_skip(&grid, 3);
-			grid_text(&grid, "not enough data");
-		}
+		grid_text(&grid, event->name);
+		grid_value(&grid, event, total->raw);
+		grid_number(&grid, 100 * total->share, 1);
+		grid_count(&grid, total->slices);
+		grid_value(&grid, event, total->estimate);
+		grid_value(&grid, event, total->estimate_low);
+		grid_value(&grid, event, total->estimate_high);
+		grid_text(&grid, isnan(total->estimate.real) ? "not enough data" : "");
 	}
 	grid_print(&grid, out);
 }
 
-static void print_anchor(const struct totals *totals, FILE *out)
+static void print_anchor(const struct rawpmc_info *info, FILE *out)
 {
-	const struct columns *columns = &totals->experiment->columns;
-	uint64_t low = totals->anchor_low, high = totals->anchor_high;
+	uint64_t low = info->summary->anchor_low, high = info->summary->anchor_high;
 	char *name;
 
-	if (columns->anchor < 0 || !high) {
+	if (!info->anchor || !high) {
 		fputs("The passes share no event, so they cannot be compared.\n", out);
 		return;
 	}
-	name = printable(columns->names[columns->anchor]);
+	name = printable(info->anchor->name);
 	if (low == high)
 		fprintf(out, "The passes agree exactly on %s.\n", name);
 	else
 		fprintf(out, "The passes differ by %.2g%% on %s, from %s to %s.\n",
 			100 * (double)(high - low) / (double)high, name, grouped(low).text,
 			grouped(high).text);
-	if (totals->anchor_missed)
+	if (info->summary->anchor_missed)
 		fputs("Not every pass had room for it.\n", out);
 	free(name);
 }
 
-void print_totals(struct totals *totals, FILE *out)
+void print_totals(struct rawpmc_session *session, FILE *out)
 {
-	const struct columns *columns = &totals->experiment->columns;
+	const struct rawpmc_info *info = rawpmc_session_info(session);
 	struct grid grid;
 
-	print_heading(totals, out);
+	print_heading(info, rawpmc_session_total(session, info->elapsed)->value, out);
 	grid_init(&grid, &table_format,
-		  nr_repeats(totals) > 1 ? "event,min,median,max," : "event,total,");
-	for (unsigned int column = 0; column < columns->count; column++)
-		add_total(&grid, totals, column);
-	for (unsigned int i = 0; i < totals->experiment->metrics.count; i++)
-		if (!totals->experiment->metrics.list[i].level)
-			add_metric(&grid, totals, i);
+		  nr_repeats(info) > 1 ? "event,min,median,max," : "event,total,");
+	for_each_quantity(quantity, info->quantities)
+		add_total(&grid, info, quantity, rawpmc_session_total(session, quantity));
 	grid_print(&grid, out);
-	if (totals->multiplexed)
-		print_rotation(totals, out);
-	if (nr_passes(totals) > 1)
-		print_anchor(totals, out);
-	if (totals->nr_left_out)
+	if (info->multiplexed)
+		print_estimates(session, out);
+	if (nr_passes(info) > 1)
+		print_anchor(info, out);
+	if (info->summary->nr_left_out)
 		fputs("The last run did not finish, and is left out.\n", out);
-	print_topdown(totals, out);
-	print_tasks(totals, out);
+	print_topdown(session, out);
+	print_tasks(session, out);
 }
 
-static void add_line(struct grid *grid, struct distribution *runs, bool estimated, double error)
+static void add_line(struct grid *grid, struct rawpmc_session *session,
+		     const struct rawpmc_quantity *quantity)
 {
-	if (runs->count) {
-		grid_count(grid, distribution_median(runs));
-		grid_count(grid, runs->min);
-		grid_count(grid, runs->max);
-	} else {
-		grid_skip(grid, 3);
-	}
-	grid_count(grid, runs->count);
-	grid_boolean(grid, estimated);
-	if (estimated && !isnan(error))
-		grid_count(grid, round_count(error));
-	else
-		grid_skip(grid, 1);
+	const struct rawpmc_total *total = rawpmc_session_total(session, quantity);
+	const struct rawpmc_info *info = rawpmc_session_info(session);
+	const struct rawpmc_samples *repeats = total->samples;
+	bool has_error = is_inexact(quantity) && isfinite(total->error + total->value.real);
+
+	grid_text(grid, quantity->name);
+	grid_value(grid, quantity, total->value);
+	grid_value(grid, quantity, repeats->count > 1 ? repeats->min : total->value);
+	grid_value(grid, quantity, repeats->count > 1 ? repeats->max : total->value);
+	grid_count(grid, is_metric(quantity) && !isnan(total->value.real) ? info->summary->nr_repeats :
+									    repeats->count);
+	grid_boolean(grid, is_inexact(quantity));
+	grid_real(grid, quantity, has_error ? total->error : NAN);
+	grid_text(grid, quantity->kind == RAWPMC_QUANTITY_EVENT ? "" : quantity->unit);
+	grid_text(grid, flags_text(info->summary->flags).text);
+	add_no_task(grid, info);
 }
 
-static void add_metric_line(struct grid *grid, struct totals *totals, unsigned int index)
+void print_totals_grid(struct rawpmc_session *session, const struct format *format, FILE *out)
 {
-	const struct metric *metric = &totals->experiment->metrics.list[index];
-	struct metric_total total = metric_total(totals, index);
-	bool inexact = total.multiplexed || total.across_passes;
-	const struct metric_values *runs = &totals->metric_runs[index];
-	bool repeated = runs->count > 1;
-
-	grid_metric(grid, metric, total.result.value);
-	grid_metric(grid, metric, repeated ? runs->min : total.result.value);
-	grid_metric(grid, metric, repeated ? runs->max : total.result.value);
-	grid_count(grid, isnan(total.result.value) ? 0 : totals->nr_whole_repeats);
-	grid_boolean(grid, inexact);
-	grid_metric(grid, metric,
-		    inexact && isfinite(total.result.error + total.result.value) ?
-			    total.result.error :
-			    NAN);
-}
-
-void print_totals_grid(struct totals *totals, const struct format *format, FILE *out)
-{
-	const struct columns *columns = &totals->experiment->columns;
-	const struct metrics *metrics = &totals->experiment->metrics;
+	const struct rawpmc_info *info = rawpmc_session_info(session);
 	struct grid grid;
 
 	grid_init(&grid, format, "event,value,min,max,repeats,estimate,error,unit,flags");
-	add_task_titles(&grid, totals);
-	for (unsigned int i = 0; i < columns->count + metrics->count; i++) {
-		const struct metric *metric =
-			i < columns->count ? NULL : &metrics->list[i - columns->count];
-
-		grid_text(&grid, metric ? metric->name : columns->names[i]);
-		if (metric)
-			add_metric_line(&grid, totals, i - columns->count);
-		else
-			add_line(&grid, &totals->columns[i].runs, totals->multiplexed & BIT64(i),
-				 column_error(&totals->columns[i]));
-		grid_text(&grid, metric ? metric->unit : "");
-		grid_text(&grid, flags_text(totals_flags(totals)).text);
-		add_no_task(&grid, totals);
-	}
-	grid_text(&grid, "elapsed_ns");
-	add_line(&grid, &totals->durations, false, NAN);
-	grid_text(&grid, "ns");
-	grid_text(&grid, flags_text(totals_flags(totals)).text);
-	add_no_task(&grid, totals);
-	add_task_lines(&grid, totals);
+	add_task_titles(&grid, info);
+	for_each_quantity(quantity, info->quantities)
+		add_line(&grid, session, quantity);
+	add_line(&grid, session, info->elapsed);
+	add_task_lines(&grid, session);
 	grid_print(&grid, out);
 }
 
@@ -245,13 +203,13 @@ static void print_dropped(uint64_t count, const char *why, FILE *out)
 		fprintf(out, "%s mark%s dropped: %s.\n", grouped(count).text, plural(count), why);
 }
 
-void print_warnings(const struct totals *totals, FILE *out)
+void print_warnings(const struct rawpmc_info *info, FILE *out)
 {
-	const struct disturbances *disturbances = &totals->disturbances;
-	const struct rawpmc_status *status = &disturbances->status;
+	const struct rawpmc_summary *summary = info->summary;
+	const struct rawpmc_status *status = summary->status;
 
-	for_each_bit(flag, totals_flags(totals)) {
-		uint64_t rows = flag < NR_ROW_FLAGS ? disturbances->flagged[flag] : 0;
+	for_each_bit(flag, summary->flags) {
+		uint64_t rows = flag < RAWPMC_NR_ROW_FLAGS ? summary->flagged[flag] : 0;
 
 		if (rows)
 			fprintf(out, "%s row%s flagged", grouped(rows).text, plural(rows));
@@ -259,15 +217,15 @@ void print_warnings(const struct totals *totals, FILE *out)
 			fputs("The run is flagged", out);
 		fprintf(out, " %s: %s.\n", flag_name(flag), flag_meaning(flag));
 	}
-	if (disturbances->unknown_task)
-		fputs("The counts under " UNKNOWN_TASK
+	if (summary->unknown_task)
+		fputs("The counts under " RAWPMC_UNKNOWN_TASK
 		      " lost the records that say whose they are; raise --ring.\n",
 		      out);
-	if (disturbances->suspect)
+	if (summary->suspect_since_ns)
 		fprintf(out,
 			"The counts are suspect since %s into the run (time_ns %" PRIu64 ").\n",
-			time_text(disturbances->suspect_after_ns).text,
-			disturbances->suspect_since_ns);
+			time_text(summary->suspect_after_ns).text,
+			summary->suspect_since_ns);
 	if (status->flags & RAWPMC_STATUS_STALLED)
 		fputs("A counter stood still, probably because the hypervisor's host took the hardware.\n"
 		      "The fix: " STARVED_FIX ".\n",
@@ -294,26 +252,26 @@ void print_warnings(const struct totals *totals, FILE *out)
 			      "made too fast, or on a CPU that was not counted", out);
 }
 
-void print_disturbances(const struct totals *totals, FILE *out)
+void print_disturbances(const struct rawpmc_info *info, FILE *out)
 {
-	const struct disturbances *disturbances = &totals->disturbances;
+	const struct rawpmc_summary *summary = info->summary;
 
-	fprintf(out, "%s row%s, %s missed", grouped(disturbances->rows).text,
-		plural(disturbances->rows), grouped(disturbances->missed).text);
+	fprintf(out, "%s row%s, %s missed", grouped(summary->rows).text,
+		plural(summary->rows), grouped(summary->missed).text);
 	for_each_bit(flag, RAWPMC_ROW_LATE | RAWPMC_ROW_THROTTLED)
-		if (disturbances->flagged[flag])
-			fprintf(out, ", %s %s", grouped(disturbances->flagged[flag]).text,
+		if (summary->flagged[flag])
+			fprintf(out, ", %s %s", grouped(summary->flagged[flag]).text,
 				flag_name(flag));
-	if (totals->rows.params.interval_ns)
-		fprintf(out, "; worst lateness %s", time_text(disturbances->max_late_ns).text);
-	fprintf(out, "; %s interrupt%s caused by rawpmc\n", grouped(disturbances->interrupts).text,
-		plural(disturbances->interrupts));
-	print_warnings(totals, out);
+	if (info->params->interval_ns)
+		fprintf(out, "; worst lateness %s", time_text(summary->max_late_ns).text);
+	fprintf(out, "; %s interrupt%s caused by rawpmc\n", grouped(summary->interrupts).text,
+		plural(summary->interrupts));
+	print_warnings(info, out);
 }
 
-void print_summary(struct totals *totals)
+void print_summary(struct rawpmc_session *session)
 {
 	if (!quiet)
-		print_totals(totals, stderr);
-	(quiet ? print_warnings : print_disturbances)(totals, stderr);
+		print_totals(session, stderr);
+	(quiet ? print_warnings : print_disturbances)(rawpmc_session_info(session), stderr);
 }

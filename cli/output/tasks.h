@@ -4,14 +4,18 @@
 #define CLI_OUTPUT_TASKS_H
 
 #include "output/grid.h"
-#include "output/totals.h"
 
-/* The table that follows the totals, if the runs were split. */
-void print_tasks(struct totals *totals, FILE *out);
+/* A table for people, if the runs were split. */
+void print_tasks(struct rawpmc_session *session, FILE *out);
 
-/* For print_totals_grid(): the last columns, which say whose a line is, and its last lines. */
-void add_task_titles(struct grid *grid, const struct totals *totals);
-void add_no_task(struct grid *grid, const struct totals *totals);
-void add_task_lines(struct grid *grid, const struct totals *totals);
+/* For the grid of print_totals_grid(): its last columns, those of a line of no task, and lines. */
+void add_task_titles(struct grid *grid, const struct rawpmc_info *info);
+void add_no_task(struct grid *grid, const struct rawpmc_info *info);
+void add_task_lines(struct grid *grid, struct rawpmc_session *session);
+
+static inline bool has_task_ids(const struct rawpmc_row *row)
+{
+	return row->task && row->task->start_ns != UINT64_MAX;
+}
 
 #endif /* CLI_OUTPUT_TASKS_H */

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "output/flags.h"
-#include "output/stats.h"
 #include "output/text.h"
 
 #define MAX_DIGITS 20

@@ -3,115 +3,104 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "metrics/topdown.h"
 #include "output/metrics.h"
+#include "output/summary.h"
 
-struct values {
-	struct metric_result results[MAX_METRICS];
-	bool inexact[MAX_METRICS];
-	bool multiplexed;
-	bool across_passes;
-	bool has_gap;
-	unsigned int deepest;
+/* What holds for any metric of a tree. */
+struct traits {
+	bool multiplexed, inexact, has_gap, is_deep;
 };
 
-static bool is_on_path(const struct metrics *metrics, int bottleneck, int index)
+static bool is_on_path(const struct rawpmc_quantity *bottleneck,
+		       const struct rawpmc_quantity *metric)
 {
-	while (bottleneck > index)
-		bottleneck = metrics->list[bottleneck].parent;
-	return bottleneck == index;
+	while (bottleneck && bottleneck != metric)
+		bottleneck = bottleneck->parent;
+	return bottleneck;
 }
 
-static void add_node(struct grid *grid, const struct metric *metric,
-		     const struct metric_result *result, bool inexact, bool on_path)
+static void add_node(struct grid *grid, const struct rawpmc_quantity *metric,
+		     const struct rawpmc_total *total, bool on_path)
 {
-	char *name = xasprintf("%*s%s", 2 * (metric->level - 1), "", topdown_label(metric).text);
+	char *name = xasprintf("%*s%s", 2 * (metric->level - 1), "", metric->label);
 
 	grid_text(grid, name);
 	free(name);
-	grid_metric(grid, metric, result->value);
-	if (inexact && isinf(result->error))
+	grid_value(grid, metric, total->value);
+	if (is_inexact(metric) && isinf(total->error))
 		grid_numeral(grid, "any");
 	else
-		grid_metric(grid, metric, inexact && !isnan(result->value) ? result->error : NAN);
-	grid_text(grid, on_path ? "<==" : result->threshold == ABOVE_THRESHOLD ? "high" : "");
+		grid_real(grid, metric,
+			  is_inexact(metric) && !isnan(total->value.real) ? total->error : NAN);
+	grid_text(grid, on_path ? "<==" : total->high ? "high" : "");
 }
 
-static void print_path(const struct metrics *metrics, int index, FILE *out)
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static void print_path(const struct rawpmc_quantity *metric, FILE *out)
 {
-	const struct metric *metric = &metrics->list[index];
-	char *label = printable(topdown_label(metric).text);
+	char *label = printable(metric->label);
 
-	if (metric->parent != NO_PARENT)
-		print_path(metrics, metric->parent, out);
-	fprintf(out, "%s%s", metric->parent == NO_PARENT ? "" : " > ", label);
+	if (metric->parent)
+		print_path(metric->parent, out);
+	fprintf(out, "%s%s", metric->parent ? " > " : "", label);
 	free(label);
 }
 
-static void print_conclusion(const struct metrics *metrics, int bottleneck,
-			     const struct values *values, FILE *out)
+static void print_conclusion(const struct rawpmc_tree *tree, bool multiplexed, FILE *out)
 {
 	char *group;
 
-	if (bottleneck == NO_PARENT) {
-		fputs(values->multiplexed ?
-			      "Too little was counted to find the bottleneck; run for longer, or switch sets more often.\n" :
-			      "Too little was counted to find the bottleneck.\n",
-		      out);
+	if (!tree->bottleneck) {
+		fprintf(out, "Too little was counted to find the bottleneck%s.\n",
+			multiplexed ? "; run for longer, or switch sets more often" : "");
 		return;
 	}
-	if (!topdown_is_useful_work(metrics, bottleneck)) {
+	if (!tree->useful_work) {
 		fputs("Bottleneck: ", out);
-		print_path(metrics, bottleneck, out);
+		print_path(tree->bottleneck, out);
 		fputc('\n', out);
 	}
-	fprintf(out, "%s\n", topdown_sentence(metrics, bottleneck, values->results).text);
-	group = printable(topdown_children(&metrics->list[bottleneck]).text);
-	if (metrics->list[bottleneck].goes_deeper)
+	fprintf(out, "%s\n", tree->meaning);
+	group = printable(tree->deeper ?: "");
+	if (tree->deeper)
 		fprintf(out, "To go deeper, count with -M %s --passes.\n", group);
 	free(group);
 }
 
-static void print_tree(struct totals *totals, const struct tree *tree, FILE *out)
+static void print_tree(struct rawpmc_session *session, const struct rawpmc_tree *tree, FILE *out)
 {
-	const struct metrics *metrics = &totals->experiment->metrics;
-	struct values values = {};
+	struct traits any = {};
 	struct grid grid;
-	int bottleneck;
 
+	grid_init(&grid, &table_format, "metric,percent,+-,");
 	for (unsigned int i = tree->first; i < tree->end; i++) {
-		struct metric_total total = metric_total(totals, i);
+		const struct rawpmc_quantity *metric = rawpmc_session_info(session)->metrics[i];
+		const struct rawpmc_total *total = rawpmc_session_total(session, metric);
 
-		values.results[i] = total.result;
-		values.inexact[i] = total.multiplexed || total.across_passes;
-		values.multiplexed |= total.multiplexed;
-		values.across_passes |= total.across_passes;
-		values.has_gap |= isnan(total.result.value);
-		if (metrics->list[i].level > values.deepest)
-			values.deepest = metrics->list[i].level;
+		add_node(&grid, metric, total, is_on_path(tree->bottleneck, metric));
+		any.multiplexed |= metric->multiplexed;
+		any.inexact |= is_inexact(metric);
+		any.has_gap |= isnan(total->value.real);
+		any.is_deep |= metric->level > 2;
 	}
-	bottleneck = topdown_bottleneck(metrics, tree, values.results);
-
 	fprintf(out, "\nTop-down analysis%s%s, as shares of the issue slots%s:\n",
 		tree->cores ? " of the " : "", tree->cores ?: "",
-		values.deepest > 2 ? " (from level 3 on, often of the cycles)" : "");
-	grid_init(&grid, &table_format, "metric,percent,+-,");
-	for (unsigned int i = tree->first; i < tree->end; i++)
-		add_node(&grid, &metrics->list[i], &values.results[i], values.inexact[i],
-			 is_on_path(metrics, bottleneck, (int)i));
+		any.is_deep ? " (from level 3 on, often of the cycles)" : "");
 	grid_print(&grid, out);
-	if (values.multiplexed || values.across_passes)
+	if (any.inexact)
 		fprintf(out, "A value with +- is made of %s.\n",
-			values.multiplexed ? "estimates" : "counts from different passes");
-	if (values.has_gap)
+			any.multiplexed ? "estimates" : "counts from different passes");
+	if (any.has_gap)
 		fputs("Where the percent is '-', a count is missing or the formula would divide by zero.\n",
 		      out);
 	fputc('\n', out);
-	print_conclusion(metrics, bottleneck, &values, out);
+	print_conclusion(tree, any.multiplexed, out);
 }
 
-void print_topdown(struct totals *totals, FILE *out)
+void print_topdown(struct rawpmc_session *session, FILE *out)
 {
-	for (struct tree tree = {}; topdown_next_tree(&totals->experiment->metrics, &tree);)
-		print_tree(totals, &tree, out);
+	const struct rawpmc_tree *tree;
+
+	for (unsigned int i = 0; (tree = rawpmc_session_tree(session, i)); i++)
+		print_tree(session, tree, out);
 }

@@ -180,7 +180,7 @@ static int plot_flames(struct plot *plot, const struct options *options)
 	if (options->other || options->panels)
 		return bad_usage("--flame and --%s do not go together; give one",
 				 options->other ? "diff" : "panels");
-	if (asks_for_metrics(&options->request.plan) && !options->color)
+	if (asks_for_metrics(options) && !options->color)
 		return bad_usage("a flame graph shows a metric as its colours; add --color METRIC");
 	if (strcasecmp(strrchr(options->output ?: "", '.') ?: "", ".svg") != 0)
 		return bad_usage(

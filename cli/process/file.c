@@ -77,13 +77,13 @@ void output_share(struct output *output)
 
 static bool is_recording(const char *path)
 {
-	char magic[MAGIC_SIZE] = "";
+	char magic[sizeof(RAWPMC_RECORDING_MAGIC) - 1] = "";
 	FILE *file = fopen(path, "re");
 	bool found;
 
 	if (!file)
 		return false;
-	found = fread(magic, sizeof(magic), 1, file) && !memcmp(magic, FILE_MAGIC, sizeof(magic));
+	found = fread(magic, sizeof(magic), 1, file) && !memcmp(magic, RAWPMC_RECORDING_MAGIC, sizeof(magic));
 	fclose(file);
 	return found;
 }

@@ -3,11 +3,7 @@
 #ifndef CLI_PROCESS_FILE_H
 #define CLI_PROCESS_FILE_H
 
-#include "sink.h"
-
-/* The start of a recording, which no output overwrites. */
-#define FILE_MAGIC "\x89RAWPMC\n"
-#define MAGIC_SIZE 8
+#include "util/util.h"
 
 struct output {
 	FILE *file;

@@ -25,6 +25,7 @@ bool signals_take_dump_request(void);
 void signals_on_stall(void (*function)(void *context), void *context, uint64_t after_ns);
 /* poll() that a signal reliably cuts short. */
 struct pollfd;
+#define WAIT_FOREVER UINT64_MAX
 void signals_wait(struct pollfd *fds, unsigned int count, uint64_t timeout_ns);
 
 /* affinity.c */

@@ -120,7 +120,7 @@ void signals_wait(struct pollfd *fds, unsigned int count, uint64_t timeout_ns)
 	sigfillset(&all);
 	sigprocmask(SIG_BLOCK, &all, &before);
 	if (!woken)
-		ppoll(fds, count, &timeout, &before);
+		ppoll(fds, count, timeout_ns == WAIT_FOREVER ? NULL : &timeout, &before);
 	woken = 0;
 	sigprocmask(SIG_SETMASK, &before, NULL);
 }

@@ -12,7 +12,7 @@ int run_query(const struct options *options, uint32_t flags,
 		.size = sizeof(request),
 		.flags = flags,
 		.model = options->model,
-		.tables = options->request.plan.tables,
+		.tables = options->request.tables,
 	};
 	struct rawpmc_catalog *catalog;
 	int status;

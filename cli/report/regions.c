@@ -145,7 +145,7 @@ int report_regions(struct request *request)
 	int status;
 
 	/* Two runs have no thread in common. */
-	sides->per_thread = request->options->request.params.flags & RAWPMC_CONFIG_PER_THREAD &&
+	sides->per_thread = request->options->request.flags & RAWPMC_REQUEST_PER_THREAD &&
 			    !request->other;
 	status = replay_regions(window, request->recording, &sides[0]);
 	if (!has_failed(status) && request->other)

@@ -32,10 +32,10 @@ static int check_choices(const struct options *options)
 	if (ranks_files(options->splits) && options->inlining.option)
 		return bad_usage("--sort file shows no functions; leave out --%s",
 				 options->inlining.option);
-	if (asks_for_metrics(&options->request.plan) && (view == VIEW_FOLDED || view == VIEW_PPROF))
+	if (asks_for_metrics(options) && (view == VIEW_FOLDED || view == VIEW_PPROF))
 		return bad_usage("--%s has no room for metrics; --hotspots shows them",
 				 options->view.option);
-	if (options->request.params.flags & RAWPMC_CONFIG_PER_THREAD &&
+	if (options->request.flags & RAWPMC_REQUEST_PER_THREAD &&
 	    (options->other || of_samples || view == VIEW_SUM || view == VIEW_PERFETTO))
 		return bad_usage("--per-thread and --%s do not go together; %s",
 				 options->other ? "diff" : options->view.option,
@@ -58,7 +58,7 @@ static int open_input(struct recording **recording, const char *path, const stru
 	    in.st_ino == out.st_ino)
 		return bad_usage("-o '%s' is the recording itself; choose another name",
 				 options->output);
-	if (options->request.params.flags & RAWPMC_CONFIG_PER_THREAD &&
+	if (options->request.flags & RAWPMC_REQUEST_PER_THREAD &&
 	    options->view.number != VIEW_REGIONS &&
 	    !((*recording)->first_run.params.flags & RAWPMC_CONFIG_PER_THREAD))
 		return bad_usage("'%s' is not split by thread; record it with --per-thread", path);

@@ -5,14 +5,15 @@
 
 static int run_stat(struct options *options)
 {
-	struct session_request *request = &options->request;
+	struct rawpmc_request *request = &options->request;
 	int status = settle_measurement(options);
 
 	/* perf's layout has the time for which the counted tasks ran. */
-	request->plan.timed =
-		chosen_format(options)->separator &&
-		(request->cgroups ||
-		 request->params.flags & (RAWPMC_CONFIG_TASK | RAWPMC_CONFIG_PER_THREAD));
+	if (chosen_format(options)->separator &&
+	    (request->cgroups || request->pid ||
+	     request->flags & (RAWPMC_REQUEST_PROCESS | RAWPMC_REQUEST_PER_THREAD)))
+		request->flags |= RAWPMC_REQUEST_RUNNING_TIME;
+	request->flags |= RAWPMC_REQUEST_TASK_TOTALS;
 	return status ?: measure(options, &rows_client);
 }
 

@@ -11,10 +11,10 @@
 #define DELETED_SUFFIX " (deleted)"
 
 enum mapping_kind {
-	MAPPING_CODE, /* executable memory of a process; the name is its file's */
-	MAPPING_KERNEL, /* a function, with only a range and a name */
-	MAPPING_JIT, /* the same in a process that generated it */
-	MAPPING_THREAD, /* the name of the thread whose ID is @start */
+	MAPPING_CODE = RAWPMC_CODE_MAPPING,
+	MAPPING_KERNEL = RAWPMC_CODE_KERNEL,
+	MAPPING_JIT = RAWPMC_CODE_JIT,
+	MAPPING_THREAD = RAWPMC_CODE_THREAD,
 	NR_MAPPING_KINDS
 };
 

@@ -65,7 +65,7 @@ static int run_tables(struct options *options)
 	    !*destination)
 		return bad_usage(
 			"write 'rawpmc tables', or 'rawpmc tables install [--to DIR] [PATH|URL]'");
-	if (options->model || options->request.plan.tables)
+	if (options->model || options->request.tables)
 		return bad_usage("'install' copies the tables of every CPU from PATH; leave out %s",
 				 options->model ? "--cpu" : "--events");
 	return words[1] ? install_tables(words[1], destination) :

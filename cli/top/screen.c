@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "output/metrics.h"
 #include "output/text.h"
 #include "top/top.h"
 
@@ -67,31 +68,17 @@ static void put_number(int y, int x, const char *text)
 		put_text(y, x + NUMBER_WIDTH - text_width(text), NUMBER_WIDTH, text);
 }
 
-static const struct metric *metric_of(const struct top *top, const struct series *series)
-{
-	if (series->index < MAX_COLUMNS)
-		return NULL;
-	return &top->totals.experiment->metrics.list[series->index - MAX_COLUMNS];
-}
-
-static const char *name_of(const struct top *top, const struct series *series)
-{
-	const struct metric *metric = metric_of(top, series);
-
-	return metric ? metric->name : top->totals.experiment->columns.names[series->index];
-}
-
-static struct field value_text(const struct metric *metric, double value)
+static struct field value_text(const struct rawpmc_quantity *quantity, double value)
 {
 	struct field field = { "-" };
 
 	if (isnan(value))
 		return field;
-	if (!metric || fabs(value) >= 1000)
+	if (!is_metric(quantity) || fabs(value) >= 1000)
 		return rounded(value);
 	snprintf(field.text, sizeof(field.text),
-		 metric_is_percent(metric) ? "%.1f%%" :
-		 metric->preset		   ? "%.2f" :
+		 is_percent(quantity) ? "%.1f%%" :
+		 quantity->bounded		   ? "%.2f" :
 					     "%.3g",
 		 value);
 	return field;
@@ -134,23 +121,22 @@ static float draw_history(const struct top *top, const struct series *series, in
 static void draw_series(const struct top *top, const struct series *series, int y,
 			const struct stops *stops)
 {
-	const struct layout *layout = &top->totals.rows.scopes[series->scope].layout;
 	const struct feed *feed = &top->feeds[series->scope];
-	const struct metric *metric = metric_of(top, series);
+	const struct rawpmc_quantity *quantity = series->quantity;
 	float peak = draw_history(top, series, y, stops->history);
 
 	if (series == &top->series[feed->first_series] || y == HEAD_LINES) {
 		attron(A_BOLD);
-		put_text(y, 0, stops->name, scope_name(layout).text);
+		put_text(y, 0, stops->name, top->sink.info->scopes[series->scope]->name);
 		attron(COLOR_PAIR(COLOR_RED));
 		put_text(y, stops->history, COLS, flags_text(feed->shown_flags).text);
 		if (feed->shown_flags && stops->history < COLS)
 			addch(' ');
 		attrset(A_NORMAL);
 	}
-	put_text(y, stops->name, stops->numbers - stops->name, name_of(top, series));
-	put_number(y, stops->numbers, value_text(metric, past(top, series, 0)).text);
-	put_number(y, stops->numbers + NUMBER_WIDTH, value_text(metric, peak).text);
+	put_text(y, stops->name, stops->numbers - stops->name, series->quantity->name);
+	put_number(y, stops->numbers, value_text(quantity, past(top, series, 0)).text);
+	put_number(y, stops->numbers + NUMBER_WIDTH, value_text(quantity, peak).text);
 	if (series->counted)
 		put_number(y, stops->numbers + 2 * NUMBER_WIDTH,
 			   rounded((double)series->total).text);
@@ -164,10 +150,10 @@ static struct stops find_stops(const struct top *top)
 	for (size_t i = 0; i < top->nr_series; i++) {
 		const struct series *series = &top->series[i];
 		int width =
-			text_width(scope_name(&top->totals.rows.scopes[series->scope].layout).text);
+			text_width(top->sink.info->scopes[series->scope]->name);
 
 		scope_width = width > scope_width ? width : scope_width;
-		width = text_width(name_of(top, series));
+		width = text_width(series->quantity->name);
 		name_width = width > name_width ? width : name_width;
 	}
 	stops.name = scope_width + 2;
@@ -178,14 +164,14 @@ static struct stops find_stops(const struct top *top)
 
 static void draw_frame(const struct top *top, const struct stops *stops, long page)
 {
-	const struct totals *totals = &top->totals;
-	const struct rawpmc_params *params = &totals->rows.params;
+	const struct rawpmc_info *info = top->sink.info;
+	const struct rawpmc_params *params = info->params;
 	char *text = xasprintf(
 		"rawpmc top   %.0f s   %s missed%s%s",
-		totals->run.last_ns ? seconds_into_run(totals, totals->run.last_ns) : 0,
-		grouped(totals->disturbances.missed).text,
-		params->nr_sets > 1 ? "   events are multiplexed: rates are while counted" : "",
-		has_intervals(params) || params->nr_sets > 1 ?
+		info->summary->last_ns ? seconds_into_run(info, info->summary->last_ns) : 0,
+		grouped(info->summary->missed).text,
+		params->nr_sets > 1 ? "   events are multiplexed: rates are estimates" : "",
+		info->has_intervals || params->nr_sets > 1 ?
 			"" :
 			"   no rates: this measurement has no interval");
 

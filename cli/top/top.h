@@ -3,7 +3,7 @@
 #ifndef CLI_TOP_TOP_H
 #define CLI_TOP_TOP_H
 
-#include "output/totals.h"
+#include "output/summary.h"
 
 #define HISTORY 256
 /* Rows are joined until a frame is about this long. */
@@ -12,7 +12,7 @@
 /* One event or metric on one CPU. */
 struct series {
 	unsigned int scope;
-	unsigned int index; /* of the column, or MAX_COLUMNS plus that of the metric */
+	const struct rawpmc_quantity *quantity;
 	bool counted;
 	uint64_t total;
 	float history[HISTORY]; /* frame n is at n % HISTORY; NAN if it was not measured */
@@ -22,15 +22,13 @@ struct series {
 struct feed {
 	uint64_t nr_frames;
 	unsigned int shown_flags; /* of the last frame, and any that compromised the totals */
-	unsigned int flags;
-	uint64_t elapsed_ns;
-	uint64_t counted_ns[MAX_COLUMNS];
-	struct cells cells;
+	struct rawpmc_sum *frame; /* the one in progress */
 	size_t first_series, nr_series;
 };
 
 struct top {
-	struct totals totals;
+	struct sink sink;
+	unsigned int nr_feeds;
 	struct feed *feeds;
 	size_t nr_series;
 	struct series *series;
@@ -41,7 +39,7 @@ struct top {
 };
 
 /* top.c: it takes over the terminal when the first run begins. */
-int top_sink_open(struct sink **sink);
+int top_sink_open(struct sink **sink, struct rawpmc_session *session);
 
 /* screen.c */
 int screen_open(struct top *top);

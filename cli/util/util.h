@@ -16,6 +16,7 @@ enum status {
 	STATUS_INCOMPLETE = 4, /* totals are right, but something else is missing */
 	STATUS_GATE = 5,
 	STATUS_NEEDS_ROOT = 256, /* never an exit status; its reason is not printed yet */
+	SINK_ENOUGH, /* stop, though nothing is wrong: a pipe's reader left, or the user pressed q */
 };
 
 /* A flagged result is still a result. */

@@ -12,6 +12,7 @@
 #ifndef RAWPMC_LIVE_H
 #define RAWPMC_LIVE_H
 
+#include "base/advice.h"
 #include "base/cpuset.h"
 #include "base/proc.h"
 #include "metrics/select.h"
@@ -131,11 +132,5 @@ int explain_refusal(enum rawpmc_refusal refusal, int cpu, const struct rawpmc_ev
 int explain_cpu_holder(const struct rawpmc_holder *holder, int cpu);
 /* With @own, the thread is the caller's or its child, so waiting would not help. */
 int explain_thread_holder(const struct rawpmc_holder *holder, bool own);
-
-/* For a PMU that is missing, and for one whose counters get only part of the hardware. */
-#define VIRTUAL_PMU_FIX \
-	"turn on the virtual PMU (QEMU with KVM: -cpu host,pmu=on; libvirt: host-passthrough; VMware: virtual CPU performance counters)"
-#define STARVED_FIX \
-	"on the host, end pinned perf events and run 'sysctl kernel.nmi_watchdog=0', or count fewer events at once"
 
 #endif /* RAWPMC_LIVE_H */

@@ -320,7 +320,7 @@ static int find_meaning(struct expansion *expansion, const char *name, struct me
 
 static bool is_duration(const char *name)
 {
-	return same_name(name, DURATION_NAME);
+	return same_name(name, RAWPMC_DURATION_NAME);
 }
 
 static bool knows(struct scope *scope, const char *name)

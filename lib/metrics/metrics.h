@@ -9,8 +9,6 @@
 #define MAX_METRICS RAWPMC_MAX_METRICS
 #define NO_NODE (-1)
 #define NO_PARENT (-1)
-/* Seconds in a formula; as an event, which is then a metric, nanoseconds. Both are as in perf. */
-#define DURATION_NAME "duration_time"
 
 struct metric {
 	char name[RAWPMC_NAME_SIZE];

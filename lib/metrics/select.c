@@ -202,7 +202,7 @@ static int add_wanted(struct selection *selection, const struct spec *wanted)
 static int add_metrics(struct selection *selection)
 {
 	static const struct definition duration = {
-		.metric = { .name = DURATION_NAME, .expression = DURATION_NAME, .unit = "1e9ns" },
+		.metric = { .name = RAWPMC_DURATION_NAME, .expression = RAWPMC_DURATION_NAME, .unit = "1e9ns" },
 	};
 	const struct names *names = &selection->linker.names;
 	int err = 0;
@@ -435,7 +435,7 @@ static int add_events(struct selection *selection, const char *events)
 	if (!err && selection->request->detail)
 		err = detail_add(&selection->cores, selection->request->detail, list);
 	for (unsigned int i = list->count; !err && i--;) {
-		if (!same_name(list->specs[i].name, DURATION_NAME))
+		if (!same_name(list->specs[i].name, RAWPMC_DURATION_NAME))
 			continue;
 		selection->wants_duration = true;
 		list->count--;
@@ -448,7 +448,7 @@ static int add_events(struct selection *selection, const char *events)
 	    !asks_for_metrics(selection->request))
 		err = spec_parse_list(list, "task-clock");
 	if (!err && selection->request->timed)
-		err = spec_parse_list(list, "task-clock/name=" RUNNING_TIME_NAME "/");
+		err = spec_parse_list(list, "task-clock/name=" RAWPMC_RUNNING_TIME_NAME "/");
 	return err;
 }
 

@@ -9,9 +9,6 @@
 /* The deepest level that can be counted, up to DEFAULT_TOPDOWN_LEVEL. */
 #define TOPDOWN_ANY_LEVEL RAWPMC_TOPDOWN_ANY_LEVEL
 
-/* The column that a request's @timed adds. */
-#define RUNNING_TIME_NAME "time-running"
-
 /* Any text may be NULL. */
 struct plan_request {
 	const char *events; /* every -e, joined by commas */
@@ -22,7 +19,7 @@ struct plan_request {
 	const char *companions; /* as in struct event_request */
 	enum plan_mode mode;
 	bool user_only; /* an event without :u or :k counts user mode, and not both */
-	bool timed; /* count task-clock too, as RUNNING_TIME_NAME */
+	bool timed; /* count task-clock too, as RAWPMC_RUNNING_TIME_NAME */
 	unsigned int detail; /* how often perf's -d was given */
 	unsigned int topdown; /* the level of the tree, or 0 for none */
 	uint64_t topdown_rings; /* RAWPMC_SELECT_USR or _OS to count the tree in one mode, or 0 */

@@ -140,9 +140,11 @@ static int begin_run(struct consumer *consumer, const struct run *run)
 	if (err)
 		return err;
 	session->info.taken = ~session->totals.passes.earlier;
+	err = begin_recording(session, run) ?: HOOK(session, begin_run);
+	/* That hook may have set others. */
 	session->adds_up = session->hooks.sum || queues(session, true) ||
 			   adds_up_intervals(&session->totals);
-	return begin_recording(session, run) ?: HOOK(session, begin_run);
+	return err;
 }
 
 static int end_run(struct consumer *consumer, const struct outcome *outcome)

@@ -10,6 +10,9 @@ int session_begin(struct rawpmc_session *session)
 {
 	if (session->state < RUN_STARTED)
 		return bad_input("the session has not started; call rawpmc_session_start()");
+	/* Each dump stands alone. */
+	if (session->state == RUN_BEGUN && !session->totals.run.open)
+		rawpmc_session_finish(session);
 	if (session->state != RUN_STARTED)
 		return 0;
 	session->state = RUN_BEGUN;
@@ -54,6 +57,7 @@ static int dispatch_live(struct rawpmc_session *session)
 {
 	int err = session_begin(session);
 
+	session->cancelled |= !!err;
 	if (err || session->state == RUN_ENDED)
 		return err;
 	if (!session->cancelled) {
@@ -149,11 +153,7 @@ int rawpmc_session_dump(struct rawpmc_session *session)
 
 	if (!session->live || !session->request.last_ns || session->state == RUN_ENDED)
 		return bad_input("only a running measurement with %s can be dumped", SETTING(last_ns));
-	/* Each dump stands alone. */
-	err = session->state == RUN_BEGUN && !session->totals.run.open ?
-		      rawpmc_session_finish(session) :
-		      0;
-	err = err ?: session_begin(session);
+	err = session_begin(session);
 	if (err)
 		return err;
 	rewind_rings(session);

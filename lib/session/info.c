@@ -23,7 +23,6 @@ static void describe_recording(struct rawpmc_info *info, const struct recording 
 	info->realtime_ns = recording->origin.realtime_ns;
 	info->monotonic_ns = recording->origin.monotonic_ns;
 	info->exit_status = recording->exit_status;
-	info->cut_short = recording->ending & RAWPMC_RUN_TRUNCATED;
 	info->lacks_cpus = cpuset_count(&window->cpus) < recording->first_run.nr_cpus;
 	info->from = cut_of(&window->from);
 	info->to = cut_of(&window->to);

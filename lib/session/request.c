@@ -138,7 +138,7 @@ int make_live_request(struct live_request *live, const struct rawpmc_request *re
 	while (params->nr_slots < request->nr_slots && params->nr_slots < 1U << 31)
 		params->nr_slots = 2 * params->nr_slots ?: RAWPMC_MIN_SLOTS;
 	/* The module ends a run on time, where a reader would notice the last row too late. */
-	if (span_ns && !(request->flags & RAWPMC_REQUEST_JOIN)) {
+	if (span_ns) {
 		live->max_rows = 0;
 		if (!params->duration_ns || span_ns < params->duration_ns)
 			params->duration_ns = span_ns;

@@ -23,13 +23,17 @@ int session_new(struct rawpmc_session **result, const struct rawpmc_request *req
 
 static int open_recording(struct rawpmc_session *session)
 {
+	int err;
+
 	session->recording = calloc(1, sizeof(*session->recording));
 	if (!session->recording)
 		return out_of_memory();
 	session->recording->progress = session->request.progress;
-	return window_parse(&session->window, &session->request) ?:
-		       recording_open(session->recording, session->request.recording,
-				      window_span(&session->window));
+	err = window_parse(&session->window, &session->request) ?:
+		      recording_open(session->recording, session->request.recording,
+				     window_span(&session->window));
+	session->info.cut_short = session->recording->ending & RAWPMC_RUN_TRUNCATED;
+	return err;
 }
 
 int rawpmc_session_new(struct rawpmc_session **session, const struct rawpmc_request *request)
@@ -164,6 +168,9 @@ int rawpmc_session_configure(struct rawpmc_session *session)
 	err = live_configure(live, &live->plan.runs[session->nr_started % experiment->nr_passes]);
 	live->run.repeat = session->nr_started / experiment->nr_passes;
 	session->state = err ? RUN_NONE : RUN_CONFIGURED;
+	/* Planning round a busy counter has more to ask of the module. */
+	if (err && live->refusal != RAWPMC_REFUSED_COUNTER_BUSY)
+		live_release(live);
 	return note_counters(session, err);
 }
 

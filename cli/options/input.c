@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Opening the recording that a command line names, with its cuts and metrics. */
+#include <sys/stat.h>
+
+#include "options/options.h"
+
+static bool is_same_file(const char *first, const char *second)
+{
+	struct stat a, b;
+
+	return !stat(first, &a) && !stat(second, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+int open_recording(struct rawpmc_session **session, const char *path, const struct options *options,
+		   uint64_t flags)
+{
+	struct rawpmc_request request = options->request;
+	int err;
+
+	request.recording = path;
+	request.flags |= flags;
+	request.progress = show_progress;
+	err = rawpmc_session_new(session, &request);
+	/* Root would not help, as it is the user who names the file. */
+	if (err)
+		return err == -EIO || err == -ENOMEM ? explain_error(err) :
+						       bad_usage("%s", rawpmc_last_error());
+	if (options->output && is_same_file(options->output, path))
+		return bad_usage("-o '%s' is the recording itself; choose another name",
+				 options->output);
+	err = rawpmc_session_plan(*session);
+	if (rawpmc_session_info(*session)->cut_short)
+		print_error(
+			"warning: '%s' is cut short, or still being written; reading up to its last whole record",
+			path);
+	print_notes(rawpmc_session_notes(*session));
+	return explain_error(err);
+}
