@@ -10,6 +10,7 @@ OBJCOPY ?= objcopy
 CFLAGS ?= -O2 -g
 
 SONAME := librawpmc.so.1
+CORE_SONAME := librawpmc-core.so.1
 PACKAGES := jansson libdw libelf ncursesw zlib
 
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wmissing-prototypes -Wformat=2
@@ -17,7 +18,7 @@ ALL_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DRAWPMC_VERSION='"$(VERSION
 	-DRAWPMC_PREFIX='"$(PREFIX)"' -I. -Iuapi -Ilib -Icli $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu11 $(WARNINGS) $(CFLAGS)
 CLI_CPPFLAGS = $(filter-out -D_XOPEN_SOURCE%,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
-LIB_LIBS = $(shell $(PKG_CONFIG) --libs jansson) -lpfm -lm -pthread
+LIB_LIBS = $(shell $(PKG_CONFIG) --libs jansson zlib) -lpfm -lm -pthread
 CLI_LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty $(LIB_LIBS)
 
 objects = $(patsubst %.c,$(B)/obj/%.o,$(wildcard $1))
@@ -56,12 +57,21 @@ $(B)/librawpmc.a: $(ABI_OBJS) $(B)/obj/lib/sessions.o
 	$(RM) $@
 	$(AR) rcs $@ $^
 
-$(B)/$(SONAME): $(LIB_OBJS) lib/librawpmc.map
-	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME) \
-		-Wl,--version-script=lib/librawpmc.map -o $@ $(LIB_OBJS) $(LIB_LIBS)
+LINK_SHARED = $(CC) $(ALL_CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F) -Wl,-z,defs \
+	-Wl,--version-script=lib/librawpmc.map -o $@ $(filter-out %.map,$^)
 
+# Marks, rings and the device, which need only the C library.
+$(B)/$(CORE_SONAME): $(ABI_OBJS) lib/librawpmc.map
+	$(LINK_SHARED) -pthread
+
+# It looks for the core beside itself, as a program's own run path serves only what that names.
+$(B)/$(SONAME): $(SESSION_OBJS) $(B)/$(CORE_SONAME) lib/librawpmc.map
+	$(LINK_SHARED) '-Wl,-rpath,$$ORIGIN' $(LIB_LIBS)
+
+# So -lrawpmc gives a program only what it calls. ldconfig knows a script by that comment.
 $(B)/librawpmc.so: $(B)/$(SONAME)
-	ln -sf $(SONAME) $@
+	$(RM) $@
+	echo '/* GNU ld script */ INPUT(AS_NEEDED($(SONAME)) $(CORE_SONAME))' >$@
 
 # Linked with the archive, so that it runs from anywhere and under sudo.
 $(B)/rawpmc: $(CLI_OBJS) $(B)/librawpmc.a

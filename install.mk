@@ -12,14 +12,14 @@ KERNEL_RELEASE ?= $(shell uname -r)
 TABLES ?= $(shell ls -v /usr/src/linux-source-*.tar* 2>/dev/null | tail -n 1)
 DKMSDIR := /usr/src/rawpmc-$(VERSION)
 
+LIBRARIES := $(CORE_SONAME) $(SONAME) librawpmc.so librawpmc.a
 MAN_PAGES := $(wildcard docs/man/*.[1-9])
 man_path = $(DATADIR)/man/man$(subst .,,$(suffix $1))/$1
 man_names = $(shell sed -n '/^\.SH NAME/{n; s/ \\- .*//; s/,//g; p; q}' $1)
 
 # FROM:TO. One list serves install and uninstall.
 PROGRAMS := $(B)/rawpmc:$(BINDIR)/rawpmc
-PLAIN_FILES := $(B)/$(SONAME):$(LIBDIR)/$(SONAME) \
-	$(B)/librawpmc.a:$(LIBDIR)/librawpmc.a \
+PLAIN_FILES := $(foreach name,$(LIBRARIES),$(B)/$(name):$(LIBDIR)/$(name)) \
 	$(B)/rawpmc.pc:$(LIBDIR)/pkgconfig/rawpmc.pc \
 	$(foreach header,$(wildcard lib/rawpmc*.h),$(header):$(INCLUDEDIR)/$(notdir $(header))) \
 	uapi/linux/rawpmc.h:$(INCLUDEDIR)/linux/rawpmc.h \
@@ -51,7 +51,6 @@ on_live_system = $(if $(DESTDIR)$(filter-out 0,$(shell id -u)),,$1)
 install: $(foreach file,$(PROGRAMS) $(PLAIN_FILES),$(call from,$(file)))
 	$(foreach file,$(PROGRAMS),$(call install_file,755,$(file)))
 	$(foreach file,$(PLAIN_FILES),$(call install_file,644,$(file)))
-	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/librawpmc.so"
 	$(foreach link,$(MAN_LINKS),ln -sf $(call from,$(link)) $(call to,$(link)) &&) true
 	$(if $(TABLES),$(B)/rawpmc tables install --to "$(DESTDIR)$(DATADIR)/rawpmc" "$(TABLES)",\
 		@echo "No linux-source package, so no event tables; see 'rawpmc tables --help'.")
@@ -59,7 +58,6 @@ install: $(foreach file,$(PROGRAMS) $(PLAIN_FILES),$(call from,$(file)))
 
 uninstall:
 	$(RM) $(foreach file,$(PROGRAMS) $(PLAIN_FILES) $(MAN_LINKS),$(call to,$(file)))
-	$(RM) "$(DESTDIR)$(LIBDIR)/librawpmc.so"
 	$(RM) -r "$(DESTDIR)$(DATADIR)/rawpmc/pmu-events"
 	rmdir "$(DESTDIR)$(DATADIR)/rawpmc" 2>/dev/null || true
 	$(call on_live_system,ldconfig)

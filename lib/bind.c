@@ -19,7 +19,8 @@
 #define SYMBOL_INDEX ELF32_R_SYM
 #endif
 
-#define LIBRARY_NAME "librawpmc.so"
+/* The start of both librawpmc.so.1 and librawpmc-core.so.1. */
+#define LIBRARY_NAME "librawpmc"
 
 #define dynamic_t ElfW(Dyn)
 #define symbol_t ElfW(Sym)

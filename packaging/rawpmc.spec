@@ -112,7 +112,7 @@ dkms remove rawpmc/%{version} --all || :
 
 %files libs
 %license LICENSE
-%{_libdir}/librawpmc.so.*
+%{_libdir}/librawpmc*.so.*
 
 %files devel
 %{_includedir}/rawpmc*.h

@@ -88,7 +88,7 @@ build_released_i386()
 build_current()
 {
 	make -s -j"$(nproc)" user
-	cp build/{rawpmc,librawpmc.so.1} "$STAGE/current"
+	cp build/{rawpmc,librawpmc*.so.1} "$STAGE/current"
 	objcopy --strip-debug "$(tests/rig/locate module 6.1)" "$STAGE/current/rawpmc.ko"
 	compile "$PWD" current/sizes tests/compat/sizes.c
 	compile_released "$PWD" recompiled
@@ -112,15 +112,15 @@ grow()
 # The part is longer than a site, so a reader that goes by length alone would take it for one.
 build_grown()
 {
-	rm -rf "${GROWN:?}"/{lib,cli}
-	cp -rp Makefile Kbuild VERSION ./*.mk kmod uapi lib cli examples "$GROWN"
+	rm -rf "${GROWN:?}"/{base,lib,cli}
+	cp -rp Makefile Kbuild VERSION ./*.mk kmod uapi base lib cli examples "$GROWN"
 	grow uapi/linux/rawpmc.h 's|/\* grows here \*/|__aligned_u64 grown[3];|' \
 		's|^\treturn size;|\treturn size + RAWPMC_PART_SPACE(27);|' \
 		's|^#define RAWPMC_DEVICE|#define RAWPMC_PART_GROWN 0x7777\n&|'
 	grow kmod/snapshot/ring.h '/void rawpmc_writer_commit/,/^{/s|^{|{\n\tmemset(rawpmc_record_add_part(writer->slot, RAWPMC_PART_GROWN, 27), 0xa5, 27);|'
 	build -C "$GROWN" user
 	build_module "$GROWN" grown
-	cp "$GROWN"/build/{rawpmc,librawpmc.so.1} "$STAGE/grown"
+	cp "$GROWN"/build/{rawpmc,librawpmc*.so.1} "$STAGE/grown"
 	compile "$GROWN" grown/sizes tests/compat/sizes.c
 	compile_released "$GROWN" recompiled-grown
 }

@@ -10,7 +10,8 @@ pages=(docs/man/rawpmc_*.3)
 calls()
 {
 	{
-		nm -D --defined-only build/librawpmc.so | awk '$2 == "T" { sub(/@.*/, ""); print $3 }'
+		nm -D --defined-only build/librawpmc*.so.1 |
+			awk '$2 == "T" && !/@RAWPMC_PRIVATE/ { sub(/@.*/, ""); print $3 }'
 		grep -ohP '^static inline [^(]*\b\Krawpmc_\w+(?=\()' lib/rawpmc*.h
 	} | sort -u
 }

@@ -72,13 +72,46 @@ cxx_links()
 		int main() { return rawpmc_mark("nobody measures this") != -ENOENT; }
 	END
 	"$scratch/program"
-	objdump -p "$scratch/program" | grep 'NEEDED *librawpmc\.so\.1$'
+}
+
+# needs FILE: the libraries that it names.
+needs()
+{
+	readelf -d "$1" | sed -n 's/.*(NEEDED).*\[\(.*\)\]/\1/p' | grep -v '^ld-linux' | sort | xargs
+}
+
+# calling FUNCTION LINKER_ARGUMENT...: build and run a program that needs just that function.
+calling()
+{
+	gcc -x c -o "$scratch/program" - -x none "${@:2}" <<-END
+		void $1(void), (*volatile function)(void) = $1;
+		int main(void) { return !function; }
+	END
+	"$scratch/program"
+}
+
+marks_need_only_the_core()
+{
+	calling rawpmc_mark -L"$prefix/lib" -Wl,--no-as-needed -lrawpmc
+	[[ $(needs "$scratch/program") == "libc.so.6 librawpmc-core.so.1" ]]
+	[[ $(needs "$prefix/lib/librawpmc-core.so.1") == libc.so.6 ]]
+	calling rawpmc_session_open -L"$prefix/lib" -lrawpmc
+	needs "$scratch/program" | grep -F librawpmc.so.1
+}
+
+# The stub is the library as it was in one piece. The real one is found only by the run path.
+older_programs_find_the_core()
+{
+	unset LD_LIBRARY_PATH
+	gcc -shared -fPIC -x c -o "$scratch/stub.so" -Wl,-soname,librawpmc.so.1 \
+		-Wl,--version-script=lib/librawpmc.map - <<<'void rawpmc_mark(void) {}'
+	calling rawpmc_mark "$scratch/stub.so" "-Wl,-rpath,$prefix/lib"
 }
 
 exports_match_header()
 {
 	diff <(sed -n '/^static/d; s/^[a-zA-Z].*[ *]\(rawpmc_[a-z_]*\)(.*/\1/p' lib/rawpmc*.h | sort -u) \
-		<(nm -D --defined-only "$prefix/lib/librawpmc.so" | sed -n 's/.* T \(.*\)@@RAWPMC_[0-9]*$/\1/p' | sort)
+		<(nm -D --defined-only "$prefix"/lib/librawpmc*.so.1 | sed -n 's/.* T \(.*\)@@RAWPMC_[0-9]*$/\1/p' | sort)
 }
 
 # link_example NAME LINKER_ARGUMENT...
@@ -97,6 +130,8 @@ for header in rawpmc.h linux/rawpmc.h; do
 	check "$header is C++11" compiles $header g++ -x c++ -std=c++11
 done
 check "a C++ program links by pkg-config" cxx_links
+check "a program that only marks loads only the core" marks_need_only_the_core
+check "one that was linked with the whole library still runs" older_programs_find_the_core
 check "the library exports its header, versioned" exports_match_header
 # shellcheck disable=SC2046
 check "the example links statically by pkg-config" link_example count "$prefix/lib/librawpmc.a" \

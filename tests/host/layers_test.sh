@@ -42,7 +42,7 @@ the_module_keeps_its_order()
 
 the_library_is_silent()
 {
-	diff /dev/null <(nm -Du build/librawpmc.so | grep -E \
+	diff /dev/null <(nm -Du build/librawpmc*.so.1 | grep -E \
 		' (stdout|stderr|(__)?v?printf(_chk)?|puts|perror|v?(err|warn)x?|_?exit|exec[lv]p?e?|set(fs|e|re|res)?[ug]id)@')
 }
 

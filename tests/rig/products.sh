@@ -106,7 +106,7 @@ stage_products()
 			[[ " ${suites[*]} " == *" ${suite%_test*} "* ]] || rm "$file"
 		done
 	fi
-	cp -P "$from"/librawpmc.so* "$3/usr/lib"
+	cp "$from"/librawpmc*.so.1 "$3/usr/lib"
 	find "$from/rawpmc" "$from"/example[s] -type f -executable -exec cp -t "$bin" {} +
 	if [[ $arch == amd64 && $wants_32 ]]; then
 		make_for i386 "$(user_dir i386)/rawpmc"

@@ -8,7 +8,7 @@ OBJ := $(B)/obj/tests/selftests
 
 CFLAGS += -std=gnu11 -O2 -Wall -D_FILE_OFFSET_BITS=64 -pthread
 CFLAGS += -I. -I../../uapi -I../../lib -I../rig/qemu -isystem $(KSELFTEST)
-LIBRARY_NEEDS := -lpfm -ljansson -lm
+LIBRARY_NEEDS := -lpfm -ljansson -lz -lm
 
 LIBRARIES := $(patsubst workloads/%.c,%.so,$(wildcard workloads/lib*.c))
 WORKLOADS := $(patsubst workloads/%.c,%,$(filter-out workloads/lib%,$(wildcard workloads/*.c)))
