@@ -11,13 +11,14 @@ CFLAGS ?= -O2 -g
 
 SONAME := librawpmc.so.1
 CORE_SONAME := librawpmc-core.so.1
-PACKAGES := jansson libdw libelf ncursesw zlib
+PACKAGES := glib-2.0 jansson libdw libelf ncursesw smartcols zlib
 
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wmissing-prototypes -Wformat=2
 ALL_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DRAWPMC_VERSION='"$(VERSION)"' \
 	-DRAWPMC_PREFIX='"$(PREFIX)"' -I. -Iuapi -Ilib -Icli $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu11 $(WARNINGS) $(CFLAGS)
-CLI_CPPFLAGS = $(filter-out -D_XOPEN_SOURCE%,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
+CLI_CPPFLAGS = $(patsubst -I%,-isystem%,\
+	$(filter-out -D_XOPEN_SOURCE%,$(shell $(PKG_CONFIG) --cflags $(PACKAGES))))
 LIB_LIBS = $(shell $(PKG_CONFIG) --libs jansson zlib) -lpfm -lm -pthread
 CLI_LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty $(LIB_LIBS)
 

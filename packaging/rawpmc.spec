@@ -15,7 +15,7 @@ Source0: %{name}-%{version}.tar.gz
 ExclusiveArch: x86_64 %{ix86}
 BuildRequires: binutils-devel gcc libpfm-devel make python3-devel
 BuildRequires: pkgconfig(jansson) pkgconfig(libdw) pkgconfig(libelf) pkgconfig(libmicrohttpd)
-BuildRequires: pkgconfig(ncursesw) pkgconfig(zlib)
+BuildRequires: pkgconfig(glib-2.0) pkgconfig(ncursesw) pkgconfig(smartcols) pkgconfig(zlib)
 Recommends: %{name}-dkms = %{version}-%{release}
 Recommends: binutils libmicrohttpd
 Suggests: curl gnuplot

@@ -7,7 +7,8 @@ system_dir()
 {
 	cached "system-$1" unpack_system bookworm "$1" \
 		busybox linux-perf msr-tools sudo strace ncurses-base libc6-dev libgcc-12-dev \
-		libpfm4-dev libjansson-dev libdw-dev libelf-dev libncurses-dev zlib1g-dev
+		libpfm4-dev libjansson-dev libdw-dev libelf-dev libncurses-dev zlib1g-dev \
+		libglib2.0-dev libsmartcols-dev
 }
 
 # archive DIR: print its contents as an initramfs.
@@ -43,7 +44,7 @@ pack_root()
 	ln -s bin sbin
 	for system; do
 		copy_elf "$system" "$system"/usr/lib/*-linux-gnu/lib{m,dl,pthread,gcc_s,pfm}.so.? \
-			"$system"/usr/lib/*-linux-gnu/lib{jansson,dw,ncurses,ncursesw}.so.?
+			"$system"/usr/lib/*-linux-gnu/lib{jansson,dw,ncurses,ncursesw,glib-2.0,smartcols}.so.?
 		(cd usr/lib && ln -sf ./*-linux-gnu/ld-linux* .)
 	done
 	copy_elf "$1" usr/bin/{busybox,perf,strace,sudo} usr/sbin/{rdmsr,wrmsr} \
