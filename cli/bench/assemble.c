@@ -18,7 +18,6 @@
 #define MAX_MESSAGES 5
 #define MAX_SECONDS 10
 #define MAX_MEMORY (1024 * MIB)
-#define EXIT_NOT_RUN 127
 
 /* The assembler's first three descriptors. */
 enum {
@@ -29,21 +28,18 @@ enum {
 };
 
 /* A directive such as .rept can ask for any amount of work. */
-static void become_assembler(FILE *const *files)
+static void limit_assembler(void *unused)
 {
-	for (int fd = 0; fd < NR_FILES; fd++)
-		dup2(fileno(files[fd]), fd);
+	int err = invoker_become();
+
+	if (err) {
+		fputs(strerror(-err), stderr);
+		_exit(STATUS_FAILURE);
+	}
 	setrlimit(RLIMIT_CPU, &(struct rlimit){ MAX_SECONDS, MAX_SECONDS });
 	setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 2 * MAX_UNROLLED_SIZE, 2 * MAX_UNROLLED_SIZE });
 	setrlimit(RLIMIT_CORE, &(struct rlimit){});
-	if (!invoker_become() && !setenv("LC_ALL", "C", 1)) {
-		/* Last, as this process may be larger already. */
-		setrlimit(RLIMIT_AS, &(struct rlimit){ MAX_MEMORY, MAX_MEMORY });
-		execlp("as", "as", sizeof(long) == 8 ? "--64" : "--32", "-o", "/proc/self/fd/1",
-		       NULL);
-	}
-	fputs(strerror(errno), stderr);
-	_exit(EXIT_NOT_RUN);
+	setrlimit(RLIMIT_AS, &(struct rlimit){ MAX_MEMORY, MAX_MEMORY });
 }
 
 static const char *find_line(const char *source, unsigned long number)
@@ -60,7 +56,7 @@ static void quote_messages(const char *option, const char *source, FILE *message
 
 	rewind(messages);
 	for (int count = 0; count < MAX_MESSAGES && fgets(text, sizeof(text), messages); count++) {
-		bool of_source = !strncmp(text, MESSAGE_START, strlen(MESSAGE_START));
+		bool of_source = g_str_has_prefix(text, MESSAGE_START);
 		unsigned long number =
 			of_source ? strtoul(text + strlen(MESSAGE_START), &rest, 10) : 0;
 		const char *line = find_line(source, number - 1);
@@ -76,21 +72,25 @@ static void quote_messages(const char *option, const char *source, FILE *message
 
 static int run_assembler(const char *option, const char *source, FILE *const *files)
 {
-	pid_t pid = fork();
-	char reason[128] = "";
+	static const char *const argv[] = { "as", sizeof(long) == 8 ? "--64" : "--32", "-o",
+					    "/proc/self/fd/1", NULL };
+	g_auto(GStrv) settings =
+		g_environ_setenv(g_strdupv(invoker_environ()), "LC_ALL", "C", true);
+	g_autoptr(GError) error = NULL;
 	int result;
+	pid_t pid;
 
-	if (!pid)
-		become_assembler(files);
-	if (pid < 0 || waitpid(pid, &result, 0) < 0)
+	if (!g_spawn_async_with_fds(NULL, (char **)argv, settings,
+				    G_SPAWN_SEARCH_PATH_FROM_ENVP | G_SPAWN_DO_NOT_REAP_CHILD,
+				    limit_assembler, NULL, &pid, fileno(files[SOURCE]),
+				    fileno(files[OBJECT]), fileno(files[MESSAGES]), &error))
+		return fail("cannot run 'as': %s; install binutils, or give bytes with --code FILE",
+			    error->message);
+	if (waitpid(pid, &result, 0) < 0)
 		return fail("cannot run the assembler: %s", strerror(errno));
 	if (WIFSIGNALED(result))
 		return bad_usage("the assembler was stopped (%s); is %s far too large?",
 				 strsignal(WTERMSIG(result)), option);
-	if (WEXITSTATUS(result) == EXIT_NOT_RUN &&
-	    pread(fileno(files[MESSAGES]), reason, sizeof(reason) - 1, 0) >= 0)
-		return fail("cannot run 'as': %s; install binutils, or give bytes with --code FILE",
-			    reason);
 	quote_messages(option, source, files[MESSAGES]);
 	return result ? STATUS_USAGE : STATUS_OK;
 }
@@ -134,9 +134,7 @@ static int take_text(const char *option, const char *source, Elf *elf, struct co
 			status = check_symbols(option, source, elf, section, &header);
 		else if (!code->bytes && data->d_buf &&
 			 !strcmp(elf_strptr(elf, names, header.sh_name) ?: "", ".text"))
-			*code = (struct code){ memcpy(xcalloc(data->d_size, 1), data->d_buf,
-						      data->d_size),
-					       data->d_size };
+			*code = (struct code){ g_memdup2(data->d_buf, data->d_size), data->d_size };
 		else if (header.sh_type == SHT_REL || header.sh_type == SHT_RELA ||
 			 (header.sh_flags & SHF_ALLOC && header.sh_type != SHT_NOTE))
 			needs_linking = true;
@@ -153,7 +151,7 @@ int assemble(const char *option, const char *source, bool att_syntax, struct cod
 	FILE *files[NR_FILES] = {};
 	int status = STATUS_OK;
 
-	if (!strncmp(source, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
+	if (g_str_has_prefix(source, BYTE_ORDER_MARK))
 		source += strlen(BYTE_ORDER_MARK);
 	for (int i = 0; !status && i < NR_FILES; i++) {
 		files[i] = fdopen(memfd_create("assembler", MFD_CLOEXEC), "w+");

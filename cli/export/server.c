@@ -58,7 +58,7 @@ static int resolve_address(const char *address, struct addrinfo **found)
 {
 	static const struct addrinfo hints = { .ai_flags = AI_NUMERICSERV,
 					       .ai_socktype = SOCK_STREAM };
-	char *text = xstrdup(address), *end;
+	char *text = g_strdup(address), *end;
 	const char *host, *port = split_address(text, &host);
 	int error, status = STATUS_OK;
 
@@ -96,7 +96,7 @@ static int listen_on(struct server *server, const char *address)
 
 int server_open(struct server **result, const char *address)
 {
-	struct server *server = xcalloc(1, sizeof(*server));
+	struct server *server = g_new0(struct server, 1);
 	int status;
 
 	*server = (struct server){ .socket = -1, .lock = PTHREAD_MUTEX_INITIALIZER };
@@ -175,7 +175,7 @@ void server_publish(struct server *server, const char *page)
 {
 	pthread_mutex_lock(&server->lock);
 	free(server->page);
-	server->page = xstrdup(page);
+	server->page = g_strdup(page);
 	pthread_mutex_unlock(&server->lock);
 }
 

@@ -11,10 +11,13 @@
 
 #define SUFFIX ".prom"
 
-/* Write @page beside @path, and then put it in place or, without @keep, remove it again. */
+/*
+ * Write @page beside @path, and then put it in place or, without @keep, remove it again.
+ * g_file_set_contents() would wait for the disk, while the rings fill.
+ */
 static int write_beside(const char *path, const char *page, bool keep)
 {
-	char *temporary = xasprintf("%s.XXXXXX", path);
+	g_autofree char *temporary = g_strdup_printf("%s.XXXXXX", path);
 	int fd, error = 0;
 
 	invoker_files_begin();
@@ -29,13 +32,12 @@ static int write_beside(const char *path, const char *page, bool keep)
 	if (fd >= 0 && (error || !keep))
 		unlink(temporary);
 	invoker_files_end();
-	free(temporary);
 	return error ? fail("cannot write to '%s': %s", path, strerror(error)) : STATUS_OK;
 }
 
 int textfile_check(const char *path)
 {
-	if (strcmp(strrchr(path, '.') ?: "", SUFFIX) != 0)
+	if (!g_str_has_suffix(path, SUFFIX))
 		return bad_usage(
 			"node_exporter would ignore '%s'; give a name that ends in " SUFFIX, path);
 	return write_beside(path, "", false);

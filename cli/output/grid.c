@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <libsmartcols.h>
+#include <locale.h>
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "util/collect.h"
 #include "output/grid.h"
 #include "output/stats.h"
 #include "output/text.h"
@@ -13,25 +12,27 @@ struct grid_cell {
 	bool is_number;
 };
 
-struct grid_column {
-	int width; /* 0 if it is left out */
-	bool is_number;
-};
-
 static void add(struct grid *grid, char *text, bool is_number)
 {
-	grid->cells = grow(grid->cells, grid->nr_cells, sizeof(*grid->cells));
-	grid->cells[grid->nr_cells++] = (struct grid_cell){ text, is_number };
+	struct grid_cell cell = { text, is_number };
+
+	if (!grid->nr_cells++)
+		grid->cells = g_array_new(false, false, sizeof(cell));
+	g_array_append_val(grid->cells, cell);
+}
+
+static struct grid_cell *cell_at(const struct grid *grid, size_t index)
+{
+	return &g_array_index(grid->cells, struct grid_cell, index);
 }
 
 void grid_init(struct grid *grid, const struct format *format, const char *titles)
 {
-	char *copy = xstrdup(titles), *rest = copy;
+	g_auto(GStrv) list = g_strsplit(titles, ",", 0);
 
 	*grid = (struct grid){ .format = format };
-	while (rest)
-		grid_title(grid, strsep(&rest, ","));
-	free(copy);
+	for (char **title = list; *title; title++)
+		grid_title(grid, *title);
 }
 
 void grid_title(struct grid *grid, const char *title)
@@ -54,7 +55,7 @@ static void add_whole(struct grid *grid, const char *sign, uint64_t count)
 	char text[MAX_FIELD + 1];
 
 	*(grid->format == &table_format ? put_grouped : put_count)(text, count) = '\0';
-	add(grid, xasprintf("%s%s", sign, text), true);
+	add(grid, g_strdup_printf("%s%s", sign, text), true);
 }
 
 void grid_count(struct grid *grid, uint64_t count)
@@ -75,12 +76,12 @@ void grid_number(struct grid *grid, double value, unsigned int decimals)
 	char text[MAX_FIELD + 1];
 
 	*put_fixed(text, value, decimals) = '\0';
-	add(grid, xstrdup(text), true);
+	add(grid, g_strdup(text), true);
 }
 
 void grid_numeral(struct grid *grid, const char *text)
 {
-	add(grid, xstrdup(text), true);
+	add(grid, g_strdup(text), true);
 }
 
 void grid_boolean(struct grid *grid, bool value)
@@ -94,54 +95,71 @@ void grid_skip(struct grid *grid, unsigned int count)
 		add(grid, NULL, true);
 }
 
-static struct grid_column *measure(const struct grid *grid)
+/* A column that has no value below its title is hidden. */
+static int column_flags(const struct grid *grid, size_t column)
 {
-	struct grid_column *columns = xcalloc(grid->nr_columns, sizeof(*columns));
+	int flags = SCOLS_FL_HIDDEN;
 
-	for (size_t i = grid->nr_cells; i--;) {
-		struct grid_column *column = &columns[i % grid->nr_columns];
-		const struct grid_cell *cell = &grid->cells[i];
-		bool is_title = i < grid->nr_columns;
+	for (size_t i = grid->nr_columns + column; i < grid->nr_cells; i += grid->nr_columns) {
+		const struct grid_cell *cell = cell_at(grid, i);
 
-		if (!cell->text || (is_title && !column->width))
-			continue;
-		if (text_width(cell->text) > column->width)
-			column->width = text_width(cell->text);
-		column->is_number |= cell->is_number;
+		if (cell->text && *cell->text)
+			flags &= ~SCOLS_FL_HIDDEN;
+		if (cell->text && cell->is_number)
+			flags |= SCOLS_FL_RIGHT;
 	}
-	return columns;
+	return flags;
+}
+
+/*
+ * The texts are escaped already, and are UTF-8 in any locale. libsmartcols measures them by the
+ * thread's locale, which is too slow to load for the many tables that are all ASCII.
+ */
+static char *aligned(const struct grid *grid)
+{
+	struct libscols_table *table = scols_new_table();
+	struct libscols_line *line = NULL;
+	static locale_t utf8;
+	locale_t before;
+	char *text;
+
+	scols_table_enable_noheadings(table, true);
+	scols_table_enable_noencoding(table, true);
+	scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
+	scols_table_set_column_separator(table, "  ");
+	for (size_t i = 0; i < grid->nr_columns; i++)
+		scols_table_new_column(table, "", 0, column_flags(grid, i));
+	for (size_t i = 0; i < grid->nr_cells; i++) {
+		const char *cell = cell_at(grid, i)->text ?: "-";
+
+		if (i % grid->nr_columns == 0)
+			line = scols_table_new_line(table, NULL);
+		if (scols_line_set_data(line, i % grid->nr_columns, cell))
+			g_error("out of memory");
+		if (!utf8 && !g_str_is_ascii(cell))
+			utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+	}
+	before = uselocale(utf8);
+	if (scols_print_table_to_string(table, &text))
+		g_error("out of memory");
+	uselocale(before);
+	scols_unref_table(table);
+	return text;
 }
 
 static void print_aligned(const struct grid *grid, FILE *out)
 {
-	struct grid_column *columns = measure(grid);
-	bool only_titles = grid->nr_cells == grid->nr_columns;
+	char *text = aligned(grid);
 
-	for (size_t line = 0; !only_titles && line < grid->nr_cells; line += grid->nr_columns) {
-		int spaces = 0;
-
-		for (size_t i = 0; i < grid->nr_columns; i++) {
-			const char *text = grid->cells[line + i].text ?: "-";
-			int slack = columns[i].width - text_width(text);
-
-			if (!columns[i].width)
-				continue;
-			spaces += 2 + (columns[i].is_number ? slack : 0);
-			if (*text) {
-				fprintf(out, "%*s%s", spaces, "", text);
-				spaces = 0;
-			}
-			spaces += columns[i].is_number ? 0 : slack;
-		}
-		fputc('\n', out);
-	}
-	free(columns);
+	for (char *rest = text; rest;)
+		fprintf(out, "  %s\n", g_strchomp(strsep(&rest, "\n")));
+	free(text);
 }
 
 static void print_csv(const struct grid *grid, FILE *out)
 {
 	for (size_t i = 0; i < grid->nr_cells; i++)
-		fprintf(out, "%s%c", grid->cells[i].text ?: "",
+		fprintf(out, "%s%c", cell_at(grid, i)->text ?: "",
 			(i + 1) % grid->nr_columns ? ',' : '\n');
 }
 
@@ -150,20 +168,21 @@ static void print_json(const struct grid *grid, FILE *out)
 	for (size_t i = grid->nr_columns; i < grid->nr_cells; i++) {
 		size_t column = i % grid->nr_columns;
 
-		fprintf(out, "%c%s:%s%s", column ? ',' : '{', grid->cells[column].text,
-			grid->cells[i].text ?: "null", column + 1 < grid->nr_columns ? "" : "}\n");
+		fprintf(out, "%c%s:%s%s", column ? ',' : '{', cell_at(grid, column)->text,
+			cell_at(grid, i)->text ?: "null",
+			column + 1 < grid->nr_columns ? "" : "}\n");
 	}
 }
 
 void grid_print(struct grid *grid, FILE *out)
 {
-	if (grid->format == &table_format)
-		print_aligned(grid, out);
-	else if (grid->format == &json_format)
+	if (grid->format == &json_format)
 		print_json(grid, out);
-	else
+	else if (grid->format != &table_format)
 		print_csv(grid, out);
+	else if (grid->nr_cells > grid->nr_columns)
+		print_aligned(grid, out);
 	for (size_t i = 0; i < grid->nr_cells; i++)
-		free(grid->cells[i].text);
-	free(grid->cells);
+		free(cell_at(grid, i)->text);
+	g_clear_pointer(&grid->cells, g_array_unref);
 }

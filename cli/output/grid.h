@@ -5,13 +5,11 @@
 
 #include "output/format.h"
 
-struct grid_cell;
-
 struct grid {
 	const struct format *format;
 	size_t nr_columns;
 	size_t nr_cells;
-	struct grid_cell *cells;
+	GArray *cells;
 };
 
 /* @titles has commas between. Cells then fill the lines from left to right. */

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "output/picture.h"
 
@@ -39,20 +37,17 @@ int picture_open(struct picture *picture)
 
 static int run_gnuplot(const char *option, FILE *script, FILE *image)
 {
-	char *const argv[] = { "gnuplot", "--default-settings", NULL };
-	posix_spawn_file_actions_t actions;
-	int error, result = 0;
+	static const char *const argv[] = { "gnuplot", "--default-settings", NULL };
+	g_autoptr(GError) error = NULL;
+	int result = 0;
 	pid_t pid;
 
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, fileno(script), STDIN_FILENO);
-	posix_spawn_file_actions_adddup2(&actions, fileno(image), STDOUT_FILENO);
-	error = posix_spawnp(&pid, argv[0], &actions, NULL, argv, environ);
-	posix_spawn_file_actions_destroy(&actions);
-	if (error)
+	if (!g_spawn_async_with_fds(NULL, (char **)argv, NULL,
+				    G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL,
+				    &pid, fileno(script), fileno(image), -1, &error))
 		return fail(
 			"cannot run gnuplot: %s; install gnuplot-nox, or write its script with %s FILE.gp",
-			strerror(error), option);
+			error->message, option);
 	if (waitpid(pid, &result, 0) < 0 || result)
 		return fail("gnuplot failed; %s FILE.gp shows the script that it was given",
 			    option);
@@ -75,7 +70,8 @@ int picture_draw(struct picture *picture,
 		 void (*write_script)(const void *data, const char *terminal, FILE *out),
 		 const void *data)
 {
-	FILE *script = tmpfile(), *image = tmpfile();
+	g_autoptr(FILE) script = tmpfile();
+	g_autoptr(FILE) image = tmpfile();
 	int status = STATUS_OK;
 
 	if (script)
@@ -86,10 +82,6 @@ int picture_draw(struct picture *picture,
 		status = run_gnuplot(picture->option, script, image);
 	if (!status)
 		status = copy_out(picture->kind->is_script ? script : image, &picture->output);
-	if (script)
-		fclose(script);
-	if (image)
-		fclose(image);
 	return output_close(&picture->output) ?: status;
 }
 

@@ -118,23 +118,15 @@ const char *plural(uint64_t count)
 char *separated_field(const char *text, char separator)
 {
 	char *clean = printable(text);
-	char *field = xcalloc(2 * strlen(clean) + sizeof("\"'\""), 1), *to = field;
-	bool quoted = strchr(clean, separator) || strchr(clean, '"');
+	GString *field = g_string_new(clean);
 
-	if (quoted)
-		*to++ = '"';
 	/* Also after apostrophes, or "'=a" would be the same as "=a". */
 	if (strspn(clean + strspn(clean, "'"), "=+-@"))
-		*to++ = '\'';
-	for (const char *c = clean; *c; c++) {
-		if (*c == '"')
-			*to++ = '"';
-		*to++ = *c;
-	}
-	if (quoted)
-		*to = '"';
+		g_string_prepend_c(field, '\'');
+	if (g_string_replace(field, "\"", "\"\"", 0) || strchr(clean, separator))
+		g_string_append_c(g_string_prepend_c(field, '"'), '"');
 	free(clean);
-	return field;
+	return g_string_free(field, false);
 }
 
 char *csv_field(const char *text)
@@ -150,19 +142,10 @@ char *json_quoted(const char *text)
 	free(clean);
 	quoted = json_dumps(string, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
 	json_decref(string);
-	return quoted ?: xstrdup("null");
+	return quoted ?: g_strdup("null");
 }
 
 char *command_line(char *const *words)
 {
-	size_t size = 1;
-	char *line, *end;
-
-	for (char *const *word = words; *word; word++)
-		size += strlen(*word) + 1;
-	line = xcalloc(size, 1);
-	end = line;
-	for (char *const *word = words; *word; word++)
-		end = stpcpy(stpcpy(end, word == words ? "" : " "), *word);
-	return line;
+	return g_strjoinv(" ", (char **)words);
 }

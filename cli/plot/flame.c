@@ -2,7 +2,6 @@
 /* gnuplot cannot fit a label into a box, so this picture is written directly. */
 #include <math.h>
 
-#include "util/collect.h"
 #include "output/metrics.h"
 #include "output/text.h"
 #include "plot/flame.h"
@@ -61,8 +60,7 @@ struct flame {
 	const struct metric *metric; /* or NULL */
 	FILE *out;
 	double pixels; /* for each unit of the amount */
-	size_t nr_boxes;
-	struct box *boxes;
+	GArray *boxes;
 	double low, high;
 };
 
@@ -111,19 +109,18 @@ static void add_box(struct flame *flame, const struct branch *branch, double x, 
 		flame->low = fmin(flame->low, box.value);
 		flame->high = fmax(flame->high, box.value);
 	}
-	flame->boxes = grow(flame->boxes, flame->nr_boxes, sizeof(box));
-	flame->boxes[flame->nr_boxes++] = box;
+	g_array_append_val(flame->boxes, box);
 }
 
 /* Level by level, so the last box is among the highest. */
 static void lay_out(struct flame *flame, const struct branch *root)
 {
 	add_box(flame, root, MARGIN, 0);
-	for (size_t i = 0; i < flame->nr_boxes; i++) {
-		struct box parent = flame->boxes[i];
+	for (size_t i = 0; i < flame->boxes->len; i++) {
+		struct box parent = g_array_index(flame->boxes, struct box, i);
 
-		for (size_t j = 0; j < parent.branch->nr_children; j++) {
-			const struct branch *child = parent.branch->children[j];
+		for (const GSList *link = parent.branch->children; link; link = link->next) {
+			const struct branch *child = link->data;
 
 			if (width_of(flame, child) >= LEAST_WIDTH)
 				add_box(flame, child, parent.x, parent.level + 1);
@@ -179,18 +176,16 @@ static struct field metric_text(const struct flame *flame, double value)
 
 static int shown_width(const char *text)
 {
-	char *clean = printable(text);
-	int width = text_width(clean);
+	g_autofree char *clean = printable(text);
 
-	free(clean);
-	return width;
+	return text_width(clean);
 }
 
 /* As much of the name as there is room for, in whole characters. */
 static char *fitted(const char *name, double width)
 {
 	int room = (int)((width - 2 * PADDING) / LETTER);
-	char *text = xasprintf("%.*s", room > 0 ? 4 * room + 4 : 0, name), *shorter;
+	char *text = g_strdup_printf("%.*s", room > 0 ? 4 * room + 4 : 0, name), *shorter;
 	size_t end = strlen(text);
 
 	if (shown_width(text) <= room)
@@ -200,7 +195,7 @@ static char *fitted(const char *name, double width)
 			;
 		text[end] = '\0';
 	}
-	shorter = xasprintf("%s%s", text, end ? ".." : "");
+	shorter = g_strdup_printf("%s%s", text, end ? ".." : "");
 	free(text);
 	return shorter;
 }
@@ -280,10 +275,11 @@ static void put_heading(const struct flame *flame, const char *title)
 	uint64_t samples = (uint64_t)profile->all[WEIGHT_SAMPLES];
 	unsigned int flags = totals_flags(&profile->totals);
 	char *line =
-		xasprintf("%s sample%s. Width is %s; callers are below their callees.%s%s",
-			  grouped(samples).text, plural(samples),
-			  profile->totals.rows.params.interval_ns ? "time" : profile->amount_name,
-			  flags ? " Flags: " : "", flags_text(flags).text);
+		g_strdup_printf("%s sample%s. Width is %s; callers are below their callees.%s%s",
+				grouped(samples).text, plural(samples),
+				profile->totals.rows.params.interval_ns ? "time" :
+									  profile->amount_name,
+				flags ? " Flags: " : "", flags_text(flags).text);
 
 	put_label(MARGIN, 22, " font-size=\"16\" font-weight=\"bold\"", title, flame->out);
 	put_label(MARGIN, 42, flags ? " fill=\"#b00000\"" : "", line, flame->out);
@@ -300,15 +296,18 @@ void write_flame_graph(struct profile *profile, const char *title, int metric, F
 						&profile->totals.experiment->metrics.list[metric],
 		.out = out,
 		.pixels = (WIDTH - 2 * MARGIN) / fmax(profile->all[WEIGHT_AMOUNT], 1),
+		.boxes = g_array_new(false, false, sizeof(struct box)),
 		.low = NAN,
 		.high = NAN,
 	};
 	unsigned int top, height;
+	const struct box *boxes;
 	struct tree tree;
 
 	tree_build(&tree, profile, TREE_OF_CALLEES);
 	lay_out(&flame, tree.root);
-	top = flame.boxes[flame.nr_boxes - 1].level;
+	boxes = &g_array_index(flame.boxes, struct box, 0);
+	top = boxes[flame.boxes->len - 1].level;
 	height = HEADING + (top + 1) * ROW + MARGIN;
 	fprintf(out,
 		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
@@ -317,9 +316,9 @@ void write_flame_graph(struct profile *profile, const char *title, int metric, F
 		"<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n",
 		WIDTH, height, WIDTH, height);
 	put_heading(&flame, title);
-	for (size_t i = 0; i < flame.nr_boxes; i++)
-		put_box(&flame, &flame.boxes[i], HEADING + (top - flame.boxes[i].level) * ROW);
+	for (size_t i = 0; i < flame.boxes->len; i++)
+		put_box(&flame, &boxes[i], HEADING + (top - boxes[i].level) * ROW);
 	fputs("</svg>\n", out);
-	free(flame.boxes);
+	g_array_unref(flame.boxes);
 	tree_free(&tree);
 }

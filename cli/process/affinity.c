@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Keeping rawpmc's own work out of what it counts. */
-#include <stdlib.h>
-
 #include "process/process.h"
 
 const struct cpuset *affinity_original(void)
@@ -44,10 +42,9 @@ void affinity_avoid(const struct cpuset *counted)
 	add_from_sysfs(&reserved, "isolated");
 	add_from_sysfs(&reserved, "nohz_full");
 	for_each_in_cpuset(cpu, counted) {
-		char *name = xasprintf("cpu%d/topology/thread_siblings_list", cpu);
+		g_autofree char *name = g_strdup_printf("cpu%d/topology/thread_siblings_list", cpu);
 
 		add_from_sysfs(&siblings, name);
-		free(name);
 	}
 
 	cpuset_subtract(&spare, counted);

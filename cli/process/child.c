@@ -17,7 +17,6 @@
 
 #include "process/process.h"
 #include "sink.h"
-#include "util/collect.h"
 
 #define EXIT_NOT_EXECUTABLE 126
 #define EXIT_NOT_FOUND 127
@@ -81,23 +80,18 @@ int child_prepare(struct child *child, const struct launch *launch)
 	return fail("cannot launch '%s': %s", launch->argv[0], strerror(error));
 }
 
-static void add_pid(struct pids *pids, pid_t pid)
-{
-	pids->all = grow(pids->all, pids->count, sizeof(pid));
-	pids->all[pids->count++] = pid;
-}
-
 static int note_unrelated(pid_t pid, void *context)
 {
 	struct child *child = context;
 
 	if (pid != child->pid)
-		add_pid(&child->unrelated, pid);
+		g_array_append_val(child->unrelated, pid);
 	return 1;
 }
 
 void child_adopt_orphans(struct child *child)
 {
+	child->unrelated = g_array_new(false, false, sizeof(pid_t));
 	/* A shell leaves children such as that of >(tee) to the command that it execs. */
 	rawpmc_walk_descendants(getpid(), note_unrelated, child);
 	child->adopting = !prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -136,57 +130,60 @@ bool child_has_exited(struct child *child)
 struct search {
 	const struct child *child;
 	bool stop;
-	struct pids found;
+	GArray *found;
 };
 
 static int find_descendant(pid_t pid, void *context)
 {
 	struct search *search = context;
 
-	for (size_t i = 0; i < search->child->unrelated.count; i++)
-		if (pid == search->child->unrelated.all[i])
+	for (size_t i = 0; i < search->child->unrelated->len; i++)
+		if (pid == g_array_index(search->child->unrelated, pid_t, i))
 			return 1;
 	if (search->stop)
 		kill(pid, SIGSTOP);
-	add_pid(&search->found, pid);
+	g_array_append_val(search->found, pid);
 	return 0;
+}
+
+static GArray *descendants(const struct child *child, bool stop)
+{
+	struct search search = { child, stop, g_array_new(false, false, sizeof(pid_t)) };
+
+	if (child->adopting)
+		rawpmc_walk_descendants(getpid(), find_descendant, &search);
+	return search.found;
 }
 
 bool child_has_survivors(const struct child *child)
 {
-	struct search search = { .child = child };
+	g_autoptr(GArray) pids = descendants(child, false);
 
-	if (child->adopting)
-		rawpmc_walk_descendants(getpid(), find_descendant, &search);
-	free(search.found.all);
-	return search.found.count;
+	return pids->len;
 }
 
 /* All are stopped first, so that none can start another, or see one die before its own signal. */
 static void signal_tree(const struct child *child, int signal)
 {
-	struct search search = { child, .stop = true };
+	g_autoptr(GArray) pids = descendants(child, true);
 
-	if (child->adopting)
-		rawpmc_walk_descendants(getpid(), find_descendant, &search);
-	if (!search.found.count && child->pid)
-		add_pid(&search.found, child->pid);
-	while (search.found.count--) {
-		kill(search.found.all[search.found.count], signal);
-		kill(search.found.all[search.found.count], SIGCONT);
+	if (!pids->len && child->pid)
+		g_array_append_val(pids, child->pid);
+	for (size_t i = pids->len; i--;) {
+		kill(g_array_index(pids, pid_t, i), signal);
+		kill(g_array_index(pids, pid_t, i), SIGCONT);
 	}
-	free(search.found.all);
 }
 
 /* Left pinned to the counted CPUs, they would spoil the next run. */
 static void unpin_survivors(const struct child *child)
 {
-	struct search search = { .child = child };
+	g_autoptr(GArray) pids = descendants(child, false);
 	struct cpuset cpus;
 
-	rawpmc_walk_descendants(getpid(), find_descendant, &search);
-	while (search.found.count--) {
-		char *pattern = xasprintf("/proc/%d/task/*", search.found.all[search.found.count]);
+	for (size_t n = 0; n < pids->len; n++) {
+		g_autofree char *pattern =
+			g_strdup_printf("/proc/%d/task/*", g_array_index(pids, pid_t, n));
 		glob_t threads = {};
 
 		glob(pattern, GLOB_NOSORT, NULL, &threads);
@@ -198,9 +195,7 @@ static void unpin_survivors(const struct child *child)
 				sched_setaffinity(tid, sizeof(cpus), affinity_original()->bits);
 		}
 		globfree(&threads);
-		free(pattern);
 	}
-	free(search.found.all);
 }
 
 /* It may be saving its work, so only the user's next signal kills it. */
@@ -233,6 +228,5 @@ void child_end(struct child *child, int signal)
 	if (child->adopting)
 		prctl(PR_SET_CHILD_SUBREAPER, 0);
 	child->adopting = false;
-	free(child->unrelated.all);
-	child->unrelated = (struct pids){};
+	g_clear_pointer(&child->unrelated, g_array_unref);
 }

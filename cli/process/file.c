@@ -42,7 +42,7 @@ static int open_output(struct output *output, const char *path, mode_t mode)
 {
 	int fd;
 
-	*output = (struct output){ .path = path && strcmp(path, "-") != 0 ? xstrdup(path) : NULL };
+	*output = (struct output){ .path = path && strcmp(path, "-") != 0 ? g_strdup(path) : NULL };
 	output->mode = mode;
 	fd = output->path ? open_path(output) : fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
 	output->file = fd < 0 ? NULL : fdopen(fd, "w");
@@ -51,7 +51,7 @@ static int open_output(struct output *output, const char *path, mode_t mode)
 		free(output->path);
 		return STATUS_FAILURE;
 	}
-	output->buffer = xcalloc(BUFFER_SIZE, 1);
+	output->buffer = g_malloc(BUFFER_SIZE);
 	setvbuf(output->file, output->buffer, _IOFBF, BUFFER_SIZE);
 	return STATUS_OK;
 }
@@ -77,15 +77,11 @@ void output_share(struct output *output)
 
 static bool is_recording(const char *path)
 {
-	char magic[MAGIC_SIZE] = "";
-	FILE *file = fopen(path, "re");
-	bool found;
+	g_autoptr(FILE) file = fopen(path, "re");
+	char magic[MAGIC_SIZE];
 
-	if (!file)
-		return false;
-	found = fread(magic, sizeof(magic), 1, file) && !memcmp(magic, FILE_MAGIC, sizeof(magic));
-	fclose(file);
-	return found;
+	return file && fread(magic, sizeof(magic), 1, file) &&
+	       !memcmp(magic, FILE_MAGIC, sizeof(magic));
 }
 
 /* Move the file to the first free name of FILE.old, FILE.old.2..., and start a new one. */
@@ -98,10 +94,10 @@ static int set_aside(struct output *output)
 
 	if (!path)
 		return write_failed(output);
-	kept = xasprintf("%s.old", path);
+	kept = g_strdup_printf("%s.old", path);
 	for (unsigned int number = 2; !lstat(kept, &unused); number++) {
 		free(kept);
-		kept = xasprintf("%s.old.%u", path, number);
+		kept = g_strdup_printf("%s.old.%u", path, number);
 	}
 	if (rename(path, kept)) {
 		output->status =

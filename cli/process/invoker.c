@@ -34,27 +34,20 @@ static int take_groups(const struct passwd *user, gid_t gid)
 /* After starting over: pick up the user's umask and environment. */
 static int take_over(const char *handover)
 {
-	char *rest, *path = xasprintf("/proc/%ld/environ", strtol(handover, &rest, 10));
-	FILE *file = fopen(path, "re");
-	size_t count = 0;
+	char *rest, *text;
+	g_autofree char *path = g_strdup_printf("/proc/%ld/environ", strtol(handover, &rest, 10));
+	g_autoptr(GStrvBuilder) entries = g_strv_builder_new();
+	size_t size;
 
-	free(path);
-	if (!file)
+	if (!g_file_get_contents(path, &text, &size, NULL))
 		return fail(
 			"lost the environment while starting over; put 'sudo' before the command");
 	if (*rest)
 		umask(strtoul(rest + 1, NULL, 8));
-	for (bool more = true; more; count++) {
-		char *entry = NULL;
-		size_t size = 0;
-
-		more = getdelim(&entry, &size, '\0', file) > 0;
-		user_environment = xreallocarray(user_environment, count + 1, sizeof(char *));
-		user_environment[count] = more ? entry : NULL;
-		if (!more)
-			free(entry);
-	}
-	fclose(file);
+	for (size_t at = 0; at < size; at += strlen(text + at) + 1)
+		g_strv_builder_add(entries, text + at);
+	user_environment = g_strv_builder_end(entries);
+	free(text);
 	return STATUS_OK;
 }
 
@@ -86,14 +79,14 @@ void invoker_files_end(void)
 	errno = error;
 }
 
+char **invoker_environ(void)
+{
+	return user_environment ?: environ;
+}
+
 const char *invoker_getenv(const char *name)
 {
-	size_t length = strlen(name);
-
-	for (char **entry = user_environment ?: environ; entry && *entry; entry++)
-		if (!strncmp(*entry, name, length) && (*entry)[length] == '=')
-			return *entry + length + 1;
-	return NULL;
+	return g_environ_getenv(invoker_environ(), name);
 }
 
 const char *invoker_home(void)
@@ -133,7 +126,6 @@ int invoker_become(void)
 {
 	int err = become_user();
 
-	if (user_environment)
-		environ = user_environment;
+	environ = invoker_environ();
 	return err;
 }

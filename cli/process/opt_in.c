@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "process/opt_in.h"
-#include "util/collect.h"
+#include "util/set.h"
 
 #define PAGE 4096
 #define DBGOPTIN 1ULL
@@ -25,10 +25,7 @@ struct enclave_range {
 	uint64_t pid, start, end;
 };
 
-static int compare_ranges(const void *a, const void *b)
-{
-	return memcmp(a, b, sizeof(struct enclave_range));
-}
+DEFINE_KEY(range, sizeof(struct enclave_range))
 
 static int open_memory(uint64_t pid)
 {
@@ -79,8 +76,7 @@ static bool opt_in_range(struct opt_in *opt_in, struct enclave_range range)
 		opt_in->found_thread = true;
 		if (tcs.flags & DBGOPTIN || !write_flags(memory, range.start, tcs.flags | DBGOPTIN))
 			continue;
-		opt_in->changed = grow(opt_in->changed, opt_in->nr_changed, sizeof(range));
-		opt_in->changed[opt_in->nr_changed++] = range;
+		g_array_append_val(opt_in->changed, range);
 	}
 	close(memory);
 	return readable;
@@ -98,9 +94,10 @@ static bool is_writable_enclave(const char *permissions)
 
 static int look_at(pid_t pid, void *context)
 {
-	char *path = xasprintf("/proc/%d/maps", pid), *line = NULL, *rest;
+	g_autofree char *path = g_strdup_printf("/proc/%d/maps", pid);
+	g_autoptr(FILE) maps = fopen(path, "re");
 	struct opt_in *opt_in = context;
-	FILE *maps = fopen(path, "re");
+	char *line = NULL, *rest;
 	size_t size = 0;
 
 	while (maps && getline(&line, &size, maps) > 0) {
@@ -110,15 +107,17 @@ static int look_at(pid_t pid, void *context)
 		if (!is_writable_enclave(rest))
 			continue;
 		opt_in->found_enclave = true;
-		if (tfind(&range, &opt_in->seen_before, compare_ranges) ||
+		if (g_hash_table_contains(opt_in->seen_before, &range) ||
 		    opt_in_range(opt_in, range))
-			intern(&opt_in->seen, &range, sizeof(range), compare_ranges);
+			g_hash_table_add(opt_in->seen, g_memdup2(&range, sizeof(range)));
 	}
-	if (maps)
-		fclose(maps);
 	free(line);
-	free(path);
 	return 0;
+}
+
+static GHashTable *new_ranges(void)
+{
+	return g_hash_table_new_full(range_hash, range_equal, free, NULL);
 }
 
 void opt_in_update(struct opt_in *opt_in)
@@ -126,10 +125,10 @@ void opt_in_update(struct opt_in *opt_in)
 	if (!opt_in->pid || monotonic_ns() < opt_in->next_look_ns)
 		return;
 	opt_in->seen_before = opt_in->seen;
-	opt_in->seen = NULL;
+	opt_in->seen = new_ranges();
 	look_at(opt_in->pid, opt_in);
 	rawpmc_walk_descendants(opt_in->pid, look_at, opt_in);
-	tdestroy(opt_in->seen_before, free);
+	g_hash_table_unref(opt_in->seen_before);
 	if (opt_in->found_thread)
 		opt_in->next_look_ns = monotonic_ns() + LOOK_NS;
 }
@@ -138,7 +137,8 @@ int opt_in_begin(struct opt_in *opt_in, pid_t pid, bool launched)
 {
 	int memory;
 
-	*opt_in = (struct opt_in){ .pid = pid };
+	*opt_in = (struct opt_in){ .pid = pid, .seen = new_ranges() };
+	opt_in->changed = g_array_new(false, false, sizeof(struct enclave_range));
 	if (launched)
 		return STATUS_OK;
 	memory = open_memory(pid);
@@ -159,8 +159,11 @@ int opt_in_begin(struct opt_in *opt_in, pid_t pid, bool launched)
 
 void opt_in_end(struct opt_in *opt_in)
 {
-	for (size_t i = 0; i < opt_in->nr_changed; i++) {
-		const struct enclave_range *range = &opt_in->changed[i];
+	if (!opt_in->changed)
+		return;
+	for (size_t i = 0; i < opt_in->changed->len; i++) {
+		const struct enclave_range *range =
+			&g_array_index(opt_in->changed, struct enclave_range, i);
 		int memory = open_memory(range->pid);
 		struct tcs tcs;
 
@@ -173,7 +176,7 @@ void opt_in_end(struct opt_in *opt_in)
 	}
 	if (opt_in->error == EACCES || opt_in->error == EPERM)
 		note("--enclave-opt-in left out a process that you may not ptrace");
-	tdestroy(opt_in->seen, free);
-	free(opt_in->changed);
+	g_hash_table_unref(opt_in->seen);
+	g_array_unref(opt_in->changed);
 	*opt_in = (struct opt_in){};
 }

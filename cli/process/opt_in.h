@@ -12,12 +12,11 @@
 struct opt_in {
 	pid_t pid;
 	uint64_t next_look_ns;
-	void *seen, *seen_before; /* the enclaves' mappings, at this look and the last */
+	GHashTable *seen, *seen_before; /* the enclaves' mappings, at this look and the last */
 	bool found_enclave;
 	bool found_thread; /* whether or not it had opted in */
 	int error; /* an errno from opening a process's memory */
-	size_t nr_changed;
-	struct enclave_range *changed;
+	GArray *changed; /* the ranges that start at a thread that it has opted in */
 };
 
 /* Opt in the enclave threads of @pid and its descendants. A @launched one has none yet. */

@@ -39,7 +39,8 @@ int invoker_init(bool as_root, const char *handover);
 /* Act on files as that user, until invoker_files_end(). Without sudo both do nothing. */
 void invoker_files_begin(void);
 void invoker_files_end(void);
-/* That user's, or this process's own. The first may be NULL. */
+/* That user's, or this process's own. A variable may be NULL. */
+char **invoker_environ(void);
 const char *invoker_getenv(const char *name);
 const char *invoker_home(void);
 /* Become that user for good, environment and all; 0 or a negative errno. */
@@ -71,11 +72,6 @@ struct launch {
 	bool off_terminal; /* and discard that if it is a terminal */
 };
 
-struct pids {
-	size_t count;
-	pid_t *all;
-};
-
 struct child {
 	pid_t pid; /* 0 for none, and once it has been waited for */
 	int socket;
@@ -83,7 +79,7 @@ struct child {
 	int signal; /* that killed it, or 0 */
 	const struct cpuset *pinned; /* to these CPUs, or NULL */
 	bool adopting; /* its orphans become children of this process */
-	struct pids unrelated; /* the children that this process had before */
+	GArray *unrelated; /* the PIDs of the children that this process had before */
 };
 
 /* Fork CMD and leave it just short of its exec. */

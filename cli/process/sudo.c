@@ -29,26 +29,21 @@ static pid_t leave_environment(void)
 static void restart(const char *command, char *const *arguments)
 {
 	char *self = realpath("/proc/self/exe", NULL);
+	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+	g_autofree char *handover = NULL;
+	g_auto(GStrv) argv = NULL;
 	mode_t mask = umask(0);
-	size_t count = 0;
-	char **argv;
 
 	umask(mask);
-	while (arguments[count])
-		count++;
-	argv = xcalloc(count + 5, sizeof(*argv));
-	argv[0] = "sudo";
-	argv[1] = self;
-	argv[2] = (char *)command;
-	argv[3] = xasprintf("--restarted=%d:%o", leave_environment(), mask);
-	memcpy(argv + 4, arguments, count * sizeof(*argv));
+	handover = g_strdup_printf("--restarted=%d:%o", leave_environment(), mask);
+	g_strv_builder_add_many(words, "sudo", self, command, handover, NULL);
+	g_strv_builder_addv(words, (const char **)arguments);
+	argv = g_strv_builder_end(words);
 	/* CMD inherits these CPUs, and has to be free to run on the counted ones. */
 	cpuset_bind(affinity_original());
 	if (self)
 		execvp(argv[0], argv);
 	print_error("cannot run sudo: %s", strerror(errno));
-	free(argv[3]);
-	free(argv);
 	free(self);
 }
 

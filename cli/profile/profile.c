@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "util/collect.h"
+#include "util/set.h"
 #include "output/metrics.h"
 #include "profile/profile.h"
 
@@ -12,6 +13,20 @@ static size_t key_size(size_t depth)
 {
 	return offsetof(struct stack, locations) + depth * sizeof(struct location *);
 }
+
+static guint stack_hash(const void *key)
+{
+	return hash_words(key, key_size(((const struct stack *)key)->depth));
+}
+
+static gboolean stack_equal(const void *left, const void *right)
+{
+	const struct stack *a = left, *b = right;
+
+	return a->depth == b->depth && !memcmp(a, b, key_size(a->depth));
+}
+
+DEFINE_KEY(thread, offsetof(struct sampled_thread, name))
 
 static int begin_run(struct totals *totals, const struct run *run)
 {
@@ -39,11 +54,13 @@ static int add_sample(struct totals *totals, unsigned int index, const struct ra
 	if (!site || (counts_some_tasks(&totals->rows.params) && !site->pid))
 		return STATUS_OK;
 	if (profile->request.by_thread)
-		key->thread = hash_intern(&profile->threads, (uint32_t[]){ site->pid, site->tid },
-					  2 * sizeof(uint32_t), sizeof(*key->thread));
+		key->thread = set_intern(profile->known_threads, profile->threads,
+					 (uint32_t[]){ site->pid, site->tid }, 2 * sizeof(uint32_t),
+					 sizeof(*key->thread));
 	key->depth = unwind_sample(profile->symbols, record, site, key->locations);
-	profile->latest = hash_intern(&profile->stacks, key, key_size(key->depth),
-				      key_size(key->depth) + profile->nr_weights * sizeof(double));
+	profile->latest =
+		set_intern(profile->known_stacks, profile->stacks, key, key_size(key->depth),
+			   key_size(key->depth) + profile->nr_weights * sizeof(double));
 	stack_weights(profile->latest)[WEIGHT_SAMPLES]++;
 	return STATUS_OK;
 }
@@ -118,8 +135,8 @@ static void scale_estimates(struct profile *profile)
 			continue;
 		factor = (double)distribution_median(runs) * (double)runs->count /
 			 profile->counted[column];
-		for (size_t i = 0; i < profile->stacks.count; i++)
-			stack_weights(profile->stacks.entries[i])[WEIGHT_COUNTS + column] *= factor;
+		for (size_t i = 0; i < profile->stacks->len; i++)
+			stack_weights(profile->stacks->pdata[i])[WEIGHT_COUNTS + column] *= factor;
 	}
 }
 
@@ -129,8 +146,8 @@ static void name_and_add_up(struct profile *profile)
 
 	symbols_name_all(profile->symbols,
 			 profile->request.with_lines || profile->request.with_inlined);
-	for (size_t i = 0; i < profile->threads.count; i++) {
-		struct sampled_thread *thread = profile->threads.entries[i];
+	for (size_t i = 0; i < profile->threads->len; i++) {
+		struct sampled_thread *thread = profile->threads->pdata[i];
 
 		if (thread->pid)
 			thread->name =
@@ -139,8 +156,8 @@ static void name_and_add_up(struct profile *profile)
 			thread->name = sees_all ? "[idle]" : "[other task]";
 	}
 	scale_estimates(profile);
-	for (size_t i = 0; i < profile->stacks.count; i++) {
-		const struct stack *stack = profile->stacks.entries[i];
+	for (size_t i = 0; i < profile->stacks->len; i++) {
+		const struct stack *stack = profile->stacks->pdata[i];
 		size_t depth = useful_depth(stack);
 
 		add_weights(profile, profile->all, stack_weights(stack));
@@ -166,6 +183,10 @@ int profile_load(struct profile **result, struct recording *recording,
 	profile->has_callers = has_callers(recording);
 	profile->amount_name = "trigger";
 	profile->nr_weights = WEIGHT_COUNTS + recording->experiment.columns.count;
+	profile->stacks = g_ptr_array_new_with_free_func(free);
+	profile->threads = g_ptr_array_new_with_free_func(free);
+	profile->known_stacks = g_hash_table_new(stack_hash, stack_equal);
+	profile->known_threads = g_hash_table_new(thread_hash, thread_equal);
 	profile->key = xcalloc(1, key_size(MAX_LOCATIONS));
 	if (!(recording->first_run.params.flags & RAWPMC_CONFIG_IP))
 		return bad_usage(
@@ -178,7 +199,7 @@ int profile_load(struct profile **result, struct recording *recording,
 	status = status ?: replay_totals(request->window, recording, &profile->totals, &hooks);
 	if (has_failed(status))
 		return status;
-	if (!profile->stacks.count)
+	if (!profile->stacks->len)
 		return fail(
 			"'%s' has no samples; record for longer, or with a shorter -i or --every",
 			recording->path);
@@ -191,8 +212,10 @@ void profile_free(struct profile *profile)
 	if (!profile)
 		return;
 	symbols_close(profile->symbols);
-	hash_free(&profile->stacks, NULL);
-	hash_free(&profile->threads, NULL);
+	g_hash_table_unref(profile->known_stacks);
+	g_hash_table_unref(profile->known_threads);
+	g_ptr_array_unref(profile->stacks);
+	g_ptr_array_unref(profile->threads);
 	scales_free(&profile->scales);
 	totals_free(&profile->totals);
 	free(profile->frames);

@@ -6,7 +6,6 @@
 #include "output/totals.h"
 #include "profile/weights.h"
 #include "symbols/symbols.h"
-#include "util/hash.h"
 
 /* What samples add up to, as the indexes of an array of doubles. */
 enum {
@@ -48,10 +47,11 @@ struct profile {
 	unsigned int nr_weights;
 	double all[WEIGHT_COUNTS + MAX_COLUMNS];
 	double truncated; /* the amount whose stacks are */
-	struct hash stacks;
-	struct hash threads;
+	GPtrArray *stacks; /* in the order of their first samples */
 
 	/* The rest is profile.c's own. */
+	GPtrArray *threads;
+	GHashTable *known_stacks, *known_threads;
 	struct scales scales;
 	struct stack *key;
 	struct stack *latest; /* of the record at hand */

@@ -1,19 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "util/collect.h"
+#include "util/set.h"
 #include "profile/ranking.h"
 
-static const struct function *first_of_file(struct listing *firsts, const struct function *function)
+DEFINE_KEY(hotspot, offsetof(struct hotspot, latest))
+
+struct ranking {
+	GPtrArray *hotspots;
+	GHashTable *known;
+	GHashTable *firsts; /* for each file, the function that stands for it */
+};
+
+static const struct function *first_of_file(GHashTable *firsts, const struct function *function)
 {
-	for (size_t i = 0; i < firsts->count; i++)
-		if (!strcmp(((const struct function *)firsts->entries[i])->file, function->file))
-			return firsts->entries[i];
-	firsts->entries = grow(firsts->entries, firsts->count, sizeof(void *));
-	firsts->entries[firsts->count++] = (void *)function;
-	return function;
+	if (!g_hash_table_contains(firsts, function->file))
+		g_hash_table_insert(firsts, (void *)function->file, (void *)function);
+	return g_hash_table_lookup(firsts, function->file);
 }
 
-static void add_stack(struct hash *ranking, struct profile *profile, const struct stack *stack,
-		      unsigned int splits, struct listing *firsts)
+static void add_stack(struct ranking *ranking, struct profile *profile, const struct stack *stack,
+		      unsigned int splits)
 {
 	size_t size = sizeof(struct hotspot) + 2 * sizeof(double) * profile->nr_weights;
 	const struct frame **frames;
@@ -23,7 +28,7 @@ static void add_stack(struct hash *ranking, struct profile *profile, const struc
 		struct hotspot key = { .function = frames[i]->function }, *hotspot;
 
 		if (ranks_files(splits))
-			key.function = first_of_file(firsts, key.function);
+			key.function = first_of_file(ranking->firsts, key.function);
 		if (splits & SPLIT_CALLER && i + 1 < count)
 			key.caller = frames[i + 1]->function;
 		if (splits & SPLIT_ADDRESS)
@@ -34,7 +39,8 @@ static void add_stack(struct hash *ranking, struct profile *profile, const struc
 			key.source = frames[i]->source;
 			key.line = frames[i]->line;
 		}
-		hotspot = hash_intern(ranking, &key, offsetof(struct hotspot, latest), size);
+		hotspot = set_intern(ranking->known, ranking->hotspots, &key,
+				     offsetof(struct hotspot, latest), size);
 		hotspot->total = hotspot->self + profile->nr_weights;
 		if (!i)
 			add_weights(profile, hotspot->self, stack_weights(stack));
@@ -69,12 +75,14 @@ static int by_heat(const void *left, const void *right)
 		       strcmp(a->function->file, b->function->file);
 }
 
-void rank(struct hash *ranking, struct profile *profile, unsigned int splits)
+GPtrArray *rank(struct profile *profile, unsigned int splits)
 {
-	struct listing firsts = {};
+	g_autoptr(GHashTable) known = g_hash_table_new(hotspot_hash, hotspot_equal);
+	g_autoptr(GHashTable) firsts = g_hash_table_new(NULL, NULL);
+	struct ranking ranking = { g_ptr_array_new_with_free_func(free), known, firsts };
 
-	for (size_t i = 0; i < profile->stacks.count; i++)
-		add_stack(ranking, profile, profile->stacks.entries[i], splits, &firsts);
-	free(firsts.entries);
-	qsort(ranking->entries, ranking->count, sizeof(void *), by_heat);
+	for (size_t i = 0; i < profile->stacks->len; i++)
+		add_stack(&ranking, profile, profile->stacks->pdata[i], splits);
+	g_ptr_array_sort(ranking.hotspots, by_heat);
+	return ranking.hotspots;
 }

@@ -33,7 +33,7 @@ struct hotspot {
 	double self[]; /* of those that end in it */
 };
 
-/* Fill @ranking, which is empty, with hotspots. Its entries are the hottest first. */
-void rank(struct hash *ranking, struct profile *profile, unsigned int splits);
+/* The hotspots, the hottest first. They are freed with the array. */
+GPtrArray *rank(struct profile *profile, unsigned int splits);
 
 #endif /* CLI_PROFILE_RANKING_H */

@@ -1,22 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "util/collect.h"
+#include "util/set.h"
 #include "profile/tree.h"
+
+DEFINE_KEY(branch, offsetof(struct branch, children))
 
 static struct branch *add_to_child(struct tree *tree, const struct profile *profile,
 				   struct branch *parent, const struct function *function,
 				   const struct stack *stack)
 {
-	size_t known = tree->branches.count;
+	size_t known = tree->branches->len;
 	struct branch *child =
-		hash_intern(&tree->branches,
-			    &(struct branch){ .parent = parent, .function = function },
-			    offsetof(struct branch, nr_children),
-			    sizeof(*child) + profile->nr_weights * sizeof(double));
+		set_intern(tree->known, tree->branches,
+			   &(struct branch){ .parent = parent, .function = function },
+			   offsetof(struct branch, children),
+			   sizeof(*child) + profile->nr_weights * sizeof(double));
 
-	if (parent && tree->branches.count > known) {
-		parent->children = grow(parent->children, parent->nr_children, sizeof(void *));
-		parent->children[parent->nr_children++] = child;
-	}
+	if (parent && tree->branches->len > known)
+		parent->children = g_slist_prepend(parent->children, child);
 	add_weights(profile, child->weights, stack_weights(stack));
 	return child;
 }
@@ -42,7 +42,7 @@ static void add_stack(struct tree *tree, struct profile *profile, const struct s
 
 static int by_name(const void *left, const void *right)
 {
-	const struct branch *a = *(void *const *)left, *b = *(void *const *)right;
+	const struct branch *a = left, *b = right;
 
 	return strcmp(a->function->name, b->function->name) ?:
 		       COMPARE(a->function->number, b->function->number);
@@ -50,32 +50,34 @@ static int by_name(const void *left, const void *right)
 
 static int by_weight(const void *left, const void *right)
 {
-	const struct branch *a = *(void *const *)left, *b = *(void *const *)right;
+	const struct branch *a = left, *b = right;
 
 	return COMPARE(b->weights[WEIGHT_AMOUNT], a->weights[WEIGHT_AMOUNT]) ?:
 									       by_name(left, right);
 }
 
-void tree_build(struct tree *tree, struct profile *profile, enum tree_kind kind)
+static void free_branch(void *branch)
 {
-	*tree = (struct tree){};
-	for (size_t i = 0; i < profile->stacks.count; i++)
-		add_stack(tree, profile, profile->stacks.entries[i], kind);
-	for (size_t i = 0; i < tree->branches.count; i++) {
-		struct branch *branch = tree->branches.entries[i];
-
-		if (branch->nr_children > 1)
-			qsort(branch->children, branch->nr_children, sizeof(void *),
-			      kind == TREE_OF_CALLERS ? by_weight : by_name);
-	}
+	g_slist_free(((struct branch *)branch)->children);
+	free(branch);
 }
 
-static void release_branch(void *branch)
+void tree_build(struct tree *tree, struct profile *profile, enum tree_kind kind)
 {
-	free(((struct branch *)branch)->children);
+	*tree = (struct tree){ g_hash_table_new(branch_hash, branch_equal),
+			       .branches = g_ptr_array_new_with_free_func(free_branch) };
+	for (size_t i = 0; i < profile->stacks->len; i++)
+		add_stack(tree, profile, profile->stacks->pdata[i], kind);
+	for (size_t i = 0; i < tree->branches->len; i++) {
+		struct branch *branch = tree->branches->pdata[i];
+
+		branch->children = g_slist_sort(branch->children,
+						kind == TREE_OF_CALLERS ? by_weight : by_name);
+	}
 }
 
 void tree_free(struct tree *tree)
 {
-	hash_free(&tree->branches, release_branch);
+	g_hash_table_unref(tree->known);
+	g_ptr_array_unref(tree->branches);
 }

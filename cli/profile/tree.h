@@ -15,14 +15,14 @@ struct branch {
 	struct branch *parent;
 	const struct function *function;
 
-	size_t nr_children;
-	struct branch **children;
+	GSList *children;
 	double self; /* the amount of the stacks that end here */
 	double weights[]; /* of all that pass through */
 };
 
 struct tree {
-	struct hash branches; /* each after its parent */
+	GHashTable *known;
+	GPtrArray *branches; /* the same, each after its parent */
 	struct branch *root;
 };
 

@@ -2,7 +2,6 @@
 /* Folded stacks, which flame graph tools read: "thread;main;caller;leaf WEIGHT". */
 #include <inttypes.h>
 
-#include "util/collect.h"
 #include "output/text.h"
 #include "profile/tree.h"
 #include "report/report.h"
@@ -19,18 +18,15 @@ static void print_name(const char *before, const char *name, FILE *out)
 /* It has no comments either, so flags are a frame under all others. */
 static void print_stack(const struct branch *branch, unsigned int flags, FILE *out)
 {
-	struct listing path = {};
+	g_autoptr(GSList) path = NULL;
 
-	for (const struct branch *step = branch; step->parent; step = step->parent) {
-		path.entries = grow(path.entries, path.count, sizeof(void *));
-		path.entries[path.count++] = (void *)step->function->name;
-	}
+	for (const struct branch *step = branch; step->parent; step = step->parent)
+		path = g_slist_prepend(path, (void *)step->function->name);
 	if (flags)
 		fprintf(out, "[flags: %s];", flags_text(flags).text);
-	for (size_t i = path.count; i--;)
-		print_name(i + 1 < path.count ? ";" : "", path.entries[i], out);
+	for (const GSList *name = path; name; name = name->next)
+		print_name(name == path ? "" : ";", name->data, out);
 	fprintf(out, " %" PRIu64 "\n", round_count(branch->self));
-	free(path.entries);
 }
 
 int report_folded(struct request *request)
@@ -42,8 +38,8 @@ int report_folded(struct request *request)
 
 	if (!has_failed(status) && !output_commit(&request->output, false)) {
 		tree_build(&tree, profile, TREE_OF_CALLEES);
-		for (size_t i = 0; i < tree.branches.count; i++) {
-			const struct branch *branch = tree.branches.entries[i];
+		for (size_t i = 0; i < tree.branches->len; i++) {
+			const struct branch *branch = tree.branches->pdata[i];
 
 			if (branch->self)
 				print_stack(branch, totals_flags(&profile->totals),

@@ -199,33 +199,30 @@ static int by_total(const void *left, const void *right)
 }
 
 /* In a short table, the callers of most of the work matter more than the coldest functions. */
-static void make_room_for_callers(struct hash *ranking)
+static void make_room_for_callers(GPtrArray *ranking)
 {
 	size_t first = MAX_TABLE_LINES * 2 / 3;
 
-	if (ranking->count > MAX_TABLE_LINES)
-		qsort(ranking->entries + first, ranking->count - first, sizeof(void *), by_total);
+	if (ranking->len > MAX_TABLE_LINES)
+		qsort(ranking->pdata + first, ranking->len - first, sizeof(void *), by_total);
 }
 
 static void print_ranking(const struct request *request, struct profile *profile)
 {
 	struct table table = { profile, request->options->splits, request->format == &table_format,
 			       .grid.format = request->format };
-	struct hash ranking = {};
+	g_autoptr(GPtrArray) ranking = rank(profile, table.splits);
 	size_t shown;
 
-	rank(&ranking, profile, table.splits);
-	shown = table.for_people && ranking.count > MAX_TABLE_LINES ? MAX_TABLE_LINES :
-								      ranking.count;
+	shown = table.for_people && ranking->len > MAX_TABLE_LINES ? MAX_TABLE_LINES : ranking->len;
 	if (table.for_people && profile->has_callers)
-		make_room_for_callers(&ranking);
+		make_room_for_callers(ranking);
 	add_line(&table, NULL);
 	for (size_t i = 0; i < shown; i++)
-		add_line(&table, ranking.entries[i]);
+		add_line(&table, ranking->pdata[i]);
 	grid_print(&table.grid, request->output.file);
-	if (shown < ranking.count)
-		fprintf(remarks(request), "%zu more; --csv lists all.\n", ranking.count - shown);
-	hash_free(&ranking, NULL);
+	if (shown < ranking->len)
+		fprintf(remarks(request), "%zu more; --csv lists all.\n", ranking->len - shown);
 }
 
 static void print_name(const char *before, const struct function *function, FILE *out)
@@ -243,14 +240,16 @@ static const struct branch *print_chain(const struct branch *branch, unsigned in
 	double amount = branch->weights[WEIGHT_AMOUNT];
 
 	print_name("<- ", branch->function, out);
-	for (++*depth; branch->nr_children; ++*depth) {
+	for (++*depth; branch->children; ++*depth) {
+		const struct branch *heaviest = branch->children->data;
+
 		if (*depth >= MAX_CALLERS) {
 			fputs(" <- ...", out);
 			return NULL;
 		}
-		if (branch->children[0]->weights[WEIGHT_AMOUNT] < (1 - LEAST_OF_CALLEE) * amount)
+		if (heaviest->weights[WEIGHT_AMOUNT] < (1 - LEAST_OF_CALLEE) * amount)
 			break;
-		branch = branch->children[0];
+		branch = heaviest;
 		print_name(" <- ", branch->function, out);
 	}
 	return branch;
@@ -260,8 +259,8 @@ static const struct branch *print_chain(const struct branch *branch, unsigned in
 static void print_callers_of(const struct branch *callee, double least, double whole, int indent,
 			     unsigned int depth, FILE *out)
 {
-	for (size_t i = 0; callee && i < callee->nr_children; i++) {
-		const struct branch *caller = callee->children[i];
+	for (const GSList *link = callee ? callee->children : NULL; link; link = link->next) {
+		const struct branch *caller = link->data;
 		unsigned int reached = depth;
 
 		if (caller->weights[WEIGHT_AMOUNT] < least)
@@ -280,8 +279,8 @@ static void print_callers(struct profile *profile, FILE *out)
 
 	tree_build(&tree, profile, TREE_OF_CALLERS);
 	fputs("\n  self %  function, and its callers\n", out);
-	for (size_t i = 0; i < tree.root->nr_children && i < MAX_CALLEES; i++) {
-		const struct branch *callee = tree.root->children[i];
+	for (size_t i = 0; i < MAX_CALLEES && g_slist_nth(tree.root->children, i); i++) {
+		const struct branch *callee = g_slist_nth_data(tree.root->children, i);
 		double amount = callee->weights[WEIGHT_AMOUNT];
 
 		if (i && amount < LEAST_OF_ALL * whole)

@@ -6,7 +6,7 @@
  */
 #include <math.h>
 
-#include "util/collect.h"
+#include "util/set.h"
 #include "output/metrics.h"
 #include "output/text.h"
 #include "report/report.h"
@@ -27,9 +27,11 @@ struct pair {
 struct pairs {
 	struct comparison comparison;
 	struct profile *sides[2];
-	struct hash names;
-	struct hash all;
+	GHashTable *known;
+	GPtrArray *all;
 };
+
+DEFINE_KEY(pair, offsetof(struct pair, file))
 
 static void add_side(struct pairs *pairs, int side)
 {
@@ -37,16 +39,16 @@ static void add_side(struct pairs *pairs, int side)
 		     both = first + pairs->sides[1]->nr_weights;
 	struct profile *profile = pairs->sides[side];
 
-	for (size_t i = 0; i < profile->stacks.count; i++) {
-		const struct stack *stack = profile->stacks.entries[i];
+	for (size_t i = 0; i < profile->stacks->len; i++) {
+		const struct stack *stack = profile->stacks->pdata[i];
 		const struct frame **frames;
 		struct pair *pair;
 		const char *name;
 
 		profile_frames(profile, stack, &frames);
-		name = hash_intern_text(&pairs->names, frames[0]->function->name);
-		pair = hash_intern(&pairs->all, &name, sizeof(name),
-				   sizeof(*pair) + both * sizeof(double));
+		name = frames[0]->function->name;
+		pair = set_intern(pairs->known, pairs->all, &name, sizeof(name),
+				  sizeof(*pair) + both * sizeof(double));
 		pair->file = frames[0]->function->file;
 		pair->weights[0] = pair->room;
 		pair->weights[1] = pair->room + first;
@@ -164,14 +166,14 @@ static int print_pairs(struct request *request, struct pairs *pairs)
 
 	add_side(pairs, 0);
 	add_side(pairs, 1);
-	for (size_t i = 0; i < pairs->all.count; i++) {
-		struct pair *pair = pairs->all.entries[i];
+	for (size_t i = 0; i < pairs->all->len; i++) {
+		struct pair *pair = pairs->all->pdata[i];
 
 		pair->size = fabs(in_one_run(pairs, pair, 1, WEIGHT_AMOUNT) -
 				  in_one_run(pairs, pair, 0, WEIGHT_AMOUNT));
 	}
-	qsort(pairs->all.entries, pairs->all.count, sizeof(void *), by_size);
-	shown = pairs->all.count;
+	g_ptr_array_sort(pairs->all, by_size);
+	shown = pairs->all->len;
 	if (request->format == &table_format && shown > MAX_TABLE_FUNCTIONS)
 		shown = MAX_TABLE_FUNCTIONS;
 
@@ -180,11 +182,11 @@ static int print_pairs(struct request *request, struct pairs *pairs)
 	comparison_begin(&pairs->comparison, request, &pairs->sides[0]->totals,
 			 &pairs->sides[1]->totals, OF_FUNCTIONS);
 	for (size_t i = 0; i < shown; i++)
-		add_lines(pairs, pairs->all.entries[i]);
+		add_lines(pairs, pairs->all->pdata[i]);
 	grid_print(&pairs->comparison.grid, request->output.file);
-	if (shown < pairs->all.count)
+	if (shown < pairs->all->len)
 		fprintf(remarks(request), "%zu more functions; --csv lists all.\n",
-			pairs->all.count - shown);
+			pairs->all->len - shown);
 	return comparison_verdict(&pairs->comparison, 0);
 }
 
@@ -193,7 +195,8 @@ int report_hotspots_diff(struct request *request)
 	struct profile_request wanted =
 		chosen_profile(request->options,
 			       has_callers(request->recording) && has_callers(request->other));
-	struct pairs pairs = {};
+	struct pairs pairs = { .known = g_hash_table_new(pair_hash, pair_equal),
+			       .all = g_ptr_array_new_with_free_func(free) };
 	int status = profile_load(&pairs.sides[0], request->recording, &wanted);
 
 	if (!has_failed(status))
@@ -205,8 +208,8 @@ int report_hotspots_diff(struct request *request)
 				   request->other->path, pairs.sides[1]->amount_name);
 	if (!has_failed(status))
 		status = output_commit(&request->output, false) ?: print_pairs(request, &pairs);
-	hash_free(&pairs.all, NULL);
-	hash_free(&pairs.names, NULL);
+	g_hash_table_unref(pairs.known);
+	g_ptr_array_unref(pairs.all);
 	profile_free(pairs.sides[0]);
 	profile_free(pairs.sides[1]);
 	return status;

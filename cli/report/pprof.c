@@ -2,7 +2,7 @@
 /* pprof's format: one protocol buffer, compressed with gzip. Its profile.proto has the fields. */
 #include <unistd.h>
 
-#include "util/collect.h"
+#include "util/set.h"
 #include "output/text.h"
 #include "report/report.h"
 #include "symbols/binary.h"
@@ -29,71 +29,54 @@ enum { FUNCTION_ID = 1, FUNCTION_NAME = 2, FUNCTION_SOURCE = 4 };
 #define GZIP_WINDOW_BITS (MAX_WBITS + 16)
 #define GZIP_MEMORY_LEVEL 8
 
-struct message {
-	uint8_t *bytes;
-	size_t size;
-	size_t capacity;
-};
-
 /* Something that other messages refer to by its number, and so is written once. */
 struct numbered {
 	const void *key[2];
 	uint64_t number;
 };
 
+DEFINE_KEY(numbered, offsetof(struct numbered, number))
+
 struct writer {
 	struct profile *profile;
-	struct message whole;
-	struct hash texts, strings, functions, locations, mappings;
+	GByteArray *whole;
+	GHashTable *strings, *functions, *locations, *mappings;
 };
 
-static void put_raw(struct message *message, const void *bytes, size_t size)
-{
-	if (message->size + size > message->capacity) {
-		message->capacity = 2 * (message->size + size);
-		message->bytes = xreallocarray(message->bytes, message->capacity, 1);
-	}
-	if (size)
-		memcpy(message->bytes + message->size, bytes, size);
-	message->size += size;
-}
-
-static void put_tagged(struct message *message, unsigned int field, unsigned int wire,
-		       uint64_t value)
+static void put_tagged(GByteArray *message, unsigned int field, unsigned int wire, uint64_t value)
 {
 	uint8_t bytes[2 * MAX_VARINT];
 
-	put_raw(message, bytes,
-		put_varint(put_varint(bytes, field << WIRE_BITS | wire), value) - bytes);
+	g_byte_array_append(message, bytes,
+			    put_varint(put_varint(bytes, field << WIRE_BITS | wire), value) -
+				    bytes);
 }
 
-static void put_number(struct message *message, unsigned int field, uint64_t value)
+static void put_number(GByteArray *message, unsigned int field, uint64_t value)
 {
 	put_tagged(message, field, WIRE_NUMBER, value);
 }
 
-static void put_bytes(struct message *message, unsigned int field, const void *bytes, size_t size)
+static void put_bytes(GByteArray *message, unsigned int field, const void *bytes, size_t size)
 {
 	put_tagged(message, field, WIRE_BYTES, size);
-	put_raw(message, bytes, size);
+	g_byte_array_append(message, bytes, size);
 }
 
-/* This frees @inner. */
-static void put_message(struct message *message, unsigned int field, struct message *inner)
+static void put_message(GByteArray *message, unsigned int field, const GByteArray *inner)
 {
-	put_bytes(message, field, inner->bytes, inner->size);
-	free(inner->bytes);
+	put_bytes(message, field, inner->data, inner->len);
 }
 
 /* Its number, from 1. Returns whether it is new. */
-static bool number_of(struct hash *hash, const void *first, const void *second, uint64_t *number)
+static bool number_of(GHashTable *set, const void *first, const void *second, uint64_t *number)
 {
 	const void *key[] = { first, second };
-	struct numbered *entry = hash_intern(hash, key, sizeof(key), sizeof(*entry));
+	struct numbered *entry = set_intern(set, NULL, key, sizeof(key), sizeof(*entry));
 	bool is_new = !entry->number;
 
 	if (is_new)
-		entry->number = hash->count;
+		entry->number = g_hash_table_size(set);
 	*number = entry->number;
 	return is_new;
 }
@@ -103,16 +86,16 @@ static uint64_t string_index(struct writer *writer, const char *text)
 {
 	uint64_t number;
 
-	if (number_of(&writer->strings, hash_intern_text(&writer->texts, text), NULL, &number)) {
+	if (number_of(writer->strings, g_intern_string(text), NULL, &number)) {
 		char *clean = printable(text);
 
-		put_bytes(&writer->whole, PROFILE_STRING, clean, strlen(clean));
+		put_bytes(writer->whole, PROFILE_STRING, clean, strlen(clean));
 		free(clean);
 	}
 	return number - 1;
 }
 
-static void put_string(struct writer *writer, struct message *message, unsigned int field,
+static void put_string(struct writer *writer, GByteArray *message, unsigned int field,
 		       const char *text)
 {
 	put_number(message, field, string_index(writer, text));
@@ -123,70 +106,70 @@ static uint64_t mapping_id(struct writer *writer, const struct location *locatio
 {
 	const char *file = location->frames->function->file;
 	struct binary *binary = location->kind == LOCATION_FILE ? location->binary : NULL;
-	struct message mapping = {};
+	g_autoptr(GByteArray) mapping = g_byte_array_new();
 	uint64_t id;
 
-	if (!number_of(&writer->mappings, file, binary, &id))
+	if (!number_of(writer->mappings, file, binary, &id))
 		return id;
-	put_number(&mapping, MAPPING_ID, id);
+	put_number(mapping, MAPPING_ID, id);
 	if (binary && binary_holds(binary, location->address)) {
-		put_number(&mapping, MAPPING_START, binary->segment.p_vaddr);
-		put_number(&mapping, MAPPING_LIMIT,
+		put_number(mapping, MAPPING_START, binary->segment.p_vaddr);
+		put_number(mapping, MAPPING_LIMIT,
 			   binary->segment.p_vaddr + binary->segment.p_memsz);
-		put_number(&mapping, MAPPING_OFFSET, binary->segment.p_offset);
-		put_string(writer, &mapping, MAPPING_BUILD_ID, binary->build_id);
+		put_number(mapping, MAPPING_OFFSET, binary->segment.p_offset);
+		put_string(writer, mapping, MAPPING_BUILD_ID, binary->build_id);
 	}
-	put_string(writer, &mapping, MAPPING_FILE, file);
+	put_string(writer, mapping, MAPPING_FILE, file);
 	for (unsigned int field = MAPPING_HAS_FUNCTIONS; field <= MAPPING_HAS_INLINED; field++)
-		put_number(&mapping, field, true);
-	put_message(&writer->whole, PROFILE_MAPPING, &mapping);
+		put_number(mapping, field, true);
+	put_message(writer->whole, PROFILE_MAPPING, mapping);
 	return id;
 }
 
 static uint64_t function_id(struct writer *writer, const struct frame *frame)
 {
-	struct message function = {};
+	g_autoptr(GByteArray) function = g_byte_array_new();
 	uint64_t id;
 
-	if (!number_of(&writer->functions, frame->function->name, frame->source, &id))
+	if (!number_of(writer->functions, frame->function->name, frame->source, &id))
 		return id;
-	put_number(&function, FUNCTION_ID, id);
-	put_string(writer, &function, FUNCTION_NAME, frame->function->name);
-	put_string(writer, &function, FUNCTION_SOURCE, frame->source ?: "");
-	put_message(&writer->whole, PROFILE_FUNCTION, &function);
+	put_number(function, FUNCTION_ID, id);
+	put_string(writer, function, FUNCTION_NAME, frame->function->name);
+	put_string(writer, function, FUNCTION_SOURCE, frame->source ?: "");
+	put_message(writer->whole, PROFILE_FUNCTION, function);
 	return id;
 }
 
 static uint64_t location_id(struct writer *writer, const struct location *location)
 {
 	unsigned int first = writer->profile->request.with_inlined ? 0 : location->nr_frames - 1;
-	struct message message = {};
+	g_autoptr(GByteArray) message = g_byte_array_new();
 	uint64_t id;
 
-	if (!number_of(&writer->locations, location, NULL, &id))
+	if (!number_of(writer->locations, location, NULL, &id))
 		return id;
-	put_number(&message, LOCATION_ID, id);
-	put_number(&message, LOCATION_MAPPING, mapping_id(writer, location));
-	put_number(&message, LOCATION_ADDRESS, location->address);
+	put_number(message, LOCATION_ID, id);
+	put_number(message, LOCATION_MAPPING, mapping_id(writer, location));
+	put_number(message, LOCATION_ADDRESS, location->address);
 	for (unsigned int i = first; i < location->nr_frames; i++) {
-		struct message line = {};
+		g_autoptr(GByteArray) line = g_byte_array_new();
 
-		put_number(&line, LINE_FUNCTION, function_id(writer, &location->frames[i]));
-		put_number(&line, LINE_NUMBER, location->frames[i].line);
-		put_message(&message, LOCATION_LINE, &line);
+		put_number(line, LINE_FUNCTION, function_id(writer, &location->frames[i]));
+		put_number(line, LINE_NUMBER, location->frames[i].line);
+		put_message(message, LOCATION_LINE, line);
 	}
-	put_message(&writer->whole, PROFILE_LOCATION, &message);
+	put_message(writer->whole, PROFILE_LOCATION, message);
 	return id;
 }
 
-static void put_label(struct writer *writer, struct message *sample, const char *key,
+static void put_label(struct writer *writer, GByteArray *sample, const char *key,
 		      unsigned int field, uint64_t value)
 {
-	struct message label = {};
+	g_autoptr(GByteArray) label = g_byte_array_new();
 
-	put_string(writer, &label, LABEL_KEY, key);
-	put_number(&label, field, value);
-	put_message(sample, SAMPLE_LABEL, &label);
+	put_string(writer, label, LABEL_KEY, key);
+	put_number(label, field, value);
+	put_message(sample, SAMPLE_LABEL, label);
 }
 
 /* If the trigger has a column, that would be a second type of the same name. */
@@ -200,27 +183,27 @@ static void put_sample(struct writer *writer, const struct stack *stack)
 	struct profile *profile = writer->profile;
 	const struct frame **frames;
 	size_t count = profile_frames(profile, stack, &frames);
-	struct message sample = {};
+	g_autoptr(GByteArray) sample = g_byte_array_new();
 
 	for (size_t i = 0; i < count; i++)
 		if (!frames[i]->function->inlined)
-			put_number(&sample, SAMPLE_LOCATION,
+			put_number(sample, SAMPLE_LOCATION,
 				   location_id(writer, frames[i]->location));
 	for (unsigned int i = 0; i < profile->nr_weights; i++)
 		if (is_written(profile, i))
-			put_number(&sample, SAMPLE_VALUE, round_count(stack_weights(stack)[i]));
-	put_label(writer, &sample, "thread", LABEL_TEXT, string_index(writer, stack->thread->name));
-	put_label(writer, &sample, "tid", LABEL_NUMBER, stack->thread->tid);
-	put_message(&writer->whole, PROFILE_SAMPLE, &sample);
+			put_number(sample, SAMPLE_VALUE, round_count(stack_weights(stack)[i]));
+	put_label(writer, sample, "thread", LABEL_TEXT, string_index(writer, stack->thread->name));
+	put_label(writer, sample, "tid", LABEL_NUMBER, stack->thread->tid);
+	put_message(writer->whole, PROFILE_SAMPLE, sample);
 }
 
 static void put_type(struct writer *writer, const char *name, const char *unit)
 {
-	struct message type = {};
+	g_autoptr(GByteArray) type = g_byte_array_new();
 
-	put_string(writer, &type, TYPE_NAME, name);
-	put_string(writer, &type, TYPE_UNIT, unit);
-	put_message(&writer->whole, PROFILE_SAMPLE_TYPE, &type);
+	put_string(writer, type, TYPE_NAME, name);
+	put_string(writer, type, TYPE_UNIT, unit);
+	put_message(writer->whole, PROFILE_SAMPLE_TYPE, type);
 }
 
 static void put_heading(struct writer *writer)
@@ -229,7 +212,7 @@ static void put_heading(struct writer *writer)
 	const struct totals *totals = &profile->totals;
 	bool timed = totals->rows.params.interval_ns;
 	const char *amount = timed ? "time" : profile->amount_name;
-	char *flags = xasprintf("flags: %s", flags_text(totals_flags(totals)).text);
+	char *flags = g_strdup_printf("flags: %s", flags_text(totals_flags(totals)).text);
 
 	string_index(writer, "");
 	put_type(writer, "samples", "count");
@@ -237,25 +220,25 @@ static void put_heading(struct writer *writer)
 		put_type(writer, amount, timed ? "nanoseconds" : "count");
 	for (unsigned int i = 0; i < totals->experiment->columns.count; i++)
 		put_type(writer, totals->experiment->columns.names[i], "count");
-	put_string(writer, &writer->whole, PROFILE_DEFAULT_TYPE, amount);
-	put_number(&writer->whole, PROFILE_TIME, profile->recording->origin.realtime_ns);
+	put_string(writer, writer->whole, PROFILE_DEFAULT_TYPE, amount);
+	put_number(writer->whole, PROFILE_TIME, profile->recording->origin.realtime_ns);
 	if (totals->nr_runs == 1)
-		put_number(&writer->whole, PROFILE_DURATION,
+		put_number(writer->whole, PROFILE_DURATION,
 			   totals->run.last_ns - totals->run.first_ns);
 	if (totals_flags(totals))
-		put_string(writer, &writer->whole, PROFILE_COMMENT, flags);
+		put_string(writer, writer->whole, PROFILE_COMMENT, flags);
 	free(flags);
 }
 
 /* pprof takes the first mapping for the program's. */
 static void put_program(struct writer *writer)
 {
-	const struct hash *stacks = &writer->profile->stacks;
+	const GPtrArray *stacks = writer->profile->stacks;
 	const struct location *best = NULL;
 	double most = 0;
 
-	for (size_t i = 0; i < stacks->count; i++) {
-		const struct stack *stack = stacks->entries[i];
+	for (size_t i = 0; i < stacks->len; i++) {
+		const struct stack *stack = stacks->pdata[i];
 		double amount = stack_weights(stack)[WEIGHT_AMOUNT];
 
 		for (size_t j = 0; amount > most && j < stack->depth; j++) {
@@ -271,9 +254,9 @@ static void put_program(struct writer *writer)
 		mapping_id(writer, best);
 }
 
-static void write_compressed(const struct message *message, struct output *output)
+static void write_compressed(const GByteArray *message, struct output *output)
 {
-	z_stream stream = { .next_in = message->bytes, .avail_in = message->size };
+	z_stream stream = { .next_in = message->data, .avail_in = message->len };
 	uint8_t buffer[BUFSIZ];
 	int result = deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
 				  GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY);
@@ -289,21 +272,26 @@ static void write_compressed(const struct message *message, struct output *outpu
 	deflateEnd(&stream);
 }
 
+static GHashTable *new_numbers(void)
+{
+	return g_hash_table_new_full(numbered_hash, numbered_equal, free, NULL);
+}
+
 static void write_profile(struct profile *profile, struct output *output)
 {
-	struct writer writer = { .profile = profile };
+	struct writer writer = { profile,	g_byte_array_new(), new_numbers(),
+				 new_numbers(), new_numbers(),	    new_numbers() };
 
 	put_heading(&writer);
 	put_program(&writer);
-	for (size_t i = 0; i < profile->stacks.count; i++)
-		put_sample(&writer, profile->stacks.entries[i]);
-	write_compressed(&writer.whole, output);
-	free(writer.whole.bytes);
-	hash_free(&writer.texts, NULL);
-	hash_free(&writer.strings, NULL);
-	hash_free(&writer.functions, NULL);
-	hash_free(&writer.locations, NULL);
-	hash_free(&writer.mappings, NULL);
+	for (size_t i = 0; i < profile->stacks->len; i++)
+		put_sample(&writer, profile->stacks->pdata[i]);
+	write_compressed(writer.whole, output);
+	g_byte_array_unref(writer.whole);
+	g_hash_table_unref(writer.strings);
+	g_hash_table_unref(writer.functions);
+	g_hash_table_unref(writer.locations);
+	g_hash_table_unref(writer.mappings);
 }
 
 int report_pprof(struct request *request)

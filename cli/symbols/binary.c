@@ -172,7 +172,7 @@ void binary_find(struct binary *binary, const struct address_map *addresses)
 
 void binary_close(struct binary *binary)
 {
-	symbol_table_free(binary->symbols);
+	ranges_clear(&binary->symbols);
 	source_index_free(binary->source);
 	dwfl_end(binary->session);
 }

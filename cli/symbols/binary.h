@@ -20,7 +20,8 @@ struct binary {
 	Dwfl_Module *module;
 	Elf *elf;
 	GElf_Phdr segment; /* the latest that was looked up */
-	struct symbol_table *symbols;
+	bool has_symbols; /* they have been read */
+	GArray *symbols; /* ranges with names */
 	struct source_index *source;
 };
 
@@ -44,7 +45,6 @@ char *function_name(struct binary *binary, uint64_t address);
 char *demangled(const char *name);
 /* The name as the file has it and keeps it, or NULL. */
 const char *symbol_at(struct binary *binary, uint64_t address);
-void symbol_table_free(struct symbol_table *table);
 
 /* plt.c: the symbol that the stub at an address leads to, or NULL. */
 const char *plt_target(struct binary *binary, uint64_t address);

@@ -56,11 +56,11 @@ int open_debug_file(Elf *elf, const char *path, char **found)
 	elf_build_id(elf, build_id);
 	if (!link && !*build_id)
 		return -1;
-	name = link ? xstrdup(basename(link)) : xasprintf("%s.debug", basename(path));
-	places[0] = xasprintf(DEBUG_ROOT "/.build-id/%.2s/%s.debug", build_id, build_id + 2);
-	places[1] = xasprintf("%.*s%s", directory, path, name);
-	places[2] = xasprintf("%.*s.debug/%s", directory, path, name);
-	places[3] = xasprintf(DEBUG_ROOT "%.*s%s", directory, path, name);
+	name = link ? g_strdup(basename(link)) : g_strdup_printf("%s.debug", basename(path));
+	places[0] = g_strdup_printf(DEBUG_ROOT "/.build-id/%.2s/%s.debug", build_id, build_id + 2);
+	places[1] = g_strdup_printf("%.*s%s", directory, path, name);
+	places[2] = g_strdup_printf("%.*s.debug/%s", directory, path, name);
+	places[3] = g_strdup_printf(DEBUG_ROOT "%.*s%s", directory, path, name);
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
 		int candidate =
 			fd < 0 && strcmp(places[i], path) ? open_regular_file(places[i]) : -1;
@@ -68,7 +68,7 @@ int open_debug_file(Elf *elf, const char *path, char **found)
 		if (candidate >= 0 && (*build_id ? has_build_id(candidate, build_id) :
 						   has_checksum(candidate, checksum))) {
 			fd = candidate;
-			*found = xstrdup(places[i]);
+			*found = g_strdup(places[i]);
 		} else if (candidate >= 0) {
 			close(candidate);
 		}

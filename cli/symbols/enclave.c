@@ -11,7 +11,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 #include "symbols/enclave.h"
@@ -46,14 +45,13 @@ const struct rawpmc_enclave_site *find_enclave_site(const struct rawpmc_record *
 /* The driver reads it with EDBGRD, for those who may ptrace the process. */
 static void read_page(struct search *search)
 {
-	char *path = xasprintf("/proc/%u/mem", search->mapping->pid);
+	g_autofree char *path = g_strdup_printf("/proc/%u/mem", search->mapping->pid);
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
 
 	search->has_page =
 		fd >= 0 && pread(fd, search->page, PAGE, (off_t)(search->address & -PAGE)) == PAGE;
 	if (fd >= 0)
 		close(fd);
-	free(path);
 }
 
 /* Find where in memory the segment starts, if it is the one. */
@@ -95,7 +93,7 @@ static bool match_file(struct search *search, const char *path)
 			continue;
 		mapping->end = mapping->start + segment.p_filesz;
 		mapping->offset = segment.p_offset;
-		mapping->name = realpath(path, NULL) ?: xstrdup(path);
+		mapping->name = realpath(path, NULL) ?: g_strdup(path);
 	}
 	elf_end(elf);
 	if (mapping->name)
@@ -115,10 +113,10 @@ static bool match_directory(struct search *search, const char *directory, const 
 	for (int i = 0, tried = 0; i < count; i++) {
 		if (!found && !fnmatch(pattern, entries[i]->d_name, FNM_EXTMATCH) &&
 		    tried++ < MAX_FILES_IN_DIRECTORY) {
-			char *file = xasprintf("%s/%s", directory, entries[i]->d_name);
+			g_autofree char *file =
+				g_strdup_printf("%s/%s", directory, entries[i]->d_name);
 
 			found = match_file(search, file);
-			free(file);
 		}
 		free(entries[i]);
 	}
@@ -130,18 +128,14 @@ static bool match_directory(struct search *search, const char *directory, const 
 static bool match_near_process(struct search *search)
 {
 	uint32_t pid = search->mapping->pid;
-	char *link = xasprintf("/proc/%u/exe", pid), *working = xasprintf("/proc/%u/cwd", pid);
-	char program[PATH_MAX] = "", *home;
-	bool found = readlink(link, program, sizeof(program) - 1) > 0;
-
+	g_autofree char *link = g_strdup_printf("/proc/%u/exe", pid);
+	g_autofree char *program = g_file_read_link(link, NULL);
 	/* It may be in a container. */
-	home = xasprintf("/proc/%u/root%s", pid, dirname(program));
-	found = found && (match_directory(search, home, "*.@(so|signed|elf)") ||
-			  match_directory(search, working, "*"));
-	free(home);
-	free(working);
-	free(link);
-	return found;
+	g_autofree char *home = g_strdup_printf("/proc/%u/root%s", pid, dirname(program));
+	g_autofree char *working = g_strdup_printf("/proc/%u/cwd", pid);
+
+	return program && (match_directory(search, home, "*.@(so|signed|elf)") ||
+			   match_directory(search, working, "*"));
 }
 
 int enclave_find_code(struct mapping *mapping, uint64_t address, uint64_t base,
@@ -160,6 +154,6 @@ int enclave_find_code(struct mapping *mapping, uint64_t address, uint64_t base,
 	mapping->start = address & -PAGE;
 	mapping->end = mapping->start + PAGE;
 	mapping->offset = mapping->start - base;
-	mapping->name = xstrdup(ENCLAVE_LABEL);
+	mapping->name = g_strdup(ENCLAVE_LABEL);
 	return -1;
 }

@@ -6,7 +6,6 @@
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
 
-#include "util/collect.h"
 #include "symbols/binary.h"
 #include "symbols/enclave.h"
 
@@ -20,16 +19,9 @@ struct symbol {
 	int rank; /* among the names of one function, the lowest is shown */
 };
 
-/* libdw would search all symbols for each address. */
-struct symbol_table {
-	size_t count;
-	struct symbol *all;
-	struct ranges ranges;
-};
-
 char *demangled(const char *name)
 {
-	char *bare = xasprintf("%.*s", (int)strcspn(name, "@"), name);
+	char *bare = g_strndup(name, strcspn(name, "@"));
 	/* Rust's older names are valid in C++ too. */
 	char *plain = rust_demangle(bare, 0) ?:
 			      cplus_demangle_v3(bare, DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP);
@@ -47,7 +39,7 @@ static int rank_of(const char *name, const GElf_Sym *symbol)
 	       ((int)strspn(name, "_") << 8) + (int)strnlen(name, 255);
 }
 
-static void add_symbol(struct symbol_table *table, Dwfl_Module *module, int index)
+static void add_symbol(GArray *symbols, Dwfl_Module *module, int index)
 {
 	struct symbol symbol;
 	GElf_Shdr section;
@@ -65,8 +57,7 @@ static void add_symbol(struct symbol_table *table, Dwfl_Module *module, int inde
 	symbol.end = symbol.sized ? symbol.start + entry.st_size :
 				    section.sh_addr + section.sh_size + bias;
 	symbol.rank = rank_of(symbol.name, &entry);
-	table->all = grow(table->all, table->count, sizeof(symbol));
-	table->all[table->count++] = symbol;
+	g_array_append_val(symbols, symbol);
 }
 
 /* Later ones override earlier ones. */
@@ -81,48 +72,40 @@ static int by_place(const void *left, const void *right)
 	return COMPARE(b->end, a->end) ?: COMPARE(b->rank, a->rank) ?: strcmp(b->name, a->name);
 }
 
-static struct symbol_table *read_symbols(Dwfl_Module *module)
+/* libdw would search all symbols for each address. */
+static void read_symbols(struct binary *binary)
 {
-	struct symbol_table *table = xcalloc(1, sizeof(*table));
-	int count = dwfl_module_getsymtab(module);
+	g_autoptr(GArray) symbols = g_array_new(false, false, sizeof(struct symbol));
+	int count = dwfl_module_getsymtab(binary->module);
 	uint64_t function_end = 0;
 
 	for (int i = 1; i < count; i++)
-		add_symbol(table, module, i);
-	if (table->count)
-		qsort(table->all, table->count, sizeof(*table->all), by_place);
-	for (size_t i = 0; i < table->count; i++) {
-		struct symbol *symbol = &table->all[i];
+		add_symbol(symbols, binary->module, i);
+	g_array_sort(symbols, by_place);
+	for (size_t i = 0; i < symbols->len; i++) {
+		struct symbol *symbol = &g_array_index(symbols, struct symbol, i);
 
 		/* A label inside a function is not one of its own. */
 		if (!symbol->sized && symbol->start < function_end)
 			continue;
-		if (!symbol->sized && i + 1 < table->count && symbol[1].start < symbol->end)
+		if (!symbol->sized && i + 1 < symbols->len && symbol[1].start < symbol->end)
 			symbol->end = symbol[1].start;
 		if (symbol->sized && symbol->end > function_end)
 			function_end = symbol->end;
-		ranges_put(&table->ranges, symbol->start, symbol->end, i);
+		ranges_put(&binary->symbols,
+			   (struct range){ symbol->start, symbol->end, .name = symbol->name });
 	}
-	return table;
-}
-
-void symbol_table_free(struct symbol_table *table)
-{
-	if (!table)
-		return;
-	free(table->all);
-	free(table->ranges.all);
-	free(table);
+	binary->has_symbols = true;
 }
 
 const char *symbol_at(struct binary *binary, uint64_t address)
 {
 	const struct range *range;
 
-	if (!binary->symbols)
-		binary->symbols = read_symbols(binary->module);
-	range = ranges_find(&binary->symbols->ranges, address);
-	return range ? binary->symbols->all[range->index].name : NULL;
+	if (!binary->has_symbols)
+		read_symbols(binary);
+	range = ranges_find(binary->symbols, address);
+	return range ? range->name : NULL;
 }
 
 /* Stripping leaves the index of the unwind tables, which lists where each function starts. */
@@ -166,15 +149,15 @@ char *function_name(struct binary *binary, uint64_t address)
 	char *target, *stub;
 
 	if (code && !memcmp(code, ENCLU, strlen(ENCLU)))
-		return xstrdup(ENCLAVE_LABEL);
+		return g_strdup(ENCLAVE_LABEL);
 	if (name)
 		return demangled(name);
 	name = plt_target(binary, address);
 	if (!name)
-		return xasprintf("%s+0x%" PRIx64, basename(binary->path),
-				 function_start(binary, address));
+		return g_strdup_printf("%s+0x%" PRIx64, basename(binary->path),
+				       function_start(binary, address));
 	target = demangled(name);
-	stub = xasprintf("%s@plt", target);
+	stub = g_strdup_printf("%s@plt", target);
 	free(target);
 	return stub;
 }

@@ -51,7 +51,7 @@ void held_init(struct held_file *file, int fd, const char *path, struct held_usa
 	if (usage->descriptors == MAX_DESCRIPTORS)
 		close_if_open(&fd);
 	usage->descriptors += fd >= 0;
-	file->path = xstrdup(path);
+	file->path = g_strdup(path);
 	file->fd = fd;
 	file->snapshot = -1;
 }

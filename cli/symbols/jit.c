@@ -13,29 +13,26 @@
 /* The line lists its PIDs from the outermost namespace to its own. */
 static uint32_t find_own_pid(uint32_t pid)
 {
-	char *path = xasprintf("/proc/%u/status", pid), *line = NULL;
-	FILE *status = fopen(path, "re");
+	g_autofree char *path = g_strdup_printf("/proc/%u/status", pid);
+	g_autoptr(FILE) status = fopen(path, "re");
+	g_autofree char *line = NULL;
 	size_t size = 0;
 
 	while (status && getline(&line, &size, status) > 0)
-		if (!strncmp(line, "NSpid:\t", strlen("NSpid:\t")))
+		if (g_str_has_prefix(line, "NSpid:\t"))
 			pid = strtoul(strrchr(line, '\t'), NULL, 10);
-	if (status)
-		fclose(status);
-	free(line);
-	free(path);
 	return pid;
 }
 
 /* Anyone may have put anything there, such as a FIFO or a link to a secret. */
 static FILE *open_map(const struct jit_place *place, uint32_t own_pid, struct stat *file)
 {
-	char *path = xasprintf("%sperf-%u.map", place->tmp ? "" : "/tmp/", own_pid);
+	g_autofree char *path =
+		g_strdup_printf("%sperf-%u.map", place->tmp ? "" : "/tmp/", own_pid);
 	int directory = place->tmp ? dirfd(place->tmp) : AT_FDCWD, fd = -1;
 
 	if (!fstatat(directory, path, file, AT_SYMLINK_NOFOLLOW) && S_ISREG(file->st_mode))
 		fd = openat(directory, path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-	free(path);
 	return fd < 0 ? NULL : fdopen(fd, "r");
 }
 
@@ -48,27 +45,24 @@ static void add_ancestor(struct jit_place *place, struct jit_ancestor ancestor)
 static void add_parent(struct jit_place *place, uint32_t own_pid)
 {
 	struct stat file;
-	FILE *map = open_map(place, own_pid, &file);
+	g_autoptr(FILE) map = open_map(place, own_pid, &file);
 
 	add_ancestor(place, (struct jit_ancestor){ own_pid, map ? file.st_size : 0 });
-	if (map)
-		fclose(map);
 }
 
 void jit_find(struct jit_place *place, uint32_t pid)
 {
 	struct stat theirs, ours;
-	char *path;
+	g_autofree char *path = NULL;
 
 	if (place->looked)
 		return;
 	place->looked = true;
 	place->own_pid = find_own_pid(pid);
-	path = xasprintf("/proc/%u/root/tmp", pid);
+	path = g_strdup_printf("/proc/%u/root/tmp", pid);
 	if (!stat(path, &theirs) &&
 	    (stat("/tmp", &ours) || theirs.st_dev != ours.st_dev || theirs.st_ino != ours.st_ino))
 		place->tmp = opendir(path);
-	free(path);
 	while (place->nr_ancestors < MAX_ANCESTORS && (pid = read_forking_parent(pid)))
 		add_parent(place, find_own_pid(pid));
 }
@@ -90,7 +84,7 @@ static bool parse_line(char *line, struct mapping *function)
 {
 	char *size, *name;
 
-	if (!strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
+	if (g_str_has_prefix(line, BYTE_ORDER_MARK))
 		line += strlen(BYTE_ORDER_MARK);
 	line[strcspn(line, "\r\n")] = '\0';
 	function->start = strtoull(line, &size, 16);
@@ -126,12 +120,11 @@ void jit_read_ancestors(const struct jit_place *place, uint32_t pid,
 		for (size_t i = place->nr_ancestors; i--;) {
 			off_t fork = place->ancestors[i].size;
 			struct stat file;
-			FILE *map = open_map(place, place->ancestors[i].own_pid, &file);
+			g_autoptr(FILE) map = open_map(place, place->ancestors[i].own_pid, &file);
 
-			if (!map)
-				continue;
-			read_lines(map, early ? 0 : fork, early ? fork : file.st_size, pid, sink);
-			fclose(map);
+			if (map)
+				read_lines(map, early ? 0 : fork, early ? fork : file.st_size, pid,
+					   sink);
 		}
 	}
 }
@@ -140,13 +133,10 @@ void jit_read(const struct jit_place *place, uint32_t pid, uint64_t since_ns,
 	      const struct mapping_sink *sink)
 {
 	struct stat file;
-	FILE *map = open_map(place, place->own_pid ?: pid, &file);
+	g_autoptr(FILE) map = open_map(place, place->own_pid ?: pid, &file);
 
-	if (!map)
-		return;
-	if ((uint64_t)file.st_mtime >= since_ns / NS_PER_SEC)
+	if (map && (uint64_t)file.st_mtime >= since_ns / NS_PER_SEC)
 		read_lines(map, 0, file.st_size, pid, sink);
-	fclose(map);
 }
 
 void jit_free(struct jit_place *place)

@@ -3,7 +3,7 @@
  * Kernel addresses change with every boot, so a recording carries the names that it needs.
  * Each is written when it is first sampled, and so survives a recorder that is killed.
  */
-#include "util/collect.h"
+#include "util/set.h"
 #include "symbols/tracker.h"
 
 /* Code that kallsyms does not list must not be given to a distant function. */
@@ -17,9 +17,13 @@ struct symbol {
 };
 
 static const char *source = KALLSYMS;
-static struct symbol *symbols;
-static size_t nr_symbols;
-static void *unnamed; /* sampled addresses */
+static GArray *symbols;
+static GHashTable *unnamed; /* sampled addresses */
+
+static struct symbol *symbol_in(size_t index)
+{
+	return &g_array_index(symbols, struct symbol, index);
+}
 
 /* Of several names for one address, the last counts: a function, and the first one listed. */
 static int by_start(const void *left, const void *right)
@@ -39,6 +43,7 @@ static void read_symbols(FILE *file)
 
 	while (getline(&line, &size, file) > 0) {
 		uint64_t start = strtoull(line, &rest, 16);
+		struct symbol symbol = { start, .line = symbols->len };
 		bool code = strnlen(rest, 4) == 4 && strchr("tTwW", rest[1]);
 
 		/* The kernel hides its addresses from this user. */
@@ -47,81 +52,84 @@ static void read_symbols(FILE *file)
 		*strchrnul(rest, '\n') = '\0';
 		if (strchr(rest, '\t'))
 			*strchr(rest, '\t') = ' ';
-		symbols = grow(symbols, nr_symbols, sizeof(*symbols));
-		symbols[nr_symbols] = (struct symbol){ start, code ? xstrdup(rest + 3) : NULL,
-						       nr_symbols, false };
-		nr_symbols++;
+		symbol.name = code ? g_strdup(rest + 3) : NULL;
+		g_array_append_val(symbols, symbol);
 	}
 	free(line);
 }
 
 static void reload(void)
 {
-	FILE *file = fopen(source, "re");
+	g_autoptr(FILE) file = fopen(source, "re");
 
-	while (nr_symbols)
-		free(symbols[--nr_symbols].name);
-	if (!file)
-		return;
-	read_symbols(file);
-	fclose(file);
-	if (nr_symbols)
-		qsort(symbols, nr_symbols, sizeof(*symbols), by_start);
+	for (size_t i = 0; i < symbols->len; i++)
+		free(symbol_in(i)->name);
+	g_array_set_size(symbols, 0);
+	if (file)
+		read_symbols(file);
+	g_array_sort(symbols, by_start);
 }
 
 void kallsyms_load(const char *path)
 {
 	source = path;
-	if (!symbols)
-		reload();
+	if (symbols)
+		return;
+	symbols = g_array_new(false, false, sizeof(struct symbol));
+	unnamed = g_hash_table_new_full(g_int64_hash, g_int64_equal, free, NULL);
+	reload();
 }
 
 /* Returns whether the address is in a known function. */
 static bool put_function(uint64_t address, const struct mapping_sink *sink)
 {
-	size_t low = 0, high = nr_symbols;
+	size_t low = 0, high = symbols->len;
 	struct mapping function = {};
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (symbols[middle].start <= address)
+		if (symbol_in(middle)->start <= address)
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	if (!low || !symbols[low - 1].name || address - symbols[low - 1].start >= MAX_FUNCTION_SIZE)
+	if (!low || !symbol_in(low - 1)->name ||
+	    address - symbol_in(low - 1)->start >= MAX_FUNCTION_SIZE)
 		return false;
-	if (symbols[low - 1].written)
+	if (symbol_in(low - 1)->written)
 		return true;
-	symbols[low - 1].written = true;
-	function.name = symbols[low - 1].name;
-	function.start = symbols[low - 1].start;
+	symbol_in(low - 1)->written = true;
+	function.name = symbol_in(low - 1)->name;
+	function.start = symbol_in(low - 1)->start;
 	function.end = function.start + MAX_FUNCTION_SIZE;
-	if (low < nr_symbols && symbols[low].start - function.start < MAX_FUNCTION_SIZE)
-		function.end = symbols[low].start;
+	if (low < symbols->len && symbol_in(low)->start - function.start < MAX_FUNCTION_SIZE)
+		function.end = symbol_in(low)->start;
 	put_mapping(sink, MAPPING_KERNEL, &function);
 	return true;
 }
 
 void kallsyms_name(uint64_t address, const struct mapping_sink *sink)
 {
+	kallsyms_load(source);
 	if (!put_function(address, sink))
-		intern(&unnamed, &address, sizeof(address), compare_u64);
+		set_intern(unnamed, NULL, &address, sizeof(address), sizeof(address));
 }
 
 /* What has no name yet may be in a module or a BPF program that came during the run. */
 void kallsyms_flush(const struct mapping_sink *sink)
 {
-	struct listing addresses = list_tree(unnamed);
+	GHashTableIter addresses;
+	void *address;
 
-	if (addresses.count)
+	if (!symbols)
+		return;
+	if (g_hash_table_size(unnamed))
 		reload();
-	for (size_t i = 0; i < addresses.count; i++)
-		put_function(*(const uint64_t *)addresses.entries[i], sink);
-	free(addresses.entries);
-	tdestroy(unnamed, free);
-	unnamed = NULL;
-	for (size_t i = 0; i < nr_symbols; i++)
-		symbols[i].written = false;
+	g_hash_table_iter_init(&addresses, unnamed);
+	while (g_hash_table_iter_next(&addresses, &address, NULL))
+		put_function(*(const uint64_t *)address, sink);
+	g_hash_table_remove_all(unnamed);
+	for (size_t i = 0; i < symbols->len; i++)
+		symbol_in(i)->written = false;
 }

@@ -35,19 +35,16 @@ static bool read_thread_maps(uint32_t pid, uint32_t tid,
 			     void (*found)(void *context, struct mapping *mapping, uint32_t tid),
 			     void *context)
 {
-	char *path = xasprintf("/proc/%u/maps", tid), *line = NULL;
+	g_autofree char *path = g_strdup_printf("/proc/%u/maps", tid);
+	g_autofree char *line = NULL;
 	struct mapping mapping = { .pid = pid };
-	FILE *maps = fopen(path, "re");
+	g_autoptr(FILE) maps = fopen(path, "re");
 	size_t size = 0;
 	bool any = false;
 
 	for (; maps && getline(&line, &size, maps) > 0; any = true)
 		if (parse_mapping(line, &mapping))
 			found(context, &mapping, tid);
-	if (maps)
-		fclose(maps);
-	free(line);
-	free(path);
 	return any;
 }
 
@@ -55,11 +52,10 @@ static bool read_thread_maps(uint32_t pid, uint32_t tid,
 void read_maps(uint32_t pid, void (*found)(void *context, struct mapping *mapping, uint32_t tid),
 	       void *context)
 {
-	char *path = xasprintf("/proc/%u/task", pid);
+	g_autofree char *path = g_strdup_printf("/proc/%u/task", pid);
 	DIR *threads = opendir(path);
 	struct dirent *thread;
 
-	free(path);
 	if (!threads)
 		return;
 	while ((thread = readdir(threads)))
@@ -73,10 +69,10 @@ void read_maps(uint32_t pid, void (*found)(void *context, struct mapping *mappin
 int open_mapped_file(const struct mapping *mapping, uint32_t tid)
 {
 	char *const paths[] = {
-		xasprintf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, tid, mapping->start,
-			  mapping->end),
-		xasprintf("/proc/%u/root%s", tid, mapping->name),
-		xstrdup(mapping->name),
+		g_strdup_printf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, tid, mapping->start,
+				mapping->end),
+		g_strdup_printf("/proc/%u/root%s", tid, mapping->name),
+		g_strdup(mapping->name),
 	};
 	int fd = -1;
 
@@ -91,14 +87,10 @@ int open_mapped_file(const struct mapping *mapping, uint32_t tid)
 /* A number from /proc/PID/stat, or 0. The name, which is the second field, may hold anything. */
 static uint64_t read_stat_field(uint32_t pid, unsigned int number)
 {
-	char *path = xasprintf("/proc/%u/stat", pid), text[1024] = "", *field;
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	g_autofree char *path = g_strdup_printf("/proc/%u/stat", pid);
+	g_autofree char *text = NULL;
+	char *field = g_file_get_contents(path, &text, NULL, NULL) ? strrchr(text, ')') : NULL;
 
-	free(path);
-	if (fd < 0)
-		return 0;
-	field = read(fd, text, sizeof(text) - 1) > 0 ? strrchr(text, ')') : NULL;
-	close(fd);
 	for (; field && number > 2; number--)
 		field = strchr(field + 1, ' ');
 	return field ? strtoull(field, NULL, 10) : 0;
@@ -119,7 +111,7 @@ uint32_t read_forking_parent(uint32_t pid)
 
 bool read_thread_name(uint32_t pid, uint32_t tid, char name[THREAD_NAME_SIZE])
 {
-	char *path = xasprintf("/proc/%u/task/%u/comm", pid, tid);
+	g_autofree char *path = g_strdup_printf("/proc/%u/task/%u/comm", pid, tid);
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
 	ssize_t size = fd < 0 ? 0 : read(fd, name, THREAD_NAME_SIZE);
 
@@ -128,6 +120,5 @@ bool read_thread_name(uint32_t pid, uint32_t tid, char name[THREAD_NAME_SIZE])
 		name[size - 1] = '\0';
 	if (fd >= 0)
 		close(fd);
-	free(path);
 	return size > 0;
 }

@@ -1,16 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <string.h>
-
 #include "symbols/ranges.h"
 
-static size_t first_ending_after(const struct ranges *ranges, uint64_t address)
+static size_t first_ending_after(const GArray *ranges, uint64_t address)
 {
-	size_t low = 0, high = ranges->count;
+	size_t low = 0, high = ranges ? ranges->len : 0;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (ranges->all[middle].end <= address)
+		if (range_at(ranges, middle)->end <= address)
 			low = middle + 1;
 		else
 			high = middle;
@@ -18,34 +16,36 @@ static size_t first_ending_after(const struct ranges *ranges, uint64_t address)
 	return low;
 }
 
-void ranges_put(struct ranges *ranges, uint64_t start, uint64_t end, size_t index)
+void ranges_put(GArray **ranges, struct range range)
 {
-	size_t first = first_ending_after(ranges, start), last = first, count = 0;
-	struct range pieces[3], *all;
+	size_t first = first_ending_after(*ranges, range.start), last = first;
+	struct range before = {}, after = {};
 
-	if (start >= end)
+	if (range.start >= range.end)
 		return;
-	if (ranges->count + ARRAY_SIZE(pieces) > ranges->capacity) {
-		ranges->capacity = 2 * ranges->count + ARRAY_SIZE(pieces);
-		ranges->all = xreallocarray(ranges->all, ranges->capacity, sizeof(*all));
-	}
-	all = ranges->all;
-	while (last < ranges->count && all[last].start < end)
+	if (!*ranges)
+		*ranges = g_array_new(false, false, sizeof(range));
+	while (last < (*ranges)->len && range_at(*ranges, last)->start < range.end)
 		last++;
-
-	if (last > first && all[first].start < start)
-		pieces[count++] = (struct range){ all[first].start, start, all[first].index };
-	pieces[count++] = (struct range){ start, end, index };
-	if (last > first && all[last - 1].end > end)
-		pieces[count++] = (struct range){ end, all[last - 1].end, all[last - 1].index };
-	memmove(all + first + count, all + last, (ranges->count - last) * sizeof(*all));
-	memcpy(all + first, pieces, count * sizeof(*all));
-	ranges->count += count - (last - first);
+	if (last > first) {
+		before = *range_at(*ranges, first);
+		before.end = range.start;
+		after = *range_at(*ranges, last - 1);
+		after.start = range.end;
+		g_array_remove_range(*ranges, first, last - first);
+	}
+	if (before.start < before.end)
+		g_array_insert_val(*ranges, first++, before);
+	g_array_insert_val(*ranges, first++, range);
+	if (after.start < after.end)
+		g_array_insert_val(*ranges, first, after);
 }
 
-const struct range *ranges_find(const struct ranges *ranges, uint64_t address)
+const struct range *ranges_find(const GArray *ranges, uint64_t address)
 {
 	size_t i = first_ending_after(ranges, address);
 
-	return i < ranges->count && ranges->all[i].start <= address ? &ranges->all[i] : NULL;
+	if (!ranges || i == ranges->len || range_at(ranges, i)->start > address)
+		return NULL;
+	return range_at(ranges, i);
 }

@@ -7,19 +7,25 @@
 
 struct range {
 	uint64_t start, end;
-	size_t index; /* into an array of the caller's */
+	union {
+		size_t index; /* into an array of the caller's */
+		const char *name;
+	};
 };
 
-/* All zeros is an empty one. The caller frees @all. */
-struct ranges {
-	size_t count;
-	size_t capacity;
-	struct range *all;
-};
-
-/* It replaces those parts of others that it overlaps. */
-void ranges_put(struct ranges *ranges, uint64_t start, uint64_t end, size_t index);
+/* It replaces those parts of others that it overlaps. NULL is an empty array. */
+void ranges_put(GArray **ranges, struct range range);
 /* Or NULL. */
-const struct range *ranges_find(const struct ranges *ranges, uint64_t address);
+const struct range *ranges_find(const GArray *ranges, uint64_t address);
+
+static inline struct range *range_at(const GArray *ranges, size_t index)
+{
+	return &g_array_index(ranges, struct range, index);
+}
+
+static inline void ranges_clear(GArray **ranges)
+{
+	g_clear_pointer(ranges, g_array_unref);
+}
 
 #endif /* CLI_SYMBOLS_RANGES_H */

@@ -2,14 +2,12 @@
 /* Source lines and inlined functions, from DWARF. */
 #include <dwarf.h>
 
-#include "util/collect.h"
 #include "symbols/binary.h"
 
 /* Entries by the addresses of their code. */
 struct scopes {
-	size_t count;
-	Dwarf_Die *all;
-	struct ranges ranges;
+	GArray *all; /* of Dwarf_Die */
+	GArray *ranges;
 };
 
 /* libdw's own search needs .debug_aranges, which clang leaves out, and is slow in a large unit. */
@@ -27,36 +25,37 @@ static int add_scope(Dwarf_Die *die, void *context)
 	/* The linker leaves the functions that it dropped at address 0. */
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
 		if (start)
-			ranges_put(&scopes->ranges, start, end, scopes->count);
-	scopes->all = grow(scopes->all, scopes->count, sizeof(*die));
-	scopes->all[scopes->count++] = *die;
+			ranges_put(&scopes->ranges,
+				   (struct range){ start, end, .index = scopes->all->len });
+	g_array_append_val(scopes->all, *die);
 	return DWARF_CB_OK;
 }
 
 static struct source_index *index_units(Dwfl_Module *module)
 {
-	struct source_index *index = xcalloc(1, sizeof(*index));
+	struct source_index *index = g_new0(struct source_index, 1);
 	Dwarf *dwarf = dwfl_module_getdwarf(module, &index->bias);
 	Dwarf_CU *unit = NULL;
 	Dwarf_Die die;
 
+	index->units.all = g_array_new(false, false, sizeof(die));
 	while (dwarf && !dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL))
 		add_scope(&die, &index->units);
-	index->functions = xcalloc(index->units.count, sizeof(*index->functions));
+	index->functions = g_new0(struct scopes, index->units.all->len);
 	return index;
 }
 
 static void free_scopes(struct scopes *scopes)
 {
-	free(scopes->all);
-	free(scopes->ranges.all);
+	g_clear_pointer(&scopes->all, g_array_unref);
+	ranges_clear(&scopes->ranges);
 }
 
 void source_index_free(struct source_index *index)
 {
 	if (!index)
 		return;
-	for (size_t i = 0; i < index->units.count; i++)
+	for (size_t i = 0; i < index->units.all->len; i++)
 		free_scopes(&index->functions[i]);
 	free(index->functions);
 	free_scopes(&index->units);
@@ -70,15 +69,16 @@ static bool find_function(struct scopes *functions, Dwarf_Die unit, uint64_t add
 	Dwarf_Die split;
 	uint8_t type;
 
-	if (!functions->count) {
+	if (!functions->all) {
+		functions->all = g_array_new(false, false, sizeof(unit));
 		if (!dwarf_cu_info(unit.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) &&
 		    type == DW_UT_skeleton && split.cu)
 			unit = split;
 		dwarf_getfuncs(&unit, add_scope, functions, 0);
 	}
-	range = ranges_find(&functions->ranges, address);
+	range = ranges_find(functions->ranges, address);
 	if (range)
-		*function = functions->all[range->index];
+		*function = g_array_index(functions->all, Dwarf_Die, range->index);
 	return range;
 }
 
@@ -134,11 +134,11 @@ unsigned int source_frames(struct binary *binary, uint64_t address,
 	index = binary->source;
 	address -= index->bias;
 	*frames = (struct source_frame){};
-	range = ranges_find(&index->units.ranges, address);
+	range = ranges_find(index->units.ranges, address);
 	if (!range)
 		return 1;
 
-	unit = &index->units.all[range->index];
+	unit = &g_array_index(index->units.all, Dwarf_Die, range->index);
 	line = dwarf_getsrc_die(unit, address);
 	if (line && !dwarf_lineno(line, &frames->line))
 		frames->file = dwarf_linesrc(line, NULL, NULL);

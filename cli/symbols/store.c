@@ -11,12 +11,14 @@
 #include "process/process.h"
 #include "symbols/debug_file.h"
 #include "symbols/store.h"
+#include "util/set.h"
 
-#define COPY_PATH "%s/rawpmc/buildid/%s/%s"
 #define STAMP_FIELD "%016" PRIx64
 #define STAMP_FIELD_SIZE 16
 /* The rings fill meanwhile. */
 #define SNAPSHOT_STEP (8 << 20)
+
+DEFINE_KEY(file, sizeof(struct file_version))
 
 static void make_stamp(const struct file_version *version, char *stamp)
 {
@@ -68,7 +70,7 @@ struct mapped_file *store_add(struct store *store, int fd, const struct mapping 
 		version.size = mapping->file_size;
 		version.modified_ns = mapping->modified_ns;
 	}
-	file = hash_intern(&store->files, &version, sizeof(version), sizeof(*file));
+	file = set_intern(store->known, store->files, &version, sizeof(version), sizeof(*file));
 	if (!file->parts[FILE_EXECUTABLE].path) {
 		identify(file, fd, mapping->name);
 		held_init(&file->parts[FILE_EXECUTABLE], file->is_elf ? fd : -1, mapping->name,
@@ -104,13 +106,11 @@ static void hold_debug_file(struct store *store, struct mapped_file *file)
 static char *copy_path(const char *id, enum file_part part, bool in_home)
 {
 	const char *cache = in_home ? NULL : invoker_getenv("XDG_CACHE_HOME");
-	char *directory =
-		cache && *cache == '/' ? xstrdup(cache) : xasprintf("%s/.cache", invoker_home());
-	char *path = xasprintf(COPY_PATH, directory, id,
-			       part == FILE_EXECUTABLE ? "executable" : "debuginfo");
+	bool has_cache = cache && *cache == '/';
 
-	free(directory);
-	return path;
+	return g_build_filename(has_cache ? cache : invoker_home(), has_cache ? "" : ".cache",
+				"rawpmc/buildid", id,
+				part == FILE_EXECUTABLE ? "executable" : "debuginfo", NULL);
 }
 
 int store_open(const char *id, enum file_part part)
@@ -121,31 +121,22 @@ int store_open(const char *id, enum file_part part)
 	if (!*id || id[strspn(id, "0123456789abcdef")])
 		return -1;
 	for (int in_home = 0; in_home < 2 && fd < 0; in_home++) {
-		char *path = copy_path(id, part, in_home);
+		g_autofree char *path = copy_path(id, part, in_home);
 
 		fd = open_regular_file(path);
-		free(path);
 	}
 	return fd;
 }
 
-static void make_parents(char *path)
-{
-	for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
-		*slash = '\0';
-		mkdir(path, 0700);
-		*slash = '/';
-	}
-}
-
 /* Returns an errno. Another recorder may be at the same file, so it appears all at once. */
-static int copy_file(int from, off_t size, char *path)
+static int copy_file(int from, off_t size, const char *path)
 {
-	char *temporary = xasprintf("%s.XXXXXX", path);
+	g_autofree char *directory = g_path_get_dirname(path);
+	g_autofree char *temporary = g_strdup_printf("%s.XXXXXX", path);
 	int to, error = 0;
 	off_t done = 0;
 
-	make_parents(path);
+	g_mkdir_with_parents(directory, 0700);
 	to = mkostemp(temporary, O_CLOEXEC);
 	while (to >= 0 && done < size && sendfile(to, from, &done, 1 << 30) > 0)
 		;
@@ -153,7 +144,6 @@ static int copy_file(int from, off_t size, char *path)
 		error = errno ?: EIO;
 		unlink(temporary);
 	}
-	free(temporary);
 	return error;
 }
 
@@ -180,7 +170,7 @@ static bool may_be_overwritten(const struct mapped_file *file)
 						"/bin/",     "/sbin/",	   "/lib" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(packaged); i++)
-		if (!strncmp(file->parts[FILE_EXECUTABLE].path, packaged[i], strlen(packaged[i])))
+		if (g_str_has_prefix(file->parts[FILE_EXECUTABLE].path, packaged[i]))
 			return false;
 	return file->is_elf;
 }
@@ -196,10 +186,9 @@ static bool snapshot_file(struct store *store, struct mapped_file *file, size_t 
 	if (*file->build_id)
 		hold_debug_file(store, file);
 	for (int part = 0; done && part < NR_FILE_PARTS; part++) {
-		char *path = missing_copy(file, part);
+		g_autofree char *path = missing_copy(file, part);
 
 		done = !path || held_snapshot(&file->parts[part], &store->usage, allowance);
-		free(path);
 	}
 	return done;
 }
@@ -212,20 +201,20 @@ void store_take_snapshots(struct store *store)
 {
 	size_t allowance = SNAPSHOT_STEP;
 
-	for (size_t i = store->files.count; i > store->nr_settled; i--) {
-		struct mapped_file *file = store->files.entries[i - 1];
+	for (size_t i = store->files->len; i > store->nr_settled; i--) {
+		struct mapped_file *file = store->files->pdata[i - 1];
 
 		if (!file->settled && !snapshot_file(store, file, &allowance))
 			return;
 		file->settled = true;
 	}
-	store->nr_settled = store->files.count;
+	store->nr_settled = store->files->len;
 }
 
 static int save_part(const struct mapped_file *file, enum file_part part)
 {
 	const struct held_file *held = &file->parts[part];
-	char *path = missing_copy(file, part);
+	g_autofree char *path = missing_copy(file, part);
 	int fd = path ? held_open(held) : -1;
 	int error = fd < 0 ? 0 : copy_file(fd, (off_t)held->version.size, path);
 
@@ -234,7 +223,6 @@ static int save_part(const struct mapped_file *file, enum file_part part)
 		     held->path, path, strerror(error));
 	if (fd >= 0)
 		close(fd);
-	free(path);
 	return error;
 }
 
@@ -243,8 +231,8 @@ void store_save(struct store *store)
 	int error = 0;
 
 	invoker_files_begin();
-	for (size_t i = 0; i < store->files.count; i++) {
-		struct mapped_file *file = store->files.entries[i];
+	for (size_t i = 0; i < store->files->len; i++) {
+		struct mapped_file *file = store->files->pdata[i];
 
 		if (file->sampled && file->is_elf && !error) {
 			hold_debug_file(store, file);
@@ -261,9 +249,17 @@ static void release_file(void *entry)
 
 	for (int part = 0; part < NR_FILE_PARTS; part++)
 		held_free(&file->parts[part]);
+	free(file);
+}
+
+void store_init(struct store *store)
+{
+	*store = (struct store){ g_hash_table_new(file_hash, file_equal),
+				 .files = g_ptr_array_new_with_free_func(release_file) };
 }
 
 void store_free(struct store *store)
 {
-	hash_free(&store->files, release_file);
+	g_hash_table_unref(store->known);
+	g_ptr_array_unref(store->files);
 }

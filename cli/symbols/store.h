@@ -5,7 +5,6 @@
 
 #include "symbols/held.h"
 #include "symbols/mapping.h"
-#include "util/hash.h"
 
 enum file_part {
 	FILE_EXECUTABLE,
@@ -24,13 +23,14 @@ struct mapped_file {
 	char stamp[ID_SIZE];
 };
 
-/* All zeros is an empty one. */
 struct store {
-	struct hash files;
+	GHashTable *known;
+	GPtrArray *files; /* the same, the oldest first */
 	struct held_usage usage;
 	size_t nr_settled; /* the first so many files are */
 };
 
+void store_init(struct store *store);
 /* This takes over @fd, the file behind @mapping. NULL if that is known to be no ELF file. */
 struct mapped_file *store_add(struct store *store, int fd, const struct mapping *mapping);
 /* Go on with the snapshots of files that may be overwritten. It takes some milliseconds at most. */

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <sys/resource.h>
 
-#include "util/collect.h"
-#include "util/hash.h"
+#include "util/set.h"
 #include "symbols/binary.h"
 #include "symbols/enclave.h"
 #include "symbols/jit.h"
@@ -18,13 +17,8 @@ struct region {
 /* The ranges are indexes of regions. PID 0 has the kernel's functions. */
 struct process {
 	uint32_t pid;
-	struct ranges mappings;
-	struct ranges functions;
-};
-
-struct thread {
-	uint32_t tid;
-	const char *name;
+	GArray *mappings;
+	GArray *functions;
 };
 
 struct placed {
@@ -36,18 +30,47 @@ struct placed {
 struct symbols {
 	const struct address_map *addresses;
 	size_t nr_taken[NR_MAPPING_KINDS];
-	size_t nr_regions;
-	struct region *regions;
-	struct hash texts, binaries, processes, threads, locations, functions;
+	GArray *regions;
+	GHashTable *binaries, *processes, *locations, *functions;
+	GHashTable *thread_names; /* by TID */
+	GPtrArray *located; /* the locations, by their numbers */
 	struct process *latest;
 	size_t nr_binaries;
 	size_t nr_placed;
 	struct placed *placed;
 };
 
-static const char *text(struct symbols *symbols, const char *string)
+DEFINE_KEY(binary, offsetof(struct binary, number))
+DEFINE_KEY(function, offsetof(struct function, number))
+DEFINE_KEY(location, offsetof(struct location, number))
+
+static const char *text(const char *string)
 {
-	return hash_intern_text(&symbols->texts, string ?: "");
+	return g_intern_string(string ?: "");
+}
+
+static void free_binary(void *binary)
+{
+	binary_close(binary);
+	free(binary);
+}
+
+static void free_process(void *entry)
+{
+	struct process *process = entry;
+
+	ranges_clear(&process->mappings);
+	ranges_clear(&process->functions);
+	free(process);
+}
+
+static void free_location(void *entry)
+{
+	struct location *location = entry;
+
+	free(location->layout.rules);
+	free(location->frames);
+	free(location);
 }
 
 /* libdw keeps each file open, and a recording of a whole machine may have thousands. */
@@ -75,11 +98,18 @@ int symbols_use_debuginfod(bool wanted)
 int symbols_open(struct symbols **result, const struct address_map *addresses,
 		 const struct placement *placements, size_t nr_placements)
 {
-	struct symbols *symbols = xcalloc(1, sizeof(*symbols));
+	struct symbols *symbols = g_new0(struct symbols, 1);
 
 	allow_many_files();
 	symbols->addresses = addresses;
-	symbols->placed = xcalloc(nr_placements, sizeof(*symbols->placed));
+	symbols->regions = g_array_new(false, false, sizeof(struct region));
+	symbols->binaries = g_hash_table_new_full(binary_hash, binary_equal, free_binary, NULL);
+	symbols->processes = g_hash_table_new_full(g_int_hash, g_int_equal, free_process, NULL);
+	symbols->locations = g_hash_table_new(location_hash, location_equal);
+	symbols->functions = g_hash_table_new_full(function_hash, function_equal, free, NULL);
+	symbols->thread_names = g_hash_table_new(NULL, NULL);
+	symbols->located = g_ptr_array_new_with_free_func(free_location);
+	symbols->placed = g_new0(struct placed, nr_placements);
 	for (size_t i = 0; i < nr_placements; i++) {
 		struct placed *placed = &symbols->placed[symbols->nr_placed++];
 		const char *reason;
@@ -101,36 +131,19 @@ int symbols_open(struct symbols **result, const struct address_map *addresses,
 	return STATUS_OK;
 }
 
-static void release_binary(void *binary)
-{
-	binary_close(binary);
-}
-
-static void release_process(void *process)
-{
-	free(((struct process *)process)->mappings.all);
-	free(((struct process *)process)->functions.all);
-}
-
-static void release_location(void *location)
-{
-	free(((struct location *)location)->layout.rules);
-	free(((struct location *)location)->frames);
-}
-
 void symbols_close(struct symbols *symbols)
 {
 	if (!symbols)
 		return;
-	hash_free(&symbols->locations, release_location);
+	g_hash_table_unref(symbols->locations);
+	g_ptr_array_unref(symbols->located);
 	for (size_t i = 0; i < symbols->nr_placed; i++)
 		binary_close(&symbols->placed[i].binary);
-	hash_free(&symbols->binaries, release_binary);
-	hash_free(&symbols->processes, release_process);
-	hash_free(&symbols->threads, NULL);
-	hash_free(&symbols->functions, NULL);
-	hash_free(&symbols->texts, NULL);
-	free(symbols->regions);
+	g_hash_table_unref(symbols->binaries);
+	g_hash_table_unref(symbols->processes);
+	g_hash_table_unref(symbols->thread_names);
+	g_hash_table_unref(symbols->functions);
+	g_array_unref(symbols->regions);
 	free(symbols->placed);
 	free(symbols);
 }
@@ -138,38 +151,33 @@ void symbols_close(struct symbols *symbols)
 static struct process *find_process(struct symbols *symbols, uint32_t pid)
 {
 	if (!symbols->latest || symbols->latest->pid != pid)
-		symbols->latest =
-			hash_intern(&symbols->processes, &pid, sizeof(pid), sizeof(struct process));
+		symbols->latest = set_intern(symbols->processes, NULL, &pid, sizeof(pid),
+					     sizeof(struct process));
 	return symbols->latest;
-}
-
-static struct thread *find_thread(struct symbols *symbols, uint32_t tid)
-{
-	return hash_intern(&symbols->threads, &tid, sizeof(tid), sizeof(struct thread));
 }
 
 static void take_mapping(void *context, enum mapping_kind kind, struct mapping *mapping)
 {
 	struct symbols *symbols = context;
-	struct region region = { text(symbols, mapping->name), NULL, mapping->start,
-				 mapping->offset };
+	struct region region = { text(mapping->name), NULL, mapping->start, mapping->offset };
 	struct process *process = find_process(symbols, mapping->pid);
 
 	if (kind == MAPPING_THREAD) {
-		find_thread(symbols, mapping->start)->name = region.name;
+		g_hash_table_insert(symbols->thread_names,
+				    GUINT_TO_POINTER((uint32_t)mapping->start),
+				    (char *)region.name);
 		return;
 	}
 	if (kind == MAPPING_CODE) {
-		const char *const key[] = { region.name, text(symbols, mapping->build_id),
-					    text(symbols, mapping->stamp) };
+		const char *const key[] = { region.name, text(mapping->build_id),
+					    text(mapping->stamp) };
 
-		region.binary =
-			hash_intern(&symbols->binaries, key, sizeof(key), sizeof(struct binary));
+		region.binary = set_intern(symbols->binaries, NULL, key, sizeof(key),
+					   sizeof(struct binary));
 	}
-	ranges_put(kind == MAPPING_CODE ? &process->mappings : &process->functions, mapping->start,
-		   mapping->end, symbols->nr_regions);
-	symbols->regions = grow(symbols->regions, symbols->nr_regions, sizeof(region));
-	symbols->regions[symbols->nr_regions++] = region;
+	ranges_put(kind == MAPPING_CODE ? &process->mappings : &process->functions,
+		   (struct range){ mapping->start, mapping->end, .index = symbols->regions->len });
+	g_array_append_val(symbols->regions, region);
 }
 
 static void catch_up(struct symbols *symbols, enum mapping_kind kind)
@@ -180,12 +188,12 @@ static void catch_up(struct symbols *symbols, enum mapping_kind kind)
 		take_mapping(symbols, kind, &mappings->all[symbols->nr_taken[kind]++]);
 }
 
-static const struct region *find_region(struct symbols *symbols, const struct ranges *ranges,
+static const struct region *find_region(struct symbols *symbols, const GArray *ranges,
 					uint64_t address)
 {
 	const struct range *range = ranges_find(ranges, address);
 
-	return range ? &symbols->regions[range->index] : NULL;
+	return range ? &g_array_index(symbols->regions, struct region, range->index) : NULL;
 }
 
 static bool is_placed(struct placed *placed, const struct region *mapping, uint64_t address,
@@ -206,7 +214,7 @@ static bool resolve(struct symbols *symbols, uint32_t pid, uint64_t address, str
 
 	*key = (struct location){ .kind = LOCATION_FILE };
 	catch_up(symbols, MAPPING_CODE);
-	mapping = find_region(symbols, &find_process(symbols, pid)->mappings, address);
+	mapping = find_region(symbols, find_process(symbols, pid)->mappings, address);
 	for (size_t i = 0; i < symbols->nr_placed; i++)
 		if (is_placed(&symbols->placed[i], mapping, address, key))
 			return true;
@@ -229,11 +237,11 @@ static bool resolve(struct symbols *symbols, uint32_t pid, uint64_t address, str
 
 static struct location *intern_location(struct symbols *symbols, const struct location *key)
 {
-	struct location *location = hash_intern(&symbols->locations, key,
-						offsetof(struct location, number), sizeof(*key));
+	struct location *location = set_intern(symbols->locations, symbols->located, key,
+					       offsetof(struct location, number), sizeof(*key));
 
 	if (!location->number)
-		location->number = symbols->locations.count;
+		location->number = symbols->located->len;
 	return location;
 }
 
@@ -271,12 +279,12 @@ struct location *locate_label(struct symbols *symbols, const char *name, const c
 const struct function *symbols_function(struct symbols *symbols, const char *name, const char *file,
 					bool inlined)
 {
-	struct function key = { text(symbols, name), text(symbols, file), inlined, 0 };
-	struct function *function = hash_intern(&symbols->functions, &key,
-						offsetof(struct function, number), sizeof(key));
+	struct function key = { text(name), text(file), inlined, 0 };
+	struct function *function = set_intern(symbols->functions, NULL, &key,
+					       offsetof(struct function, number), sizeof(key));
 
 	if (!function->number)
-		function->number = symbols->functions.count;
+		function->number = g_hash_table_size(symbols->functions);
 	return function;
 }
 
@@ -288,7 +296,7 @@ static void name_in_file(struct symbols *symbols, struct location *location,
 
 	*found = (struct source_frame){};
 	location->nr_frames = with_source ? source_frames(binary, place->address, found) : 1;
-	location->frames = xcalloc(location->nr_frames, sizeof(*location->frames));
+	location->frames = g_new0(struct frame, location->nr_frames);
 	for (unsigned int i = 0; i < location->nr_frames; i++) {
 		char *name = found[i].inlined ? demangled(found[i].inlined) :
 						function_name(binary, place->address);
@@ -296,7 +304,7 @@ static void name_in_file(struct symbols *symbols, struct location *location,
 		location->frames[i] = (struct frame){
 			.function = symbols_function(symbols, name, binary->path, found[i].inlined),
 			.location = location,
-			.source = found[i].file ? text(symbols, found[i].file) : NULL,
+			.source = found[i].file ? text(found[i].file) : NULL,
 			.line = found[i].line,
 		};
 		free(name);
@@ -308,10 +316,10 @@ static const struct region *find_generated(struct symbols *symbols, uint32_t pid
 {
 	struct process *process = find_process(symbols, pid);
 
-	if (!process->functions.count)
+	if (!process->functions)
 		jit_read(&(struct jit_place){}, pid, symbols->addresses->realtime_ns,
 			 &(struct mapping_sink){ take_mapping, symbols });
-	return find_region(symbols, &process->functions, address);
+	return find_region(symbols, process->functions, address);
 }
 
 static const struct function *name_outside_files(struct symbols *symbols,
@@ -323,7 +331,7 @@ static const struct function *name_outside_files(struct symbols *symbols,
 		return place->label;
 	if (place->kind == LOCATION_KERNEL) {
 		function =
-			find_region(symbols, &find_process(symbols, 0)->functions, place->address);
+			find_region(symbols, find_process(symbols, 0)->functions, place->address);
 		return symbols_function(symbols, function ? function->name : "[unknown]",
 					KERNEL_FILE, false);
 	}
@@ -340,8 +348,8 @@ void symbols_name_all(struct symbols *symbols, bool with_source)
 {
 	for (int kind = 0; kind < NR_MAPPING_KINDS; kind++)
 		catch_up(symbols, kind);
-	for (size_t i = 0; i < symbols->locations.count; i++) {
-		struct location *location = symbols->locations.entries[i], place = *location;
+	for (size_t i = 0; i < symbols->located->len; i++) {
+		struct location *location = symbols->located->pdata[i], place = *location;
 
 		/* From /proc alone, a mapping may have been found only after the sample. */
 		if (place.kind == LOCATION_MEMORY && !place.binary)
@@ -351,7 +359,7 @@ void symbols_name_all(struct symbols *symbols, bool with_source)
 			continue;
 		}
 		location->nr_frames = 1;
-		location->frames = xcalloc(1, sizeof(*location->frames));
+		location->frames = g_new0(struct frame, 1);
 		location->frames->function = name_outside_files(symbols, &place);
 		location->frames->location = location;
 	}
@@ -359,5 +367,5 @@ void symbols_name_all(struct symbols *symbols, bool with_source)
 
 const char *symbols_thread_name(struct symbols *symbols, uint32_t tid)
 {
-	return find_thread(symbols, tid)->name;
+	return g_hash_table_lookup(symbols->thread_names, GUINT_TO_POINTER(tid));
 }

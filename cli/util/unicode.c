@@ -1,34 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Text from files and arguments is taken as UTF-8, whatever the user's locale. */
-#include <iconv.h>
-#include <limits.h>
-#include <locale.h>
-#include <stdlib.h>
-#include <string.h>
-#include <wchar.h>
-
 #include "util/util.h"
 
-#define MAX_LETTER 0x10ffff
-
 /* Take one character off @text. Bytes that are not UTF-8 come one at a time, as NUL. */
-static wchar_t take_letter(const char **text)
+static gunichar take_letter(const char **text)
 {
-	static iconv_t from_utf8;
-	size_t left = strnlen(*text, MB_LEN_MAX), room = sizeof(wchar_t);
-	wchar_t letter = 0;
+	gunichar letter = g_utf8_get_char_validated(*text, -1);
 
-	if (!(**text & 0x80))
-		return *(*text)++;
-	if (!from_utf8)
-		from_utf8 = iconv_open("WCHAR_T", "UTF-8");
-	iconv(from_utf8, (char **)text, &left, &(char *){ (char *)&letter }, &room);
-	*text += !letter;
+	if (!g_unichar_validate(letter)) {
+		++*text;
+		return 0;
+	}
+	*text = g_utf8_next_char(*text);
 	return letter;
 }
 
 /* Controls would let a name drive the terminal or turn a line round, and XML forbids the rest. */
-static bool is_harmless(wchar_t letter)
+static bool is_harmless(gunichar letter)
 {
 	switch (letter) {
 	case 0 ... 0x1f:
@@ -38,7 +26,7 @@ static bool is_harmless(wchar_t letter)
 	case 0xfffe ... 0xffff:
 		return false;
 	default:
-		return letter <= MAX_LETTER;
+		return true;
 	}
 }
 
@@ -53,10 +41,10 @@ static bool looks_escaped(const char *text)
 	return byte < ' ' || byte > '~' || byte == '\\' || byte == ';';
 }
 
-static bool may_stay(wchar_t letter, enum text_use use)
+static bool may_stay(gunichar letter, enum text_use use)
 {
 	if (use == TEXT_IN_JSON)
-		return letter && letter <= MAX_LETTER;
+		return letter;
 	if (use == TEXT_IN_MESSAGE && letter == '\n')
 		return true;
 	return is_harmless(letter) && (use != TEXT_IN_FOLDED_STACK || letter != ';');
@@ -64,18 +52,18 @@ static bool may_stay(wchar_t letter, enum text_use use)
 
 char *escaped(const char *text, enum text_use use)
 {
-	char *copy = xcalloc(strlen(text) + 1, strlen("\\xff")), *to = copy;
+	GString *copy = g_string_new(NULL);
 
 	while (*text) {
 		const char *start = text;
 
 		if (may_stay(take_letter(&text), use) && !looks_escaped(start))
-			to = mempcpy(to, start, text - start);
+			g_string_append_len(copy, start, text - start);
 		else
 			while (start < text)
-				to += snprintf(to, sizeof("\\xff"), "\\x%02x", (uint8_t)*start++);
+				g_string_append_printf(copy, "\\x%02x", (uint8_t)*start++);
 	}
-	return copy;
+	return g_string_free(copy, false);
 }
 
 char *printable(const char *text)
@@ -85,21 +73,15 @@ char *printable(const char *text)
 
 int text_width(const char *text)
 {
-	static locale_t utf8;
 	int width = 0;
 
 	while (*text) {
-		wchar_t letter = take_letter(&text);
-		locale_t before;
+		gunichar letter = take_letter(&text);
 
-		if (letter < 0x80) {
+		if (letter < 0x80)
 			width++;
-			continue;
-		}
-		utf8 = utf8 ?: newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
-		before = uselocale(utf8);
-		width += abs(wcwidth(letter));
-		uselocale(before);
+		else if (!g_unichar_iszerowidth(letter))
+			width += g_unichar_iswide(letter) ? 2 : 1;
 	}
 	return width;
 }

@@ -3,9 +3,13 @@
 #ifndef CLI_UTIL_H
 #define CLI_UTIL_H
 
+#include <glib.h>
+
 #include "base/cpuset.h"
 #include "base/proc.h"
 #include "rawpmc.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
 /* A function that returns a status has printed the reason for any but STATUS_OK. */
 enum status {

@@ -42,20 +42,20 @@ TEST(no_two_texts_come_out_alike)
 						 in_folded_stack };
 
 	for (size_t form = 0; form < ARRAY_SIZE(forms); form++) {
-		struct hash texts = {}, results = {};
+		g_autoptr(GHashTable) texts =
+			g_hash_table_new_full(g_str_hash, g_str_equal, free, NULL);
+		g_autoptr(GHashTable) results =
+			g_hash_table_new_full(g_str_hash, g_str_equal, free, NULL);
 
 		for (unsigned int n = 0; n < 1 << 16; n++) {
-			char text[16], *result;
+			char text[16];
 
 			snprintf(text, sizeof(text), "%s%s%s%s", pieces[n & 15],
 				 pieces[n >> 4 & 15], pieces[n >> 8 & 15], pieces[n >> 12]);
-			result = forms[form](hash_intern_text(&texts, text));
-			hash_intern_text(&results, result);
-			free(result);
+			g_hash_table_add(texts, g_strdup(text));
+			g_hash_table_add(results, forms[form](text));
 		}
-		EXPECT_EQ(texts.count, results.count);
-		hash_free(&texts, NULL);
-		hash_free(&results, NULL);
+		EXPECT_EQ(g_hash_table_size(texts), g_hash_table_size(results));
 	}
 }
 

@@ -320,22 +320,21 @@ TEST(names_are_demangled)
 TEST(a_later_range_overrides_what_it_overlaps)
 {
 	size_t owners[64] = {};
-	struct ranges ranges = {};
+	g_autoptr(GArray) ranges = NULL;
 
 	srand(1);
 	for (size_t index = 1; index < 2000; index++) {
 		unsigned int start = rand() % 48, end = start + rand() % 16;
 
-		ranges_put(&ranges, start, end, index);
+		ranges_put(&ranges, (struct range){ start, end, .index = index });
 		while (start < end)
 			owners[start++] = index;
 		for (unsigned int address = 0; address < ARRAY_SIZE(owners); address++) {
-			const struct range *range = ranges_find(&ranges, address);
+			const struct range *range = ranges_find(ranges, address);
 
 			ASSERT_EQ(owners[address], range ? range->index : 0);
 		}
 	}
-	free(ranges.all);
 }
 
 TEST_HARNESS_MAIN
