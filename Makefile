@@ -11,16 +11,20 @@ CFLAGS ?= -O2 -g
 
 SONAME := librawpmc.so.1
 CORE_SONAME := librawpmc-core.so.1
-PACKAGES := glib-2.0 jansson libdw libelf ncursesw smartcols zlib
+PACKAGES := jansson libdw libelf ncursesw smartcols zlib
 
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wmissing-prototypes -Wformat=2
 ALL_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DRAWPMC_VERSION='"$(VERSION)"' \
 	-DRAWPMC_PREFIX='"$(PREFIX)"' -I. -Iuapi -Ilib -Icli $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu11 $(WARNINGS) $(CFLAGS)
 CLI_CPPFLAGS = $(patsubst -I%,-isystem%,\
-	$(filter-out -D_XOPEN_SOURCE%,$(shell $(PKG_CONFIG) --cflags $(PACKAGES))))
+	$(filter-out -D_XOPEN_SOURCE%,$(shell $(PKG_CONFIG) --cflags glib-2.0 $(PACKAGES))))
 LIB_LIBS = $(shell $(PKG_CONFIG) --libs jansson zlib) -lpfm -lm -pthread
-CLI_LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty $(LIB_LIBS)
+# These two keep the command's start short: GLib comes from its archive, and the C library, which
+# has most of the symbols that are looked up, is searched first.
+GLIB_LIBS ?= $(patsubst -lglib-2.0,-l:libglib-2.0.a,$(shell $(PKG_CONFIG) --static --libs glib-2.0))
+CLI_LIBS = -Wl,--as-needed -lc $(GLIB_LIBS) $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty \
+	$(LIB_LIBS)
 
 objects = $(patsubst %.c,$(B)/obj/%.o,$(wildcard $1))
 ABI_OBJS := $(call objects,lib/*.c base/proc.c)

@@ -70,6 +70,7 @@ Counting from Python, live rows, and recordings as columns for pandas.
 
 %build
 %{?set_build_flags}
+export GLIB_LIBS=-lglib-2.0
 # objcopy cannot hide the names in objects that are made for link-time optimisation.
 %make_build user %{directories} CFLAGS="${CFLAGS:--O2 -g} -fno-lto"
 
