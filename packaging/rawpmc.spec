@@ -15,7 +15,7 @@ Source0: %{name}-%{version}.tar.gz
 ExclusiveArch: x86_64 %{ix86}
 BuildRequires: binutils-devel gcc libpfm-devel make python3-devel
 BuildRequires: pkgconfig(jansson) pkgconfig(libdw) pkgconfig(libelf) pkgconfig(libmicrohttpd)
-BuildRequires: pkgconfig(ncursesw) pkgconfig(zlib)
+BuildRequires: pkgconfig(glib-2.0) pkgconfig(ncursesw) pkgconfig(smartcols) pkgconfig(zlib)
 Recommends: %{name}-dkms = %{version}-%{release}
 Recommends: binutils libmicrohttpd
 Suggests: curl gnuplot
@@ -70,6 +70,7 @@ Counting from Python, live rows, and recordings as columns for pandas.
 
 %build
 %{?set_build_flags}
+export GLIB_LIBS=-lglib-2.0
 # objcopy cannot hide the names in objects that are made for link-time optimisation.
 %make_build user %{directories} CFLAGS="${CFLAGS:--O2 -g} -fno-lto"
 
@@ -112,7 +113,7 @@ dkms remove rawpmc/%{version} --all || :
 
 %files libs
 %license LICENSE
-%{_libdir}/librawpmc.so.*
+%{_libdir}/librawpmc*.so.*
 
 %files devel
 %{_includedir}/rawpmc*.h
