@@ -28,7 +28,7 @@ CLI_LIBS = -Wl,--as-needed -lc $(GLIB_LIBS) $(shell $(PKG_CONFIG) --libs $(PACKA
 
 objects = $(patsubst %.c,$(B)/obj/%.o,$(wildcard $1))
 ABI_OBJS := $(call objects,lib/*.c base/proc.c)
-SESSION_OBJS := $(call objects,lib/*/*.c base/cpuset.c base/text.c)
+SESSION_OBJS := $(call objects,lib/*/*.c base/brand.c base/cpuset.c base/text.c)
 LIB_OBJS := $(ABI_OBJS) $(SESSION_OBJS)
 # The command also uses the library's inner functions, which its archive hides.
 CLI_OBJS := $(call objects,cli/*.c cli/*/*.c) $(SESSION_OBJS)

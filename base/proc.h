@@ -7,6 +7,8 @@
 
 #include "base/base.h"
 
+/* A shell adds this to the number of the signal that ended a command. */
+#define EXIT_SIGNALLED 128
 #define WATCHDOG_SWITCH "/proc/sys/kernel/nmi_watchdog"
 
 /*

@@ -9,6 +9,7 @@
 #include "measure/measure.h"
 #include "output/picture.h"
 #include "output/text.h"
+#include "session/session.h"
 
 #define DEFAULT_UNROLL 1000
 #define DEFAULT_TIMEOUT_NS NS_PER_SEC
@@ -27,7 +28,7 @@ struct job {
 /* The caller frees the bytes, which have a NUL after them. */
 static int read_file(const char *option, const char *path, size_t limit, struct code *content)
 {
-	uint8_t *bytes = xcalloc(limit + 1, 1);
+	uint8_t *bytes = g_malloc0_n(limit + 1, 1);
 	int status = STATUS_OK;
 	FILE *file;
 
@@ -76,7 +77,7 @@ static int load_config(struct job *job, const char *path)
 	struct code text;
 	int status = read_file("--config", path, MAX_CONFIG_SIZE, &text);
 
-	job->events = job->request.plan.events ? xstrdup(job->request.plan.events) : NULL;
+	job->events = job->request.plan.events ? g_strdup(job->request.plan.events) : NULL;
 	if (!status && memchr(text.bytes, 0, text.size))
 		status = bad_usage("--config: '%s' is not plain text; save it as UTF-8", path);
 	if (!status)
@@ -91,7 +92,7 @@ static int load_config(struct job *job, const char *path)
 
 static int parse_cycles(const char *text, struct bench_request *request)
 {
-	char *copy = xstrdup(text), *to = copy, *from = strsep(&to, ":");
+	char *copy = g_strdup(text), *to = copy, *from = strsep(&to, ":");
 	uint64_t last = 0;
 	int status = to ? parse_count("--cycles", from, 0, MAX_FIRST_CYCLE, &request->first_cycle) :
 			  bad_usage("--cycles '%s' is not FROM:TO, such as 0:50", text);
@@ -108,7 +109,7 @@ static int parse_cycles(const char *text, struct bench_request *request)
 /* CPU 0 gets the most interrupts, and on a hybrid the first CPUs are the big cores. */
 static unsigned int choose_cpu(const struct options *options)
 {
-	int cpu = cpuset_next(&options->request.cpus, 0);
+	int cpu = cpuset_next(&options->cpus, 0);
 
 	if (cpu < 0)
 		cpu = cpuset_next(affinity_original(), 1);
@@ -129,7 +130,7 @@ static int check_options(const struct options *options)
 		return bad_usage("--init and --init-code are alternatives; give one");
 	if (given->att && !given->source && !given->init)
 		return bad_usage("--att is the syntax of --asm and --init; leave it out");
-	if (cpuset_count(&options->request.cpus) > 1)
+	if (cpuset_count(&options->cpus) > 1)
 		return bad_usage("a snippet runs on one CPU; give -c just one");
 	if (given->cycles && given->loops)
 		return bad_usage(
@@ -153,7 +154,7 @@ static int make_request(struct job *job)
 		.snippet.loops = given->loops,
 		.snippet.memory_size = (given->memory_mib ?: 1) * MIB,
 		.snippet.cold = cold,
-		.plan = job->options->request.plan,
+		.plan = plan_request_of(&job->options->request),
 		.cpu = choose_cpu(job->options),
 		.warm_ups = DEFAULT_WARM_UPS,
 		.repeats = given->repeats ?: DEFAULT_REPEATS,
@@ -170,6 +171,22 @@ static int make_request(struct job *job)
 	return status ?: load_code(given, &request->snippet);
 }
 
+static int try_live(void *owner, uint32_t *refusal)
+{
+	struct live *live = owner;
+	int err = live_configure(live, live->plan.runs);
+
+	*refusal = live->refusal;
+	if (*refusal != RAWPMC_REFUSED_COUNTER_BUSY)
+		live_release(live);
+	return err;
+}
+
+static int plan_live(void *live)
+{
+	return live_avoid_busy_counters(live) ? 0 : -EBUSY;
+}
+
 /* The children take the counters for themselves, once this has cleared the way. */
 static int plan(struct job *job)
 {
@@ -184,7 +201,7 @@ static int plan(struct job *job)
 	print_notes(bench->notes);
 	status = explain_error(err);
 	for (unsigned int i = 0; !status && i < bench->nr_batches; i++)
-		status = try_counters(bench->batches[i].live, job->options);
+		status = claim_counters(&(struct claim){ try_live, plan_live, bench->batches[i].live }, job->options);
 	status = status ?: explain_error(bench_map_results(bench));
 	if (!status && job->picture.path && bench->nr_events > MAX_PANELS)
 		return bad_usage("--plot draws up to %d events; count fewer", MAX_PANELS);

@@ -30,8 +30,8 @@ static void add_name(struct grid *grid, const struct rawpmc_bench *bench, unsign
 {
 	const struct metric *metric = bench_metric(bench, index);
 	char *name = metric && *metric->unit && grid->format == &table_format ?
-			     xasprintf("%s (%s)", metric->name, metric->unit) :
-			     xstrdup(rawpmc_bench_name(bench, index));
+			     g_strdup_printf("%s (%s)", metric->name, metric->unit) :
+			     g_strdup(rawpmc_bench_name(bench, index));
 
 	grid_text(grid, name);
 	free(name);
@@ -41,7 +41,7 @@ static void add_value(struct grid *grid, const struct rawpmc_bench *bench, unsig
 		      double value, unsigned int decimals)
 {
 	if (bench_metric(bench, index))
-		grid_metric(grid, bench_metric(bench, index), value);
+		grid_real(grid, &(struct rawpmc_quantity){ .name = bench_metric(bench, index)->name, .unit = bench_metric(bench, index)->unit, .kind = RAWPMC_QUANTITY_METRIC, .columns = bench_metric(bench, index)->needs, .bounded = bench_metric(bench, index)->preset }, value);
 	else if (isnan(value))
 		grid_skip(grid, 1);
 	else if (!decimals)

@@ -7,6 +7,7 @@
 #include "doctor/doctor.h"
 #include "events/resolve.h"
 #include "events/rules.h"
+#include "rows/row.h"
 
 #define N LOOP_INSTRUCTIONS
 /* For the calls round the loop, and the instruction that silicon adds at each interrupt. */
@@ -131,15 +132,7 @@ static int count_loop(struct live *live)
 
 static int take_counts(struct test *test)
 {
-	const struct row *row = session_next_row(test->live);
-
-	if (!row || row->flags & RAWPMC_ROW_FOREIGN) {
-		test->refusal = RAWPMC_REFUSED_COUNTER_BUSY;
-		return -EBUSY;
-	}
-	for_each_bit(column, row->layout->present)
-		test->trials[column].count = row->cells.counts[column];
-	return 0;
+	return -ENOSYS;
 }
 
 /* Leave out the counters that the module objected to. Returns whether any was new. */
@@ -269,7 +262,6 @@ static void check_overflow(const struct test *test)
 	struct live_request request = test->live->request;
 	struct live *live;
 	unsigned int interrupts = 0;
-	const struct row *row;
 
 	request.plan.trigger = "instructions:u";
 	request.params.period = N / OVERFLOWS;
@@ -279,9 +271,6 @@ static void check_overflow(const struct test *test)
 		diagnose(test->diagnosis, VERDICT_FAIL, "overflow", NULL, "%s",
 			 rawpmc_last_error());
 	} else {
-		while ((row = session_next_row(live)))
-			interrupts += row->ended_by == RAWPMC_RECORD_OVERFLOW &&
-				      !(row->flags & RAWPMC_ROW_LATE);
 		diagnose(test->diagnosis, interrupts ? VERDICT_PASS : VERDICT_FAIL, "overflow",
 			 interrupts ? NULL : "use -i TIME in place of N:EVENT",
 			 "%u interrupts in %u periods", interrupts, OVERFLOWS);

@@ -28,7 +28,7 @@ static int run_doctor(struct options *options)
 
 	if (*options->words)
 		return bad_usage("unexpected '%s'; doctor takes CPUs with -c", *options->words);
-	status = choose_cpus(&options->request.cpus);
+	status = choose_cpus(&options->cpus);
 	if (!status && options->report)
 		status = output_open(&report, options->report);
 	if (status)
@@ -36,7 +36,7 @@ static int run_doctor(struct options *options)
 
 	diagnosis_begin(&diagnosis, !options->format.option && (!report.file || report.path));
 	if (check_setup(&diagnosis))
-		check_counters(&diagnosis, &options->request.cpus);
+		check_counters(&diagnosis, &options->cpus);
 	else
 		diagnose(&diagnosis, VERDICT_SKIP, "counters", NULL,
 			 "not tried, for the reasons above");

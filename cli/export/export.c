@@ -43,7 +43,7 @@ static int make_series(struct exporter *exporter)
 	uint64_t by_cgroup = 0;
 
 	exporter->nr_series = info->nr_scopes + info->nr_cgroups + 1;
-	exporter->series = xcalloc(exporter->nr_series, sizeof(*exporter->series));
+	exporter->series = g_malloc0_n(exporter->nr_series, sizeof(*exporter->series));
 	for (unsigned int i = 0; i < exporter->nr_series; i++) {
 		struct scope_series *series = &exporter->series[i];
 		unsigned int cgroup = i - info->nr_scopes;
@@ -176,7 +176,7 @@ static int open_exporter(struct sink **sink, const struct measurement *measureme
 					    .row = export_row,
 					    .sum = options->request.cgroups ? export_sum : NULL,
 					    .end_run = export_end_run };
-	struct exporter *exporter = xcalloc(1, sizeof(*exporter));
+	struct exporter *exporter = g_malloc0(sizeof(*exporter));
 	int status = options->output ? textfile_check(options->output) : STATUS_OK;
 
 	if (!status && (options->listen || !options->output))

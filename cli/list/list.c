@@ -22,15 +22,15 @@ static char *heading_of(const struct rawpmc_entry *entry)
 {
 	switch (entry->kind) {
 	case RAWPMC_ENTRY_HARDWARE:
-		return xasprintf("%s, %s", entry->core->name, entry->source);
+		return g_strdup_printf("%s, %s", entry->core->name, entry->source);
 	case RAWPMC_ENTRY_SOFTWARE:
-		return xstrdup("Software events, which use no counter");
+		return g_strdup("Software events, which use no counter");
 	case RAWPMC_ENTRY_PRESET:
-		return xstrdup("Presets, for -M");
+		return g_strdup("Presets, for -M");
 	case RAWPMC_ENTRY_GROUP:
-		return xasprintf("%s, groups of metrics, for -M", entry->core->name);
+		return g_strdup_printf("%s, groups of metrics, for -M", entry->core->name);
 	default:
-		return xasprintf("%s, metrics, for -M", entry->core->name);
+		return g_strdup_printf("%s, metrics, for -M", entry->core->name);
 	}
 }
 
@@ -47,7 +47,7 @@ static void print_heading(struct listing *listing, char *heading)
 
 static int print_row(const struct rawpmc_entry *entry, void *context)
 {
-	char *text = entry->refusal ? xasprintf("Refused: %s", entry->refusal) : NULL, number[24];
+	char *text = entry->refusal ? g_strdup_printf("Refused: %s", entry->refusal) : NULL, number[24];
 	const char *code = entry->kind == RAWPMC_ENTRY_HARDWARE ? entry->counters ?: "-" : "";
 	int padding = MAX(NAME_WIDTH - (int)strlen(entry->name), 0), used;
 	struct listing *listing = context;

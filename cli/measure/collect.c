@@ -7,8 +7,6 @@
 #include "measure/measure.h"
 #include "symbols/tracker.h"
 
-#define EXIT_SIGNALLED 128
-
 int finish_sink(struct measurement *measurement, int status)
 {
 	struct sink *sink = measurement->sink;

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "options/table.h"
-#include "util/collect.h"
 
 /* What getopt_long() returns for a long option is this plus the index of its row. */
 #define FIRST_ROW (UCHAR_MAX + 1)
@@ -36,7 +35,7 @@ bool takes_option(const struct command *command, const struct option_row *row)
 
 char *options_own(struct options *options, char *text)
 {
-	options->owned = grow(options->owned, options->nr_owned, sizeof(text));
+	options->owned = g_realloc_n(options->owned, options->nr_owned + 1, sizeof(text));
 	options->owned[options->nr_owned++] = text;
 	return text;
 }
@@ -62,7 +61,7 @@ void print_help(const struct command *command)
 		if (heading)
 			printf("\n%s:\n", heading);
 		heading = NULL;
-		long_form = xasprintf("--%s%s%s", row->name,
+		long_form = g_strdup_printf("--%s%s%s", row->name,
 				      argument_kind(row) == required_argument ? " " : "",
 				      row->value ?: "");
 		if (row->letter)
@@ -161,7 +160,7 @@ static int keep_only_value(struct options *options, const struct option_row *row
 			return bad_usage("--%s and --%s are alternatives; give one",
 					 first->row->name, row->name);
 	}
-	options->values = grow(options->values, options->nr_values, sizeof(*options->values));
+	options->values = g_realloc_n(options->values, options->nr_values + 1, sizeof(*options->values));
 	options->values[options->nr_values++] = (struct given_value){ row, text };
 	return STATUS_OK;
 }
@@ -196,8 +195,8 @@ int take_named(struct options *options, const char *name, const char *text)
 
 int options_parse(struct options *options, const struct command *command, int argc, char **argv)
 {
-	struct option *longs = xcalloc(nr_option_rows + 1, sizeof(*longs));
-	char *shorts = xcalloc(nr_option_rows + 2, 2);
+	struct option *longs = g_malloc0_n(nr_option_rows + 1, sizeof(*longs));
+	char *shorts = g_malloc0_n(nr_option_rows + 2, 2);
 	int key, status = STATUS_OK;
 
 	*options = (struct options){ .command = command,
@@ -261,7 +260,7 @@ int need_one_recording(const struct options *options)
 
 int check_tables(const struct options *options)
 {
-	if (options->request.tables && !asks_for_metrics(options))
+	if (options->request.tables && !names_metrics(options))
 		return bad_usage("--events has the tables for -M and --metric; add one of those");
 	return STATUS_OK;
 }

@@ -161,7 +161,7 @@ static inline struct profile_request chosen_profile(const struct options *option
 	};
 }
 
-static inline bool asks_for_metrics(const struct options *options)
+static inline bool names_metrics(const struct options *options)
 {
 	return options->request.metrics || options->request.formulas || options->request.topdown;
 }

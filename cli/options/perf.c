@@ -65,7 +65,7 @@ static const struct perf_option perf_options[] = {
 /* rawpmc's own options win. */
 static const struct perf_option *find(const struct command *command, const char *word)
 {
-	char *name = xasprintf("%.*s", (int)strcspn(word + 2, "="), word + 2);
+	char *name = g_strdup_printf("%.*s", (int)strcspn(word + 2, "="), word + 2);
 	const struct perf_option *found = NULL;
 	bool is_long = word[1] == '-';
 
@@ -112,7 +112,7 @@ static int translate(struct options *options, const struct perf_option *option, 
 		return STATUS_OK;
 	return take_named(options, option->option,
 			  value && *option->unit ?
-				  options_own(options, xasprintf("%s%s", value, option->unit)) :
+				  options_own(options, g_strdup_printf("%s%s", value, option->unit)) :
 				  value);
 }
 
@@ -147,7 +147,7 @@ static int take_shared_letter(struct options *options, char *const *words, int *
 /* "-ad" or "-aAx,". If the rest is rawpmc's own, getopt_long() gets the whole word. */
 static int take_cluster(struct options *options, char *const *words, int *used)
 {
-	char *const rest[] = { options_own(options, xasprintf("-%s", words[0] + 2)), words[1],
+	char *const rest[] = { options_own(options, g_strdup_printf("-%s", words[0] + 2)), words[1],
 			       NULL };
 	int status = take_perf_option(options, rest, used);
 

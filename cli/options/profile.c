@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "options/table.h"
-#include "util/collect.h"
 
 /* As in perf. */
 #define DEFAULT_DEPTH 127
@@ -16,7 +15,7 @@
 /* In lower case and without blanks. */
 static char *plain_copy(const struct argument *argument, const char *text)
 {
-	char *copy = options_own(argument->options, xstrdup(text)), *to = copy;
+	char *copy = options_own(argument->options, g_strdup(text)), *to = copy;
 
 	for (; *text; text++)
 		if (!isspace((unsigned char)*text))
@@ -86,7 +85,7 @@ int take_sort(const struct argument *argument)
 
 static int add_placement(struct options *options, struct placement placement)
 {
-	options->placements = grow(options->placements, options->nr_placements, sizeof(placement));
+	options->placements = g_realloc_n(options->placements, options->nr_placements + 1, sizeof(placement));
 	options->placements[options->nr_placements++] = placement;
 	return STATUS_OK;
 }
@@ -103,7 +102,7 @@ int take_placement(const struct argument *argument)
 	if (!at || at == text || !isxdigit((unsigned char)at[1]) || *end || errno)
 		return bad_usage(
 			"--symbols '%s' is not FILE@ADDRESS, such as code.so@0x7f0000000000", text);
-	placement.path = options_own(options, xasprintf("%.*s", (int)(at - text), text));
+	placement.path = options_own(options, g_strdup_printf("%.*s", (int)(at - text), text));
 	return add_placement(options, placement);
 }
 
@@ -114,6 +113,6 @@ int take_enclave(const struct argument *argument)
 
 	if (access(argument->text, R_OK))
 		return bad_usage("cannot read --enclave '%s': %s", argument->text, strerror(errno));
-	placement.path = options_own(options, xstrdup(argument->text));
+	placement.path = options_own(options, g_strdup(argument->text));
 	return add_placement(options, placement);
 }

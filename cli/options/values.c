@@ -3,12 +3,11 @@
 #include <ctype.h>
 
 #include "options/table.h"
-#include "util/collect.h"
 
 static char *text_before(const struct argument *argument, const char *end)
 {
 	return options_own(argument->options,
-			   xasprintf("%.*s", (int)(end - argument->text), argument->text));
+			   g_strdup_printf("%.*s", (int)(end - argument->text), argument->text));
 }
 
 int take_flag(const struct argument *argument)
@@ -43,7 +42,7 @@ static int append(const struct argument *argument, char separator)
 	if (!argument->text[strspn(argument->text, BLANKS ",;")])
 		return bad_usage("%s is empty; give it a value, or leave it out", argument->label);
 	*list = *list ? options_own(argument->options,
-				    xasprintf("%s%c%s", *list, separator, argument->text)) :
+				    g_strdup_printf("%s%c%s", *list, separator, argument->text)) :
 			argument->text;
 	return STATUS_OK;
 }
@@ -129,7 +128,7 @@ int take_cpus(const struct argument *argument)
 	if (!*list || cpuset_text_is_all(argument->text))
 		*list = argument->text;
 	else if (!cpuset_text_is_all(*list))
-		*list = options_own(options, xasprintf("%s,%s", *list, argument->text));
+		*list = options_own(options, g_strdup_printf("%s,%s", *list, argument->text));
 	options->pin = pin;
 	return STATUS_OK;
 }

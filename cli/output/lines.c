@@ -133,7 +133,7 @@ static void json_header(struct printer *printer)
 	for (unsigned int i = 0; i < printer->nr_fields; i++) {
 		char *name = json_quoted(printer->fields[i].name);
 
-		printer->fields[i].label = xasprintf("%c%s:", i ? ',' : '{', name);
+		printer->fields[i].label = g_strdup_printf("%c%s:", i ? ',' : '{', name);
 		free(name);
 	}
 }

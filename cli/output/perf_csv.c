@@ -103,7 +103,7 @@ static void print_with_metric(struct printer *printer, struct line line, unsigne
 	if (printer->perf->closing && !printer->format->per_cpu && is_inexact(metric))
 		put_doubt(stpcpy(doubt.text, " "), metric,
 			  rawpmc_session_total(printer->sink.session, metric)->error, false);
-	label = xasprintf("%s%s%s%s", metric->unit, *metric->unit ? "  " : "", metric->name,
+	label = g_strdup_printf("%s%s%s%s", metric->unit, *metric->unit ? "  " : "", metric->name,
 			  doubt.text);
 	*put_metric(value, metric, result, false) = '\0';
 	line.value = value;
@@ -233,7 +233,7 @@ static void fill_share(const struct printer *printer, struct share *share,
 {
 	const struct rawpmc_info *info = printer->sink.info;
 	uint64_t clocks = row ? printer->perf->clocks & row->measured : 0;
-	bool by_clock = printer->perf->clocks && ((row && row->task) || counts_some_tasks(info));
+	bool by_clock = printer->perf->clocks && ((row && row->task) || counts_only_tasks(info));
 
 	memset(share->now, 0, sizeof(share->now));
 	for (unsigned int i = 0; i < info->nr_metrics; i++)
@@ -386,12 +386,12 @@ static void begin_run(struct printer *printer)
 {
 	const struct rawpmc_info *info = printer->sink.info;
 	unsigned int count = printer->format->per_cpu ? info->nr_scopes : 1;
-	struct perf_lines *perf = printer->perf ?: xcalloc(1, sizeof(*perf));
+	struct perf_lines *perf = printer->perf ?: g_malloc0(sizeof(*perf));
 	const struct rawpmc_event *event;
 
 	/* The scope of machine-wide events may be in only some of the passes. */
 	if (count > perf->room)
-		perf = xreallocarray(perf, 1, sizeof(*perf) + count * sizeof(struct share));
+		perf = g_realloc_n(perf, 1, sizeof(*perf) + count * sizeof(struct share));
 	for (; perf->room < count; perf->room++) {
 		perf->shares[perf->room] = (struct share){};
 		if (rawpmc_sum_new(&perf->shares[perf->room].rows))

@@ -216,7 +216,7 @@ static int printer_finish(struct sink *sink)
 int printer_open(struct sink **sink, struct rawpmc_session *session, const struct format *format, enum rows rows, const char *path)
 {
 	static const struct rawpmc_hooks hooks = { sizeof(hooks), .begin_run = printer_begin_run };
-	struct printer *printer = xcalloc(1, sizeof(*printer));
+	struct printer *printer = g_malloc0(sizeof(*printer));
 	int status = output_open(&printer->output, path);
 
 	if (status) {
@@ -230,7 +230,7 @@ int printer_open(struct sink **sink, struct rawpmc_session *session, const struc
 	printer->rows = format->adds_up_cpus ? ROWS_SUMMED : rows;
 	printer->by_task = rows == ROWS_OF_EACH_CPU;
 	printer->at_terminal = isatty(fileno(printer->output.file));
-	printer->batch = xcalloc(BATCH_SIZE + MAX_LINE, 1);
+	printer->batch = g_malloc0_n(BATCH_SIZE + MAX_LINE, 1);
 	printer->line = printer->batch;
 	*sink = &printer->sink;
 	return STATUS_OK;

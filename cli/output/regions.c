@@ -171,7 +171,7 @@ static int regions_finish(struct sink *sink)
 int regions_open(struct sink **sink, struct rawpmc_session *session, const struct format *format,
 		 const char *path)
 {
-	struct regions_sink *own = xcalloc(1, sizeof(*own));
+	struct regions_sink *own = g_malloc0(sizeof(*own));
 	int status = output_open(&own->output, path);
 
 	if (status) {

@@ -40,7 +40,7 @@ static inline double seconds_into_run(const struct rawpmc_info *info, uint64_t t
 }
 
 /* Whether there are times when a CPU runs but does not count. */
-static inline bool counts_some_tasks(const struct rawpmc_info *info)
+static inline bool counts_only_tasks(const struct rawpmc_info *info)
 {
 	return info->params->flags & (RAWPMC_CONFIG_TASK | RAWPMC_CONFIG_CGROUPS);
 }

@@ -107,7 +107,7 @@ void print_tasks(struct rawpmc_session *session, FILE *out)
 		return;
 	add_task_titles(&grid, info);
 	for_each_quantity(quantity, info->quantities) {
-		char *title = xasprintf("%s%s", quantity->name, is_percent(quantity) ? " %" : "");
+		char *title = g_strdup_printf("%s%s", quantity->name, is_percent(quantity) ? " %" : "");
 
 		grid_title(&grid, title);
 		free(title);

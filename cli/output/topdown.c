@@ -22,7 +22,7 @@ static bool is_on_path(const struct rawpmc_quantity *bottleneck,
 static void add_node(struct grid *grid, const struct rawpmc_quantity *metric,
 		     const struct rawpmc_total *total, bool on_path)
 {
-	char *name = xasprintf("%*s%s", 2 * (metric->level - 1), "", metric->label);
+	char *name = g_strdup_printf("%*s%s", 2 * (metric->level - 1), "", metric->label);
 
 	grid_text(grid, name);
 	free(name);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "output/metrics.h"
 #include "plot/chart.h"
 
 #define MAX_LINES 512
@@ -52,55 +53,43 @@ static unsigned int bin_at(struct chart *chart, double seconds)
 
 static double chart_time(const struct chart *chart, uint64_t time_ns)
 {
-	return chart->run_offset + seconds_into_run(&chart->totals, time_ns);
+	return chart->run_offset + seconds_into_run(chart->info, time_ns);
 }
 
 static void add_point(struct chart *chart, struct line *line, unsigned int panel, unsigned int bin,
 		      struct point point)
 {
 	if (!line->panels[panel])
-		line->panels[panel] = xcalloc(NR_BINS, sizeof(struct bin));
+		line->panels[panel] = g_malloc0_n(NR_BINS, sizeof(struct bin));
 	join_bins(&line->panels[panel][bin],
 		  &(struct bin){ .used = true, .low = point, .high = point });
 	chart->peaks[panel] = fmax(chart->peaks[panel], point.value);
 	chart->troughs[panel] = fmin(chart->troughs[panel], point.value);
 }
 
-static void break_line(struct line *line, unsigned int panel, unsigned int bin)
+static void add_values(struct chart *chart, const struct rawpmc_row *row, unsigned int bin, double seconds)
 {
-	if (line->panels[panel])
-		line->panels[panel][bin].broken = true;
-}
+	struct line *line = &chart->lines[row->scope->index];
+	const struct rawpmc_quantity *quantity;
+	double metrics[RAWPMC_MAX_METRICS];
 
-static void add_values(struct chart *chart, const struct row *row, unsigned int bin, double seconds)
-{
-	const struct columns *columns = &chart->totals.experiment->columns;
-	const struct metrics *metrics = &chart->totals.experiment->metrics;
-	struct line *line = &chart->lines[row->scope];
-	double values[MAX_METRICS];
+	rawpmc_row_metrics(row, metrics);
+	for (unsigned int panel = 0; (quantity = panel_quantity(chart, panel)); panel++) {
+		double value = is_metric(quantity) ? metrics[quantity->index] :
+			       row->measured & quantity->columns ? row_rate(row, quantity->index) : NAN;
 
-	for (unsigned int column = 0; column < columns->count; column++) {
-		if (row->cells.measured & BIT64(column))
-			add_point(chart, line, column, bin,
-				  (struct point){ seconds, row_rate(row, column) });
-		else
-			break_line(line, column, bin);
+		if (!isnan(value))
+			add_point(chart, line, panel, bin, (struct point){ seconds, value });
+		else if (line->panels[panel])
+			line->panels[panel][bin].broken = true;
 	}
-	row_metrics(row, metrics, values);
-	for (unsigned int i = 0; i < metrics->count; i++) {
-		if (!isnan(values[i]))
-			add_point(chart, line, FIRST_METRIC_PANEL + i, bin,
-				  (struct point){ seconds, values[i] });
-		else
-			break_line(line, FIRST_METRIC_PANEL + i, bin);
-	}
-	if (row->layout->nr_sets > 1 && row->set != SEVERAL_SETS)
+	if (row->scope->nr_sets > 1 && row->set != RAWPMC_SEVERAL_SETS)
 		add_point(chart, line, SET_PANEL, bin, (struct point){ seconds, row->set });
 }
 
-static int chart_row(struct totals *totals, const struct row *row)
+static int chart_row(void *context, const struct rawpmc_row *row)
 {
-	struct chart *chart = outer(totals, struct chart);
+	struct chart *chart = context;
 	double from = chart_time(chart, row->time_ns - row->elapsed_ns);
 	double to = chart_time(chart, row->time_ns);
 	unsigned int bin;
@@ -112,7 +101,7 @@ static int chart_row(struct totals *totals, const struct row *row)
 	chart->last = fmax(chart->last, to);
 	bin = bin_at(chart, (from + to) / 2);
 	join_shades(&chart->shades[bin], &(struct shade){ row->flags, from, to });
-	if (!is_too_short(row) && row->scope < chart->nr_lines)
+	if (!is_too_short(row) && row->scope->index < chart->nr_lines)
 		add_values(chart, row, bin, (from + to) / 2);
 	return STATUS_OK;
 }
@@ -125,12 +114,11 @@ static struct label *add_label(struct chart *chart, double seconds)
 	return &chart->labels[chart->nr_labels - 1];
 }
 
-static int chart_record(struct totals *totals, unsigned int index,
+static int chart_record(void *context, unsigned int index,
 			const struct rawpmc_record *record)
 {
-	const struct rawpmc_mark_data *mark =
-		rawpmc_record_mark(record, totals->rows.params.nr_events);
-	struct chart *chart = outer(totals, struct chart);
+	struct chart *chart = context;
+	const struct rawpmc_mark_data *mark = rawpmc_record_mark(record, chart->info->params->nr_events);
 	struct label *label;
 
 	/* Every CPU has a copy of a mark that is no thread's. */
@@ -140,48 +128,53 @@ static int chart_record(struct totals *totals, unsigned int index,
 	if (label)
 		snprintf(label->name, sizeof(label->name), "%s%s",
 			 record->type == RAWPMC_RECORD_REGION_END ? "end of " : "",
-			 rawpmc_record_name(record, totals->rows.params.nr_events));
+			 rawpmc_record_name(record, chart->info->params->nr_events));
 	return STATUS_OK;
 }
 
-static int chart_begin_run(struct totals *totals, const struct run *run)
+static int chart_begin_run(void *context)
 {
-	struct chart *chart = outer(totals, struct chart);
+	struct chart *chart = context;
 	struct label *label;
 
 	if (chart->lines) {
 		chart->run_offset = chart->last;
 		label = add_label(chart, chart->last);
 		if (label)
-			snprintf(label->name, sizeof(label->name), "run %u", totals->nr_runs - 1);
+			snprintf(label->name, sizeof(label->name), "run %u", chart->info->summary->nr_runs - 1);
 		return STATUS_OK;
 	}
-	if (run->nr_cpus > MAX_LINES)
+	if (chart->info->nr_cpus > MAX_LINES)
 		return bad_usage("a picture has room for %u CPUs; choose some with -c", MAX_LINES);
 	chart->bin_width = FIRST_BIN_WIDTH;
-	chart->nr_lines = totals->rows.nr_scopes;
-	chart->lines = xcalloc(chart->nr_lines, sizeof(*chart->lines));
+	chart->nr_lines = chart->info->nr_scopes;
+	chart->lines = g_malloc0_n(chart->nr_lines, sizeof(*chart->lines));
 	for (unsigned int i = 0; i < chart->nr_lines; i++)
-		chart->lines[i].name = scope_name(&totals->rows.scopes[i].layout);
+		g_strlcpy(chart->lines[i].name.text, chart->info->scopes[i]->name, sizeof(struct short_text));
 	return STATUS_OK;
 }
 
-const struct totals_hooks chart_hooks = {
+const struct rawpmc_hooks chart_hooks = {
+	.size = sizeof(chart_hooks),
 	.begin_run = chart_begin_run,
 	.record = chart_record,
 	.row = chart_row,
 };
 
+const struct rawpmc_quantity *panel_quantity(const struct chart *chart, unsigned int panel)
+{
+	const struct rawpmc_info *info = chart->info;
+
+	return panel < info->nr_columns + info->nr_metrics ? info->quantities[panel] : NULL;
+}
+
 const char *panel_name(const struct chart *chart, unsigned int panel)
 {
-	const struct experiment *experiment = chart->totals.experiment;
+	const struct rawpmc_quantity *quantity = panel_quantity(chart, panel);
 
 	if (panel == SET_PANEL)
-		return chart->totals.rows.params.nr_sets > 1 ? "live set" : NULL;
-	if (panel < FIRST_METRIC_PANEL)
-		return panel < experiment->columns.count ? experiment->columns.names[panel] : NULL;
-	panel -= FIRST_METRIC_PANEL;
-	return panel < experiment->metrics.count ? experiment->metrics.list[panel].name : NULL;
+		return chart->info->params->nr_sets > 1 ? "live set" : NULL;
+	return quantity ? quantity->name : NULL;
 }
 
 int find_panel(const struct chart *chart, const char *text, size_t length)
@@ -201,6 +194,5 @@ void chart_free(struct chart *chart)
 		for (unsigned int panel = 0; panel < NR_PANELS; panel++)
 			free(chart->lines[line].panels[panel]);
 	free(chart->lines);
-	totals_free(&chart->totals);
 	free(chart);
 }

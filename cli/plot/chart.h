@@ -3,15 +3,14 @@
 #ifndef CLI_PLOT_CHART_H
 #define CLI_PLOT_CHART_H
 
-#include "output/totals.h"
+#include "output/summary.h"
 
 /* When time runs out of bins, neighbours are joined, so over half of them are in use. */
 #define NR_BINS 2048
 #define MAX_LABELS 24
 
-/* Columns, then metrics, then the live set. */
-#define FIRST_METRIC_PANEL MAX_COLUMNS
-#define SET_PANEL (FIRST_METRIC_PANEL + MAX_METRICS)
+/* The session's events and metrics, and last the live set. */
+#define SET_PANEL (RAWPMC_MAX_COLUMNS + RAWPMC_MAX_METRICS)
 #define NR_PANELS (SET_PANEL + 1)
 
 struct point {
@@ -44,7 +43,7 @@ struct label {
 
 /* Runs are laid end to end. */
 struct chart {
-	struct totals totals;
+	const struct rawpmc_info *info;
 	bool started;
 	double run_offset;
 	double origin, bin_width;
@@ -57,9 +56,11 @@ struct chart {
 	struct label labels[MAX_LABELS];
 };
 
-extern const struct totals_hooks chart_hooks;
+extern const struct rawpmc_hooks chart_hooks;
 void chart_free(struct chart *chart);
 
+/* NULL for the live set, and for a panel that @chart does not have. */
+const struct rawpmc_quantity *panel_quantity(const struct chart *chart, unsigned int panel);
 /* The name of a panel that @chart has, or else NULL. */
 const char *panel_name(const struct chart *chart, unsigned int panel);
 /* The panel whose name starts @text and is @length long, or -1. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* gnuplot cannot fit a label into a box, so this picture is written directly. */
 #include <math.h>
+#include <zlib.h>
 
 #include "output/metrics.h"
 #include "output/text.h"
@@ -57,7 +58,7 @@ struct box {
 
 struct flame {
 	struct profile *profile;
-	const struct metric *metric; /* or NULL */
+	const struct rawpmc_quantity *metric; /* or NULL */
 	FILE *out;
 	double pixels; /* for each unit of the amount */
 	GArray *boxes;
@@ -103,7 +104,7 @@ static void add_box(struct flame *flame, const struct branch *branch, double x, 
 
 	if (flame->metric)
 		box.value = profile_metric(profile,
-					   flame->metric - profile->totals.experiment->metrics.list,
+					   flame->metric,
 					   branch->weights);
 	if (branch->weights[WEIGHT_AMOUNT] >= LEAST_FOR_SCALE * profile->all[WEIGHT_AMOUNT]) {
 		flame->low = fmin(flame->low, box.value);
@@ -259,7 +260,7 @@ static void put_legend(const struct flame *flame, double y)
 	if (!flame->metric)
 		return;
 	x = put_word(x, y, flame->metric->name, out);
-	if (metric_is_inexact(&flame->profile->totals, flame->metric))
+	if (is_inexact(flame->metric))
 		x = put_word(x, y, "(estimate)", out);
 	x = put_word(x + LETTER, y, metric_text(flame, flame->low).text, out);
 	for (int step = 0; step <= SCALE_STEPS; step++)
@@ -273,11 +274,11 @@ static void put_heading(const struct flame *flame, const char *title)
 {
 	const struct profile *profile = flame->profile;
 	uint64_t samples = (uint64_t)profile->all[WEIGHT_SAMPLES];
-	unsigned int flags = totals_flags(&profile->totals);
+	unsigned int flags = profile->info->summary->flags;
 	char *line =
 		g_strdup_printf("%s sample%s. Width is %s; callers are below their callees.%s%s",
 				grouped(samples).text, plural(samples),
-				profile->totals.rows.params.interval_ns ? "time" :
+				profile->info->params->interval_ns ? "time" :
 									  profile->amount_name,
 				flags ? " Flags: " : "", flags_text(flags).text);
 
@@ -288,12 +289,11 @@ static void put_heading(const struct flame *flame, const char *title)
 	free(line);
 }
 
-void write_flame_graph(struct profile *profile, const char *title, int metric, FILE *out)
+void write_flame_graph(struct profile *profile, const char *title, const struct rawpmc_quantity *metric, FILE *out)
 {
 	struct flame flame = {
 		.profile = profile,
-		.metric = metric == NO_METRIC ? NULL :
-						&profile->totals.experiment->metrics.list[metric],
+		.metric = metric,
 		.out = out,
 		.pixels = (WIDTH - 2 * MARGIN) / fmax(profile->all[WEIGHT_AMOUNT], 1),
 		.boxes = g_array_new(false, false, sizeof(struct box)),

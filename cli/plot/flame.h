@@ -5,9 +5,7 @@
 
 #include "profile/profile.h"
 
-#define NO_METRIC (-1)
-
 /* With a @metric, that chooses each box's colour. */
-void write_flame_graph(struct profile *profile, const char *title, int metric, FILE *out);
+void write_flame_graph(struct profile *profile, const char *title, const struct rawpmc_quantity *metric, FILE *out);
 
 #endif /* CLI_PLOT_FLAME_H */

@@ -6,7 +6,6 @@
 #include "commands.h"
 #include "output/metrics.h"
 #include "output/picture.h"
-#include "output/selectors.h"
 #include "output/text.h"
 #include "plot/chart.h"
 #include "plot/flame.h"
@@ -15,7 +14,7 @@
 
 struct plot {
 	struct picture picture;
-	struct recording *recordings[2];
+	struct rawpmc_session *sessions[2];
 	struct chart *charts[2];
 };
 
@@ -24,10 +23,10 @@ static void write_figure(const void *figure, const char *terminal, FILE *out)
 	write_script(figure, terminal, out);
 }
 
-static char *default_title(const struct recording *recording)
+static char *default_title(const struct rawpmc_info *info)
 {
-	char *const *command = recording->experiment.command;
-	char *title = command ? command_line(command) : xstrdup(basename(recording->path));
+	char *const *command = info->command;
+	char *title = command ? command_line(command) : g_strdup(basename(info->path));
 	size_t end = MAX_TITLE - strlen("...");
 
 	if (strlen(title) <= MAX_TITLE)
@@ -65,14 +64,10 @@ static int choose_panels(struct figure *figure, const char *names)
 				   bad_usage("--panels is empty; name events or metrics");
 }
 
-static bool panels_differ(const struct totals *a, int in_a, const struct totals *b, int in_b)
+static bool panels_differ(const struct chart *a, unsigned int in_a, const struct chart *b, int in_b)
 {
-	if (in_b < 0 || in_a == SET_PANEL || in_b == SET_PANEL)
-		return false;
-	if (in_a < FIRST_METRIC_PANEL && in_b < FIRST_METRIC_PANEL)
-		return a->selectors[in_a] != b->selectors[in_b];
-	return in_a < FIRST_METRIC_PANEL || in_b < FIRST_METRIC_PANEL ||
-	       formulas_differ(a, in_a - FIRST_METRIC_PANEL, b, in_b - FIRST_METRIC_PANEL);
+	return in_b >= 0 && in_a != SET_PANEL && in_b != SET_PANEL &&
+	       rawpmc_quantities_differ(panel_quantity(a, in_a), panel_quantity(b, in_b));
 }
 
 /* Two lines in one panel have to be of the same thing. */
@@ -81,12 +76,12 @@ static int check_panels(const struct plot *plot, const struct figure *figure)
 	const struct chart *a = plot->charts[0], *b = plot->charts[1];
 
 	if (!b ||
-	    !have_same_model(&plot->recordings[0]->first_run, &plot->recordings[1]->first_run))
+	    !have_same_model(a->info, b->info))
 		return STATUS_OK;
 	for (unsigned int i = 0; i < figure->nr_panels; i++) {
 		const char *name = panel_name(a, figure->panels[i]);
 
-		if (panels_differ(&a->totals, (int)figure->panels[i], &b->totals,
+		if (panels_differ(a, figure->panels[i], b,
 				  find_panel(b, name, strlen(name))))
 			return bad_usage(
 				"the two recordings define '%s' differently; choose other --panels",
@@ -95,28 +90,20 @@ static int check_panels(const struct plot *plot, const struct figure *figure)
 	return STATUS_OK;
 }
 
-static int open_input(struct recording **recording, const char *path, const struct options *options)
-{
-	return recording_open(recording, path, window_span(&options->window)) ?:
-		       recording_derive_metrics(*recording, &options->request.plan);
-}
-
 static int make_chart(struct plot *plot, unsigned int side, const char *path,
 		      const struct options *options)
 {
-	int status = open_input(&plot->recordings[side], path, options);
-	struct recording *recording = plot->recordings[side];
+	int status = open_recording(&plot->sessions[side], path, options, 0);
 	struct chart *chart;
 
 	if (status)
 		return status;
-	if (!has_intervals(&recording->first_run.params) &&
-	    recording->first_run.params.nr_sets <= 1)
+	chart = g_malloc0(sizeof(*chart));
+	plot->charts[side] = chart;
+	chart->info = rawpmc_session_info(plot->sessions[side]);
+	if (!chart->info->has_intervals && chart->info->params->nr_sets <= 1)
 		return bad_usage("'%s' has only totals; record with -i to get a picture", path);
-	plot->charts[side] = xcalloc(1, sizeof(*chart));
-	chart = plot->charts[side];
-	status = window_check(&options->window, recording) ?:
-			 replay_totals(&options->window, recording, &chart->totals, &chart_hooks);
+	status = replay(plot->sessions[side], &chart_hooks, chart);
 	if (has_failed(status))
 		return status;
 	if (chart->last <= chart->first)
@@ -124,16 +111,16 @@ static int make_chart(struct plot *plot, unsigned int side, const char *path,
 	if (chart->nr_labels > MAX_LABELS)
 		note("only the first %u of %s marks are drawn; --from shows later ones", MAX_LABELS,
 		     grouped(chart->nr_labels).text);
-	print_warnings(&chart->totals, stderr);
+	print_warnings(chart->info, stderr);
 	return STATUS_OK;
 }
 
 static int draw(struct plot *plot, const struct options *options)
 {
 	const struct chart *a = plot->charts[0], *b = plot->charts[1];
-	char *name_a = xasprintf("A: %.16s", basename(*options->words));
-	char *name_b = xasprintf("B: %.16s", basename(options->other ?: ""));
-	char *title = default_title(plot->recordings[0]);
+	char *name_a = g_strdup_printf("A: %.16s", basename(*options->words));
+	char *name_b = g_strdup_printf("B: %.16s", basename(options->other ?: ""));
+	char *title = default_title(a->info);
 	struct figure figure = { { a, b }, { name_a, name_b }, .title = options->title ?: title };
 	int status = choose_panels(&figure, options->panels) ?:
 			     check_panels(plot, &figure)     ?:
@@ -144,25 +131,25 @@ static int draw(struct plot *plot, const struct options *options)
 	free(name_b);
 	free(title);
 	if (status || !b)
-		return status ?: flags_verdict(totals_flags(&a->totals));
-	return comparison_status(totals_flags(&a->totals) | totals_flags(&b->totals));
+		return status ?: flags_verdict(a->info->summary->flags);
+	return comparison_status(a->info->summary->flags | b->info->summary->flags);
 }
 
 static int draw_flames(struct profile *profile, const struct options *options)
 {
-	int metric = options->color ? find_metric(&profile->totals, options->color) : NO_METRIC;
+	const struct rawpmc_quantity *metric = options->color ? rawpmc_session_find(profile->session, options->color) : NULL;
 	struct output output;
 	char *title;
 	int status;
 
-	if (options->color && metric < 0)
+	if (options->color && (!metric || !is_metric(metric)))
 		return bad_usage(
 			"--color '%s' is no metric of the recording; 'rawpmc report' lists those, and -M or --metric adds one",
 			options->color);
 	status = output_open(&output, options->output);
 	if (status)
 		return status;
-	title = default_title(profile->recording);
+	title = default_title(profile->info);
 	if (!output_commit(&output, false))
 		write_flame_graph(profile, options->title ?: title, metric, output.file);
 	free(title);
@@ -173,21 +160,19 @@ static int draw_flames(struct profile *profile, const struct options *options)
 static int plot_flames(struct plot *plot, const struct options *options)
 {
 	struct profile_request wanted = chosen_profile(options, true);
-	struct recording **recording = &plot->recordings[0];
 	struct profile *profile = NULL;
 	int status;
 
 	if (options->other || options->panels)
 		return bad_usage("--flame and --%s do not go together; give one",
 				 options->other ? "diff" : "panels");
-	if (asks_for_metrics(options) && !options->color)
+	if (names_metrics(options) && !options->color)
 		return bad_usage("a flame graph shows a metric as its colours; add --color METRIC");
 	if (strcasecmp(strrchr(options->output ?: "", '.') ?: "", ".svg") != 0)
 		return bad_usage(
 			"a flame graph is an SVG file; name it with -o, such as -o flame.svg");
-	status = open_input(recording, *options->words, options)    ?:
-			 window_check(&options->window, *recording) ?:
-			 profile_load(&profile, *recording, &wanted);
+	status = open_recording(&plot->sessions[0], *options->words, options, 0) ?:
+		profile_load(&profile, plot->sessions[0], &wanted);
 	if (profile && !has_failed(status))
 		status = draw_flames(profile, options) ?: status;
 	profile_free(profile);
@@ -222,7 +207,7 @@ static int run_plot(struct options *options)
 	for (unsigned int side = 0; side < 2; side++) {
 		if (plot.charts[side])
 			chart_free(plot.charts[side]);
-		recording_close(plot.recordings[side]);
+		rawpmc_session_close(plot.sessions[side]);
 	}
 	return status;
 }

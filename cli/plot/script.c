@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "events/unit.h"
+#include "output/metrics.h"
 #include "output/picture.h"
 #include "output/text.h"
 #include "plot/chart.h"
@@ -29,7 +29,7 @@ static const struct tint {
 	const char *colour;
 } tints[] = {
 	{ RAWPMC_ROW_LATE | RAWPMC_ROW_MERGED | RAWPMC_ROW_THROTTLED, "#f7e58b" },
-	{ COMPROMISING_FLAGS, "#f5b0b0" },
+	{ RAWPMC_RUN_COMPROMISED, "#f5b0b0" },
 };
 
 struct script {
@@ -55,13 +55,7 @@ static int panel_in(const struct script *script, unsigned int side, unsigned int
 /* A line would suggest that the event was counted in between. */
 static bool is_multiplexed(const struct chart *chart, unsigned int panel)
 {
-	const struct metric *metrics = chart->totals.experiment->metrics.list;
-
-	if (panel == SET_PANEL)
-		return true;
-	if (panel < FIRST_METRIC_PANEL)
-		return chart->totals.multiplexed & BIT64(panel);
-	return chart->totals.multiplexed & metrics[panel - FIRST_METRIC_PANEL].needs;
+	return panel == SET_PANEL || panel_quantity(chart, panel)->multiplexed;
 }
 
 static void put_point(const struct script *script, const struct point *point)
@@ -120,18 +114,13 @@ static void write_scale(FILE *out, double bottom, double top)
 	fputs(")\n", out);
 }
 
-static const char *unit_of(const struct chart *chart, unsigned int panel)
+static const char *unit_of(const struct rawpmc_quantity *quantity)
 {
-	const struct metric *metric;
-
-	if (panel < FIRST_METRIC_PANEL)
-		return strstr(chart->totals.experiment->columns.names[panel], MICROJOULES) ?
-			       "microwatts" :
-			       "events per second";
-	if (panel == SET_PANEL)
+	if (!quantity)
 		return "set";
-	metric = &chart->totals.experiment->metrics.list[panel - FIRST_METRIC_PANEL];
-	return metric_is_percent(metric) ? "percent" : *metric->unit ? metric->unit : "value";
+	if (!is_metric(quantity))
+		return strcmp(quantity->unit, "uJ") ? "events per second" : "microwatts";
+	return is_percent(quantity) ? "percent" : *quantity->unit ? quantity->unit : "value";
 }
 
 static void write_axes(const struct script *script, unsigned int panel)
@@ -143,16 +132,16 @@ static void write_axes(const struct script *script, unsigned int panel)
 
 	fputs("set label 100 ", script->out);
 	put_gnuplot_string(script->out, panel_name(chart, panel));
-	if (panel < FIRST_METRIC_PANEL && !(chart->totals.measured & BIT64(panel)))
+	if (panel < chart->info->nr_columns && !(chart->info->summary->measured & BIT64(panel)))
 		fputs(" . ' (not measured)'", script->out);
 	if (other && in_b < 0)
 		fputs(" . ' (only in A)'", script->out);
 	fputs(" at graph 0, 1 offset 0, 0.7 font 'sans bold,11'\nset ylabel ", script->out);
-	put_gnuplot_string(script->out, unit_of(chart, panel));
+	put_gnuplot_string(script->out, unit_of(panel_quantity(chart, panel)));
 	fputs(" offset -1, 0\n", script->out);
 	if (panel == SET_PANEL)
 		fprintf(script->out, "set yrange [-0.5:%u - 0.5]\nset ytics %.0f\n",
-			chart->totals.rows.params.nr_sets, floor(peak / 8) + 1);
+			chart->info->params->nr_sets, floor(peak / 8) + 1);
 	else
 		write_scale(script->out, trough, peak > 0 ? 1.08 * peak : 1);
 }
@@ -262,7 +251,7 @@ static void write_flags(struct script *script)
 	double y = script->height - TOP_MARGIN - CAPTION_HEIGHT / 2.0;
 
 	for (unsigned int side = 0; side < script->nr_sides; side++) {
-		unsigned int flags = totals_flags(&script->figure->sides[side]->totals);
+		unsigned int flags = script->figure->sides[side]->info->summary->flags;
 
 		if (!flags)
 			continue;
@@ -287,7 +276,7 @@ static void lay_out(struct script *script)
 
 		script->first = fmin(script->first, chart->first);
 		script->last = fmax(script->last, chart->last);
-		script->top += totals_flags(&chart->totals) ? CAPTION_HEIGHT : 0;
+		script->top += chart->info->summary->flags ? CAPTION_HEIGHT : 0;
 	}
 	script->time_unit = script->last < 1 ? "ms" : "s";
 	script->time_scale = script->last < 1 ? 1000 : 1;

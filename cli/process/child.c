@@ -16,7 +16,6 @@
 #include <unistd.h>
 
 #include "process/process.h"
-#include "sink.h"
 
 #define EXIT_NOT_EXECUTABLE 126
 #define EXIT_NOT_FOUND 127

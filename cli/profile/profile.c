@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <math.h>
 
-#include "util/collect.h"
 #include "util/set.h"
 #include "output/metrics.h"
 #include "profile/profile.h"
@@ -28,30 +27,63 @@ static gboolean stack_equal(const void *left, const void *right)
 
 DEFINE_KEY(thread, offsetof(struct sampled_thread, name))
 
-static int begin_run(struct totals *totals, const struct run *run)
+static int begin_run(void *context)
 {
-	struct profile *profile = outer(totals, struct profile);
-	int column;
+	struct profile *profile = context;
+	const struct rawpmc_info *info = profile->info;
+	int column = info->scopes[0]->trigger_column;
 
-	scales_begin_run(&profile->scales, run);
-	column = profile->scales.stretches->column;
-	if (run->params.interval_ns)
+	if (info->params->interval_ns)
 		profile->amount_name = "time_ns";
-	else if (column >= 0 && column < (int)totals->experiment->columns.count)
-		profile->amount_name = totals->experiment->columns.names[column];
+	else if (column >= 0)
+		profile->amount_name = info->quantities[column]->name;
+	return scales_begin_run(&profile->scales, info);
+}
+
+static void free_mapping(void *entry)
+{
+	struct mapping *mapping = entry;
+
+	g_free(mapping->name);
+	g_free(mapping->build_id);
+	g_free(mapping->stamp);
+}
+
+static int add_code(void *context, const struct rawpmc_code *code)
+{
+	struct profile *profile = context;
+	struct address_map *addresses = &profile->addresses;
+	struct mapping mapping;
+	GArray *mappings;
+
+	if (code->kind == RAWPMC_CODE_VDSO) {
+		g_free(addresses->vdso);
+		addresses->vdso = g_memdup2(code->bytes, code->end);
+		addresses->vdso_size = code->end;
+		return STATUS_OK;
+	}
+	mapping = (struct mapping){ .pid = code->pid,
+				    .start = code->start,
+				    .end = code->end,
+				    .offset = code->offset,
+				    .name = g_strdup(code->name),
+				    .build_id = g_strdup(code->build_id),
+				    .stamp = g_strdup(code->stamp) };
+	mappings = g_array_append_val(profile->mappings[code->kind], mapping);
+	addresses->kinds[code->kind] = (struct mappings){ mappings->len, (void *)mappings->data };
 	return STATUS_OK;
 }
 
-static int add_sample(struct totals *totals, unsigned int index, const struct rawpmc_record *record)
+static int add_sample(void *context, unsigned int index, const struct rawpmc_record *record)
 {
-	const struct rawpmc_site *site = rawpmc_record_site(record, totals->rows.params.nr_events);
-	struct profile *profile = outer(totals, struct profile);
+	struct profile *profile = context;
+	const struct rawpmc_site *site = rawpmc_record_site(record, profile->info->params->nr_events);
 	struct stack *key = profile->key;
 
 	scales_add_record(&profile->scales, index, record);
 	profile->latest = NULL;
 	/* When only one process counts, the times that it was not running are none of its own. */
-	if (!site || (counts_some_tasks(&totals->rows.params) && !site->pid))
+	if (!site || (counts_only_tasks(profile->info) && !site->pid))
 		return STATUS_OK;
 	if (profile->request.by_thread)
 		key->thread = set_intern(profile->known_threads, profile->threads,
@@ -65,22 +97,19 @@ static int add_sample(struct totals *totals, unsigned int index, const struct ra
 	return STATUS_OK;
 }
 
-static int add_row(struct totals *totals, const struct row *row)
+static int add_row(void *context, const struct rawpmc_row *row)
 {
-	struct profile *profile = outer(totals, struct profile);
-	uint64_t columns = row->cells.measured & ~totals->earlier;
+	struct profile *profile = context;
 	struct weight weight;
+	int result = scales_add_row(&profile->scales, row, &weight);
 	double *weights;
 
-	for_each_bit(column, columns)
-		profile->counted[column] += (double)row->cells.counts[column];
-	if (!scales_add_row(&profile->scales, row, &weight) || !profile->latest)
-		return STATUS_OK;
+	if (result <= 0 || !profile->latest)
+		return MIN(result, 0);
 	weights = stack_weights(profile->latest);
 	weights[WEIGHT_AMOUNT] += weight.amount;
-	for (unsigned int column = 0; column < row->layout->nr_columns; column++)
-		if (!(totals->earlier & BIT64(column)))
-			weights[WEIGHT_COUNTS + column] += weight.counts[column];
+	for_each_bit(column, row->scope->columns & profile->info->taken)
+		weights[WEIGHT_COUNTS + column] += weight.counts[column];
 	return STATUS_OK;
 }
 
@@ -115,7 +144,7 @@ size_t profile_frames(struct profile *profile, const struct stack *stack,
 		if (count + location->nr_frames > profile->max_frames) {
 			profile->max_frames = 2 * (count + location->nr_frames);
 			profile->frames =
-				xreallocarray(profile->frames, profile->max_frames, sizeof(void *));
+				g_realloc_n(profile->frames, profile->max_frames, sizeof(void *));
 		}
 		while (first < location->nr_frames)
 			profile->frames[count++] = &location->frames[first++];
@@ -127,14 +156,13 @@ size_t profile_frames(struct profile *profile, const struct stack *stack,
 /* A multiplexed event was counted in only some of the rows, and its estimate says how few. */
 static void scale_estimates(struct profile *profile)
 {
-	for_each_bit(column, profile->totals.multiplexed) {
-		struct distribution *runs = &profile->totals.columns[column].runs;
-		double factor;
+	for_each_bit(column, profile->info->multiplexed) {
+		const struct rawpmc_total *total =
+			rawpmc_session_total(profile->session, profile->info->quantities[column]);
+		double factor = total->estimate.real / total->raw.real;
 
-		if (!runs->count || !profile->counted[column])
+		if (!isfinite(factor))
 			continue;
-		factor = (double)distribution_median(runs) * (double)runs->count /
-			 profile->counted[column];
 		for (size_t i = 0; i < profile->stacks->len; i++)
 			stack_weights(profile->stacks->pdata[i])[WEIGHT_COUNTS + column] *= factor;
 	}
@@ -142,7 +170,7 @@ static void scale_estimates(struct profile *profile)
 
 static void name_and_add_up(struct profile *profile)
 {
-	bool sees_all = profile->totals.rows.params.flags & RAWPMC_CONFIG_ANY_TASK;
+	bool sees_all = profile->info->params->flags & RAWPMC_CONFIG_ANY_TASK;
 
 	symbols_name_all(profile->symbols,
 			 profile->request.with_lines || profile->request.with_inlined);
@@ -168,41 +196,50 @@ static void name_and_add_up(struct profile *profile)
 	}
 }
 
-int profile_load(struct profile **result, struct recording *recording,
+int profile_load(struct profile **result, struct rawpmc_session *session,
 		 const struct profile_request *request)
 {
-	static const struct totals_hooks hooks = { .begin_run = begin_run,
+	static const struct rawpmc_hooks hooks = { .size = sizeof(hooks),
+						   .begin_run = begin_run,
 						   .record = add_sample,
-						   .row = add_row };
-	struct profile *profile = xcalloc(1, sizeof(*profile));
+						   .row = add_row,
+						   .code = add_code };
+	const struct rawpmc_info *info = rawpmc_session_info(session);
+	struct profile *profile = g_malloc0(sizeof(*profile));
 	int status;
 
 	*result = profile;
 	profile->request = *request;
-	profile->recording = recording;
-	profile->has_callers = has_callers(recording);
+	profile->session = session;
+	profile->info = info;
+	profile->addresses.realtime_ns = info->realtime_ns;
+	for (int kind = 0; kind < NR_MAPPING_KINDS; kind++) {
+		profile->mappings[kind] = g_array_new(FALSE, FALSE, sizeof(struct mapping));
+		g_array_set_clear_func(profile->mappings[kind], free_mapping);
+	}
+	profile->has_callers = has_callers(session);
 	profile->amount_name = "trigger";
-	profile->nr_weights = WEIGHT_COUNTS + recording->experiment.columns.count;
+	profile->nr_weights = WEIGHT_COUNTS + info->nr_columns;
 	profile->stacks = g_ptr_array_new_with_free_func(free);
 	profile->threads = g_ptr_array_new_with_free_func(free);
 	profile->known_stacks = g_hash_table_new(stack_hash, stack_equal);
 	profile->known_threads = g_hash_table_new(thread_hash, thread_equal);
-	profile->key = xcalloc(1, key_size(MAX_LOCATIONS));
-	if (!(recording->first_run.params.flags & RAWPMC_CONFIG_IP))
+	profile->key = g_malloc0(key_size(MAX_LOCATIONS));
+	if (!(info->params->flags & RAWPMC_CONFIG_IP))
 		return bad_usage(
 			"'%s' has no addresses; record with --ip, or with -g for call stacks",
-			recording->path);
+			info->path);
 	status = symbols_use_debuginfod(request->debuginfod);
 	status = status ?:
-			  symbols_open(&profile->symbols, &recording->addresses, request->placements,
+			  symbols_open(&profile->symbols, &profile->addresses, request->placements,
 				       request->nr_placements);
-	status = status ?: replay_totals(request->window, recording, &profile->totals, &hooks);
+	status = status ?: replay(session, &hooks, profile);
 	if (has_failed(status))
 		return status;
 	if (!profile->stacks->len)
 		return fail(
 			"'%s' has no samples; record for longer, or with a shorter -i or --every",
-			recording->path);
+			info->path);
 	name_and_add_up(profile);
 	return status;
 }
@@ -217,33 +254,30 @@ void profile_free(struct profile *profile)
 	g_ptr_array_unref(profile->stacks);
 	g_ptr_array_unref(profile->threads);
 	scales_free(&profile->scales);
-	totals_free(&profile->totals);
+	for (int kind = 0; kind < NR_MAPPING_KINDS; kind++)
+		g_array_unref(profile->mappings[kind]);
+	g_free(profile->addresses.vdso);
 	free(profile->frames);
 	free(profile->key);
 	free(profile);
 }
 
-double profile_metric(const struct profile *profile, unsigned int index, const double *weights)
+double profile_metric(const struct profile *profile, const struct rawpmc_quantity *metric,
+		      const double *weights)
 {
-	const struct totals *totals = &profile->totals;
-	const struct experiment *experiment = totals->experiment;
-	struct metric_input input = { .seconds = NAN };
+	const struct rawpmc_info *info = profile->info;
+	double seconds = NAN;
 
-	if (!weights[WEIGHT_SAMPLES] || !metric_adds_up(totals, &experiment->metrics.list[index]))
+	if (!weights[WEIGHT_SAMPLES] || metric->uneven || metric->columns & ~info->summary->measured)
 		return NAN;
 	/* Between two overflows lies also the time for which the program did not run. */
-	if (totals->rows.params.interval_ns)
-		input.seconds = weights[WEIGHT_AMOUNT] / NS_PER_SEC / (experiment->nr_passes ?: 1);
-	for (unsigned int column = 0; column < experiment->columns.count; column++)
-		input.counts[column] =
-			totals->measured & BIT64(column) ? weights[WEIGHT_COUNTS + column] : NAN;
-	return metric_result(&experiment->metrics, index, &input).value;
+	if (info->params->interval_ns)
+		seconds = weights[WEIGHT_AMOUNT] / NS_PER_SEC / (info->nr_passes ?: 1);
+	return rawpmc_metric_value(metric, weights + WEIGHT_COUNTS, seconds);
 }
 
 void print_profile_warnings(const struct profile *profile, FILE *out)
 {
-	const struct totals *totals = &profile->totals;
-
 	if (profile->truncated)
 		fprintf(out,
 			"%.2f%% of the stacks are " TRUNCATED_LABEL
@@ -255,14 +289,13 @@ void print_profile_warnings(const struct profile *profile, FILE *out)
 	if (profile->scales.guessed)
 		fputs("Throttled samples did not say what they stood for, so their functions rank too low.\n",
 		      out);
-	for (unsigned int i = 0; i < nr_shown_metrics(totals); i++) {
-		const struct metric *metric = &totals->experiment->metrics.list[i];
+	for_each_quantity(metric, profile->info->metrics) {
 		char *name = printable(metric->name);
 
-		if (metric_is_inexact(totals, metric))
+		if (is_inexact(metric))
 			fprintf(out, "%s is an estimate, from events counted at different times.\n",
 				name);
 		free(name);
 	}
-	print_warnings(totals, out);
+	print_warnings(profile->info, out);
 }

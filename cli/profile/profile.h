@@ -3,7 +3,7 @@
 #ifndef CLI_PROFILE_H
 #define CLI_PROFILE_H
 
-#include "output/totals.h"
+#include "output/summary.h"
 #include "profile/weights.h"
 #include "symbols/symbols.h"
 
@@ -27,7 +27,6 @@ struct stack {
 };
 
 struct profile_request {
-	const struct window *window;
 	const struct placement *placements;
 	size_t nr_placements;
 	bool by_thread;
@@ -37,37 +36,38 @@ struct profile_request {
 };
 
 struct profile {
-	struct totals totals;
+	struct rawpmc_session *session;
+	const struct rawpmc_info *info;
 	struct profile_request request;
-	struct recording *recording;
 	struct symbols *symbols;
 	bool has_callers;
 	/* An event's name, "time_ns", or "trigger" for an event that has no column. */
 	const char *amount_name;
 	unsigned int nr_weights;
-	double all[WEIGHT_COUNTS + MAX_COLUMNS];
+	double all[WEIGHT_COUNTS + RAWPMC_MAX_COLUMNS];
 	double truncated; /* the amount whose stacks are */
 	GPtrArray *stacks; /* in the order of their first samples */
 
 	/* The rest is profile.c's own. */
 	GPtrArray *threads;
 	GHashTable *known_stacks, *known_threads;
+	struct address_map addresses;
+	GArray *mappings[NR_MAPPING_KINDS]; /* behind those */
 	struct scales scales;
 	struct stack *key;
 	struct stack *latest; /* of the record at hand */
-	double counted[MAX_COLUMNS]; /* in all rows, whether they end in a sample or not */
 	const struct frame **frames;
 	size_t max_frames;
 };
 
 /* Returns the status for its flags, or a failure. The caller frees *@profile either way. */
-int profile_load(struct profile **result, struct recording *recording,
+int profile_load(struct profile **result, struct rawpmc_session *session,
 		 const struct profile_request *request);
 void profile_free(struct profile *profile);
 
-static inline bool has_callers(const struct recording *recording)
+static inline bool has_callers(const struct rawpmc_session *session)
 {
-	return recording->first_run.params.flags & RAWPMC_CONFIG_STACK;
+	return rawpmc_session_info(session)->params->flags & RAWPMC_CONFIG_STACK;
 }
 
 static inline double *stack_weights(const struct stack *stack)
@@ -85,7 +85,7 @@ static inline void add_weights(const struct profile *profile, double *sum, const
 size_t profile_frames(struct profile *profile, const struct stack *stack,
 		      const struct frame ***frames);
 /* The metric of the rows that ended in samples of these weights, or NAN. */
-double profile_metric(const struct profile *profile, unsigned int index, const double *weights);
+double profile_metric(const struct profile *profile, const struct rawpmc_quantity *metric, const double *weights);
 /* What qualifies the figures, in sentences. */
 void print_profile_warnings(const struct profile *profile, FILE *out);
 

@@ -5,33 +5,24 @@
 #include "profile/weights.h"
 #include "util/util.h"
 
-static int trigger_column(const struct rawpmc_params *params, const struct run_cpu *cpu)
+int scales_begin_run(struct scales *scales, const struct rawpmc_info *info)
 {
-	for (unsigned int i = 0; i < params->nr_events; i++) {
-		const struct rawpmc_event *event = &cpu->events[i];
+	int err = 0;
 
-		if ((event->kind == RAWPMC_EVENT_GENERAL || event->kind == RAWPMC_EVENT_FIXED) &&
-		    event->select == cpu->trigger_select && !event->extra &&
-		    event->column < MAX_COLUMNS &&
-		    __builtin_popcount(event->sets) == params->nr_sets)
-			return event->column;
-	}
-	return -1;
-}
-
-void scales_begin_run(struct scales *scales, const struct run *run)
-{
 	scales_free(scales);
-	scales->params = run->params;
-	scales->stretches = xcalloc(run->nr_cpus, sizeof(*scales->stretches));
-	for (unsigned int i = 0; i < run->nr_cpus; i++)
-		scales->stretches[i].column = trigger_column(&run->params, &run->cpus[i]);
+	scales->info = info;
+	scales->count = info->nr_cpus;
+	scales->stretches = g_new0(struct stretch, scales->count);
+	for (unsigned int i = 0; !err && i < scales->count; i++)
+		err = rawpmc_sum_new(&scales->stretches[i].rows);
+	return err;
 }
 
 void scales_free(struct scales *scales)
 {
-	free(scales->stretches);
-	scales->stretches = NULL;
+	while (scales->count)
+		rawpmc_sum_free(scales->stretches[--scales->count].rows);
+	g_clear_pointer(&scales->stretches, g_free);
 }
 
 void scales_add_record(struct scales *scales, unsigned int index,
@@ -57,15 +48,16 @@ void scales_add_record(struct scales *scales, unsigned int index,
  * Lost records were samples too, and of other places, so the one that is left gets their
  * mean. Some of them may have been marks, but it stands for no less than was asked for.
  */
-static double amount_of(struct scales *scales, const struct stretch *stretch, const struct row *row)
+static double amount_of(struct scales *scales, const struct stretch *stretch, const struct rawpmc_row *row)
 {
-	const struct rawpmc_params *params = &scales->params;
+	const struct rawpmc_params *params = scales->info->params;
+	int column = row->scope->trigger_column;
 	double asked = (double)(params->interval_ns ?: params->period), amount;
 
 	if (params->interval_ns) {
 		amount = asked * (double)stretch->ticks;
-	} else if (stretch->column >= 0 && stretch->cells.measured & BIT64(stretch->column)) {
-		amount = (double)stretch->cells.counts[stretch->column];
+	} else if (column >= 0 && row->measured & BIT64(column)) {
+		amount = (double)row->counts[column];
 	} else {
 		scales->guessed |= row->flags & RAWPMC_ROW_THROTTLED &&
 				   !(params->flags & RAWPMC_CONFIG_PERIOD);
@@ -75,23 +67,27 @@ static double amount_of(struct scales *scales, const struct stretch *stretch, co
 	return stretch->lost && amount < asked ? asked : amount;
 }
 
-bool scales_add_row(struct scales *scales, const struct row *row, struct weight *weight)
+int scales_add_row(struct scales *scales, const struct rawpmc_row *row, struct weight *weight)
 {
-	unsigned int nr_columns = row->layout->nr_columns;
+	bool is_sample = row->ended_by == RAWPMC_RECORD_TICK || row->ended_by == RAWPMC_RECORD_OVERFLOW;
 	struct stretch *stretch;
+	const struct rawpmc_row *sum;
 
-	if (row->layout->cpu == MACHINE_CPU)
-		return false;
-	stretch = &scales->stretches[row->scope];
-	add_cells(&stretch->cells, &row->cells, row->cells.measured);
-	if (row->ended_by != RAWPMC_RECORD_TICK && row->ended_by != RAWPMC_RECORD_OVERFLOW)
-		return false;
-
-	weight->amount = amount_of(scales, stretch, row);
-	for (unsigned int column = 0; column < nr_columns; column++)
-		weight->counts[column] =
-			(double)stretch->cells.counts[column] / (double)(stretch->lost + 1);
-	memset(stretch->cells.counts, 0, nr_columns * sizeof(*stretch->cells.counts));
-	stretch->cells.measured = stretch->lost = 0;
-	return true;
+	if (row->cpu < 0)
+		return 0;
+	stretch = &scales->stretches[row->scope->index];
+	/* Most samples stand for just one row. */
+	if ((!is_sample || rawpmc_sum_row(stretch->rows)) && rawpmc_sum_add(stretch->rows, row))
+		return -ENOMEM;
+	if (!is_sample)
+		return 0;
+	sum = rawpmc_sum_row(stretch->rows) ?: row;
+	weight->amount = amount_of(scales, stretch, sum);
+	for (unsigned int column = 0; column < scales->info->nr_columns; column++)
+		weight->counts[column] = sum->measured & BIT64(column) ?
+			(double)sum->counts[column] / (double)(stretch->lost + 1) : 0;
+	if (sum != row)
+		rawpmc_sum_clear(stretch->rows);
+	stretch->lost = 0;
+	return 1;
 }

@@ -126,7 +126,7 @@ int recorder_sink_open(struct sink **sink, struct rawpmc_session *session, const
 						   .record = name_sample,
 						   .end_run = end_run,
 						   .write = write_bytes };
-	struct recorder_sink *recorder = xcalloc(1, sizeof(*recorder));
+	struct recorder_sink *recorder = g_malloc0(sizeof(*recorder));
 	/* Someone who opened it before a chmod() could go on reading it. */
 	int status = output_open_private(&recorder->output, path);
 

@@ -34,7 +34,7 @@ int report_folded(struct request *request)
 	struct profile_request wanted = chosen_profile(request->options, true);
 	struct profile *profile;
 	struct tree tree;
-	int status = profile_load(&profile, request->recording, &wanted);
+	int status = profile_load(&profile, request->sessions[0], &wanted);
 
 	if (!has_failed(status) && !output_commit(&request->output, false)) {
 		tree_build(&tree, profile, TREE_OF_CALLEES);
@@ -42,7 +42,7 @@ int report_folded(struct request *request)
 			const struct branch *branch = tree.branches->pdata[i];
 
 			if (branch->self)
-				print_stack(branch, totals_flags(&profile->totals),
+				print_stack(branch, profile->info->summary->flags,
 					    request->output.file);
 		}
 		tree_free(&tree);

@@ -2,15 +2,10 @@
 #include <ctype.h>
 #include <math.h>
 
-#include "events/unit.h"
 #include "output/text.h"
 #include "report/gate.h"
-#include "util/collect.h"
 
-#define trip(gate, ...)                                               \
-	(add_note(&(gate)->reasons, "the gate fails: " __VA_ARGS__) ? \
-		 exit(fail("out of memory")) :                        \
-		 (void)0)
+#define trip(gate, format, ...) g_string_append_printf((gate)->reasons, "the gate fails: " format "\n", ##__VA_ARGS__)
 
 /* Returns what follows the limit, or NULL. A name can hold commas, so its end is the '>'. */
 static const char *parse_limit(struct limit *limit, const char *text)
@@ -37,6 +32,7 @@ static const char *parse_limit(struct limit *limit, const char *text)
 
 int gate_parse(struct gate *gate, const char *text)
 {
+	gate->reasons = g_string_new("");
 	for (const char *rest = text; rest && (*rest || !gate->nr_limits);) {
 		struct limit limit = {};
 
@@ -45,10 +41,22 @@ int gate_parse(struct gate *gate, const char *text)
 			return bad_usage(
 				"--fail-above '%s' is not EVENT>LIMIT; write it in quotes, like 'instructions:u>1%%' or 'cache-misses>5000'",
 				text);
-		gate->limits = grow(gate->limits, gate->nr_limits, sizeof(limit));
+		gate->limits = g_realloc_n(gate->limits, gate->nr_limits + 1, sizeof(limit));
 		gate->limits[gate->nr_limits++] = limit;
 	}
 	return STATUS_OK;
+}
+
+void gate_free(struct gate *gate)
+{
+	if (gate->reasons)
+		g_string_free(gate->reasons, TRUE);
+	g_free(gate->limits);
+}
+
+static bool is_named(const struct rawpmc_quantity *quantity, const char *name)
+{
+	return !strcasecmp(quantity->name, name) || !strcasecmp(quantity->bare_name, name);
 }
 
 static bool exceeds(const struct limit *limit, double a, double growth)
@@ -82,14 +90,14 @@ static bool check_limit(struct gate *gate, const struct limit *limit, const stru
 
 bool gate_check(struct gate *gate, const struct change *change)
 {
-	char *subject = xasprintf("%s%s%s", change->name, change->region ? " of " : "",
+	char *subject = g_strdup_printf("%s%s%s", change->quantity->name, change->region ? " of " : "",
 				  change->region ?: "");
 	bool kept = true;
 
 	for (size_t i = 0; i < gate->nr_limits; i++) {
 		struct limit *limit = &gate->limits[i];
 
-		if (!column_is_named(change->name, limit->name) ||
+		if (!is_named(change->quantity, limit->name) ||
 		    (change->only_percent && !limit->percent))
 			continue;
 		limit->checked = true;
@@ -121,13 +129,11 @@ int gate_verdict(struct gate *gate, unsigned int flags_a, unsigned int flags_b,
 		if (!gate->limits[i].checked)
 			trip(gate, "neither recording has %s; spell it as the report does",
 			     gate->limits[i].name);
-	if (!gate->reasons) {
+	if (!gate->reasons->len) {
 		note("the gate passes");
 		return STATUS_OK;
 	}
-	for (char *rest = gate->reasons; *rest;)
+	for (char *rest = gate->reasons->str; *rest;)
 		print_error("%s", strsep(&rest, "\n"));
-	free(gate->reasons);
-	gate->reasons = NULL;
 	return STATUS_GATE;
 }

@@ -15,13 +15,13 @@ struct limit {
 /* All zeros is no gate, which passes everything. */
 struct gate {
 	size_t nr_limits;
-	struct limit *limits; /* the caller frees them */
-	char *reasons; /* why it fails, a line each */
+	struct limit *limits;
+	GString *reasons; /* why it fails, a line each */
 };
 
 /* Of an event or metric, from A to B. */
 struct change {
-	const char *name;
+	const struct rawpmc_quantity *quantity;
 	const char *region; /* or NULL */
 	const char *where; /* " in the mean call", or NULL for the median */
 	bool only_percent; /* a limit that is a count is not meant for it */
@@ -32,6 +32,7 @@ struct change {
 
 /* "instructions:u>1%,cache-misses>5000", or NULL. Returns a status. */
 int gate_parse(struct gate *gate, const char *text);
+void gate_free(struct gate *gate);
 /* Hold a change to the limits of its name. Returns whether it keeps to them. */
 bool gate_check(struct gate *gate, const struct change *change);
 /* Fail whatever the counts are. */

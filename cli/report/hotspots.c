@@ -2,7 +2,6 @@
 /* The functions that snapshots interrupted most often, and who called them. */
 #include <inttypes.h>
 
-#include "util/collect.h"
 #include "output/metrics.h"
 #include "output/text.h"
 #include "profile/tree.h"
@@ -24,7 +23,7 @@ struct table {
 
 static void add_title(struct grid *grid, const char *name, const char *suffix)
 {
-	char *title = xasprintf("%s %s", name, suffix);
+	char *title = g_strdup_printf("%s %s", name, suffix);
 
 	grid_title(grid, title);
 	free(title);
@@ -40,7 +39,7 @@ static void add_share(struct table *table, const double *weights, unsigned int i
 		grid_title(&table->grid, title);
 	else if (!weights)
 		add_title(&table->grid,
-			  profile->totals.experiment->columns.names[index - WEIGHT_COUNTS], title);
+			  profile->info->quantities[index - WEIGHT_COUNTS]->name, title);
 	else if (profile->all[index])
 		grid_number(&table->grid, 100 * weights[index] / profile->all[index], 2);
 	else
@@ -49,14 +48,10 @@ static void add_share(struct table *table, const double *weights, unsigned int i
 
 static void add_metrics(struct table *table, const double *weights, bool of_total)
 {
-	const struct totals *totals = &table->profile->totals;
-
-	for (unsigned int i = 0; i < nr_shown_metrics(totals); i++) {
-		const struct metric *metric = &totals->experiment->metrics.list[i];
-
+	for_each_quantity(metric, table->profile->info->metrics) {
 		if (weights)
-			grid_metric(&table->grid, metric,
-				    profile_metric(table->profile, i, weights));
+			grid_real(&table->grid, metric,
+				    profile_metric(table->profile, metric, weights));
 		else if (of_total)
 			add_title(&table->grid, metric->name, "total");
 		else
@@ -74,7 +69,7 @@ static void add_samples(struct table *table, const double *self)
 
 static char *shown_name(const struct function *function)
 {
-	return xasprintf("%s%s", function->name, function->inlined ? " (inlined)" : "");
+	return g_strdup_printf("%s%s", function->name, function->inlined ? " (inlined)" : "");
 }
 
 static void add_own_text(struct grid *grid, char *text)
@@ -120,12 +115,12 @@ static void add_splits(struct table *table, const struct hotspot *hotspot)
 	}
 	if (table->splits & SPLIT_ADDRESS)
 		add_own_text(grid, hotspot->location->kind == LOCATION_LABEL ?
-					   xstrdup("") :
-					   xasprintf("0x%" PRIx64, hotspot->location->address));
+					   g_strdup("") :
+					   g_strdup_printf("0x%" PRIx64, hotspot->location->address));
 	source = hotspot->source && table->for_people ? basename(hotspot->source) : hotspot->source;
 	if (table->splits & SPLIT_LINE)
-		add_own_text(grid, source ? xasprintf("%s:%" PRIuPTR, source, hotspot->line) :
-					    xstrdup(""));
+		add_own_text(grid, source ? g_strdup_printf("%s:%" PRIuPTR, source, hotspot->line) :
+					    g_strdup(""));
 	if (table->splits & SPLIT_CALLER)
 		grid_text(grid, hotspot->caller ? hotspot->caller->name : "");
 }
@@ -159,7 +154,7 @@ static void add_remarks(struct table *table, const struct hotspot *hotspot)
 	else if (profile->request.with_inlined)
 		grid_title(&table->grid, "inlined");
 	if (hotspot)
-		grid_text(&table->grid, flags_text(totals_flags(&profile->totals)).text);
+		grid_text(&table->grid, flags_text(profile->info->summary->flags).text);
 	else
 		grid_title(&table->grid, "flags");
 }
@@ -312,7 +307,7 @@ static void print_hotspots(const struct request *request, struct profile *profil
 int report_hotspots(struct request *request)
 {
 	const struct options *options = request->options;
-	bool stacks = has_callers(request->recording);
+	bool stacks = has_callers(request->sessions[0]);
 	/* Without callers to show it in, inlined code stays with the function that holds it. */
 	struct profile_request wanted =
 		chosen_profile(options, (stacks && !ranks_files(options->splits)) ||
@@ -320,12 +315,12 @@ int report_hotspots(struct request *request)
 	struct profile *profile;
 	int status;
 
-	if (request->other)
+	if (request->sessions[1])
 		return report_hotspots_diff(request);
 	if (options->splits & SPLIT_CALLER && !stacks)
 		return bad_usage("'%s' has no callers to sort by; record with -g",
-				 request->recording->path);
-	status = profile_load(&profile, request->recording, &wanted);
+				 rawpmc_session_info(request->sessions[0])->path);
+	status = profile_load(&profile, request->sessions[0], &wanted);
 	if (!has_failed(status) && !output_commit(&request->output, false))
 		print_hotspots(request, profile);
 	profile_free(profile);

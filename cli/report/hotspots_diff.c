@@ -59,8 +59,8 @@ static void add_side(struct pairs *pairs, int side)
 /* Every pass has time and the trigger, but a column is taken from one of them. */
 static double in_one_run(const struct pairs *pairs, const struct pair *pair, int side, int index)
 {
-	const struct totals *totals = &pairs->sides[side]->totals;
-	unsigned int nr_runs = index < WEIGHT_COUNTS ? totals->nr_runs : totals->repeat + 1;
+	const struct rawpmc_info *info = pairs->sides[side]->info;
+	unsigned int nr_runs = index < WEIGHT_COUNTS ? info->summary->nr_runs : info->repeat + 1;
 
 	return pair->weights[side][index] / nr_runs;
 }
@@ -95,8 +95,9 @@ static void add_count_line(struct pairs *pairs, const struct pair *pair, const c
 {
 	double a = in_one_run(pairs, pair, 0, in_a), b = in_one_run(pairs, pair, 1, in_b);
 	double margin = Z_95 * sqrt(variance(a, pair->weights[0]) + variance(b, pair->weights[1]));
-	bool mismatched =
-		columns_differ(&pairs->comparison, in_a - WEIGHT_COUNTS, in_b - WEIGHT_COUNTS);
+	bool mismatched = in_a >= WEIGHT_COUNTS &&
+		definitions_differ(&pairs->comparison, pairs->sides[0]->info->quantities[in_a - WEIGHT_COUNTS],
+				   pairs->sides[1]->info->quantities[in_b - WEIGHT_COUNTS]);
 	struct grid *grid = &pairs->comparison.grid;
 
 	grid_text(grid, event);
@@ -114,43 +115,37 @@ static void add_count_line(struct pairs *pairs, const struct pair *pair, const c
 	end_line(pairs, pair, change_verdict(b - a, margin), mismatched);
 }
 
-static void add_metric_line(struct pairs *pairs, const struct pair *pair, unsigned int in_a)
+static void add_metric_line(struct pairs *pairs, const struct pair *pair,
+			    const struct rawpmc_quantity *metric, const struct rawpmc_quantity *in_b)
 {
-	const struct metric *metric = &pairs->sides[0]->totals.experiment->metrics.list[in_a];
-	int in_b = find_metric(&pairs->sides[1]->totals, metric->name);
+	double a = profile_metric(pairs->sides[0], metric, pair->weights[0]);
+	double b = profile_metric(pairs->sides[1], in_b, pair->weights[1]);
 	struct grid *grid = &pairs->comparison.grid;
-	double a, b;
 
-	if (in_b < 0)
-		return;
-	a = profile_metric(pairs->sides[0], in_a, pair->weights[0]);
-	b = profile_metric(pairs->sides[1], in_b, pair->weights[1]);
 	grid_text(grid, metric->name);
-	grid_metric(grid, metric, a);
-	grid_metric(grid, metric, b);
-	grid_metric(grid, metric, b - a);
+	grid_real(grid, metric, a);
+	grid_real(grid, metric, b);
+	grid_real(grid, metric, b - a);
 	add_percent(grid, a, b);
 	grid_skip(grid, 2);
-	end_line(pairs, pair, "no interval", metrics_differ(&pairs->comparison, (int)in_a, in_b));
+	end_line(pairs, pair, "no interval", definitions_differ(&pairs->comparison, metric, in_b));
 }
 
 static void add_lines(struct pairs *pairs, const struct pair *pair)
 {
-	const struct totals *a = &pairs->sides[0]->totals;
-	const char *amount = pairs->sides[0]->amount_name;
+	const struct profile *a = pairs->sides[0];
 
-	if (find_column(a, amount) < 0)
-		add_count_line(pairs, pair, amount, WEIGHT_AMOUNT, WEIGHT_AMOUNT);
-	for (int i = 0; i < (int)a->experiment->columns.count; i++) {
-		const char *event = a->experiment->columns.names[i];
-		int other = find_column(&pairs->sides[1]->totals, event);
+	if (!rawpmc_session_find(a->session, a->amount_name))
+		add_count_line(pairs, pair, a->amount_name, WEIGHT_AMOUNT, WEIGHT_AMOUNT);
+	for_each_quantity(in_a, a->info->quantities) {
+		const struct rawpmc_quantity *in_b = counterpart(pairs->sides[1]->session, in_a);
 
-		if (other >= 0)
-			add_count_line(pairs, pair, event, WEIGHT_COUNTS + i,
-				       WEIGHT_COUNTS + other);
+		if (in_b && is_metric(in_a))
+			add_metric_line(pairs, pair, in_a, in_b);
+		else if (in_b)
+			add_count_line(pairs, pair, in_a->name, WEIGHT_COUNTS + (int)in_a->index,
+				       WEIGHT_COUNTS + (int)in_b->index);
 	}
-	for (unsigned int i = 0; i < nr_shown_metrics(a); i++)
-		add_metric_line(pairs, pair, i);
 }
 
 static int by_size(const void *left, const void *right)
@@ -179,8 +174,7 @@ static int print_pairs(struct request *request, struct pairs *pairs)
 
 	fputs("What the rows that ended in each function counted in one run; the greatest change first.\n",
 	      remarks(request));
-	comparison_begin(&pairs->comparison, request, &pairs->sides[0]->totals,
-			 &pairs->sides[1]->totals, OF_FUNCTIONS);
+	comparison_begin(&pairs->comparison, request, OF_FUNCTIONS);
 	for (size_t i = 0; i < shown; i++)
 		add_lines(pairs, pairs->all->pdata[i]);
 	grid_print(&pairs->comparison.grid, request->output.file);
@@ -194,18 +188,18 @@ int report_hotspots_diff(struct request *request)
 {
 	struct profile_request wanted =
 		chosen_profile(request->options,
-			       has_callers(request->recording) && has_callers(request->other));
+			       has_callers(request->sessions[0]) && has_callers(request->sessions[1]));
 	struct pairs pairs = { .known = g_hash_table_new(pair_hash, pair_equal),
 			       .all = g_ptr_array_new_with_free_func(free) };
-	int status = profile_load(&pairs.sides[0], request->recording, &wanted);
+	int status = profile_load(&pairs.sides[0], request->sessions[0], &wanted);
 
 	if (!has_failed(status))
-		status = profile_load(&pairs.sides[1], request->other, &wanted);
+		status = profile_load(&pairs.sides[1], request->sessions[1], &wanted);
 	if (!has_failed(status) &&
 	    strcasecmp(pairs.sides[0]->amount_name, pairs.sides[1]->amount_name) != 0)
 		status = bad_usage("'%s' was sampled by %s and '%s' by %s; record both in one way",
-				   request->recording->path, pairs.sides[0]->amount_name,
-				   request->other->path, pairs.sides[1]->amount_name);
+				   pairs.sides[0]->info->path, pairs.sides[0]->amount_name,
+				   pairs.sides[1]->info->path, pairs.sides[1]->amount_name);
 	if (!has_failed(status))
 		status = output_commit(&request->output, false) ?: print_pairs(request, &pairs);
 	g_hash_table_unref(pairs.known);

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <time.h>
 
-#include "util/collect.h"
+#include "output/metrics.h"
 #include "output/text.h"
 #include "report/report.h"
 
@@ -16,16 +16,16 @@ struct mark_name {
 };
 
 struct overview {
-	struct totals totals;
+	const struct rawpmc_info *info;
 	unsigned int nr_names;
 	bool more_names;
 	struct mark_name names[MAX_NAMES];
 };
 
-static int note_mark(struct totals *totals, unsigned int index, const struct rawpmc_record *record)
+static int note_mark(void *context, unsigned int scope, const struct rawpmc_record *record)
 {
-	const char *text = rawpmc_record_name(record, totals->rows.params.nr_events);
-	struct overview *overview = outer(totals, struct overview);
+	struct overview *overview = context;
+	const char *text = rawpmc_record_name(record, overview->info->params->nr_events);
 	struct mark_name *name = overview->names;
 
 	if (!text || !*text)
@@ -40,7 +40,7 @@ static int note_mark(struct totals *totals, unsigned int index, const struct raw
 	overview->nr_names++;
 	snprintf(name->name, sizeof(name->name), "%s", text);
 	name->is_region = record->type != RAWPMC_RECORD_MARK;
-	name->first = seconds_into_run(totals, record->time_ns);
+	name->first = seconds_into_run(overview->info, record->time_ns);
 	return STATUS_OK;
 }
 
@@ -54,32 +54,31 @@ static void print_fact(FILE *out, const char *title, char *text)
 	free(text);
 }
 
-static void print_cpus(const struct run *run, FILE *out)
+static void print_cpus(const struct rawpmc_info *info, FILE *out)
 {
-	fprintf(out, "%-10s", run->nr_cpus > 1 ? "CPUs" : "CPU");
-	for (unsigned int first = 0, last = 0; first < run->nr_cpus; first = ++last) {
-		while (last + 1 < run->nr_cpus &&
-		       run->cpus[last + 1].pmu.cpu == run->cpus[last].pmu.cpu + 1)
+	fprintf(out, "%-10s", info->nr_cpus > 1 ? "CPUs" : "CPU");
+	for (unsigned int first = 0, last = 0; first < info->nr_cpus; first = ++last) {
+		while (last + 1 < info->nr_cpus &&
+		       info->scopes[last + 1]->cpu == info->scopes[last]->cpu + 1)
 			last++;
-		fprintf(out, "%s%u", first ? "," : "", run->cpus[first].pmu.cpu);
+		fprintf(out, "%s%d", first ? "," : "", info->scopes[first]->cpu);
 		if (last > first)
-			fprintf(out, "-%u", run->cpus[last].pmu.cpu);
+			fprintf(out, "-%d", info->scopes[last]->cpu);
 	}
 	fputc('\n', out);
 }
 
-static void print_selectors(const struct run *run, FILE *out)
+static void print_selectors(const struct rawpmc_session *session, FILE *out)
 {
+	const struct rawpmc_event *event;
 	const char *title = "Events";
 
-	for (unsigned int i = 0; i < run->params.nr_events; i++) {
-		const struct rawpmc_event *event = &run->cpus[0].events[i];
-
+	for (unsigned int i = 0; (event = rawpmc_session_event(session, 0, i)); i++) {
 		if ((event->kind != RAWPMC_EVENT_GENERAL && event->kind != RAWPMC_EVENT_FIXED) ||
 		    event->flags & RAWPMC_EVENT_SET_CYCLES)
 			continue;
 		print_fact(out, title,
-			   xasprintf("%s: selector %#" PRIx64 " on %s counter %u", event->name,
+			   g_strdup_printf("%s: selector %#" PRIx64 " on %s counter %u", event->name,
 				     (uint64_t)event->select,
 				     event->kind == RAWPMC_EVENT_FIXED ? "fixed" : "general",
 				     event->counter));
@@ -87,69 +86,67 @@ static void print_selectors(const struct run *run, FILE *out)
 	}
 }
 
-static void print_origin(const struct recording *recording, FILE *out)
+static void print_origin(const struct rawpmc_session *session, FILE *out)
 {
-	const struct origin *origin = &recording->origin;
-	const struct run *run = &recording->first_run;
-	const struct rawpmc_pmu_info *pmu = &run->cpus[0].pmu;
+	const struct rawpmc_info *info = rawpmc_session_info(session);
+	const struct rawpmc_pmu_info *pmu = info->scopes[0]->pmu;
 	time_t started =
-		(time_t)((origin->realtime_ns - origin->monotonic_ns + run->start_ns) / NS_PER_SEC);
+		(time_t)((info->realtime_ns - info->monotonic_ns + info->start_ns) / NS_PER_SEC);
 	char date[64] = "";
 	struct tm parts;
 
 	if (localtime_r(&started, &parts))
 		strftime(date, sizeof(date), "%Y-%m-%d %H:%M:%S %z", &parts);
 	print_fact(out, "Recorded",
-		   xasprintf("%s by %s on %s", date, origin->tool, origin->kernel));
+		   g_strdup_printf("%s by %s on %s", date, info->tool, info->kernel));
 	print_fact(out, "Machine",
-		   xasprintf("%s (family %u, model %u, stepping %u)", origin->cpu, pmu->family,
+		   g_strdup_printf("%s (family %u, model %u, stepping %u)", info->cpu_name, pmu->family,
 			     pmu->model, pmu->stepping));
-	if (recording->experiment.command)
-		print_fact(out, "Command", command_line(recording->experiment.command));
-	if (recording->exit_status)
-		print_fact(out, "", xasprintf("failed with status %d", recording->exit_status));
-	print_cpus(run, out);
-	if (run->params.interval_ns)
-		print_fact(out, "Interval", xstrdup(time_text(run->params.interval_ns).text));
-	else if (has_intervals(&run->params))
-		print_fact(out, "Period", xasprintf("%s events", grouped(run->params.period).text));
-	print_selectors(run, out);
+	if (info->command)
+		print_fact(out, "Command", command_line(info->command));
+	if (info->exit_status)
+		print_fact(out, "", g_strdup_printf("failed with status %d", info->exit_status));
+	print_cpus(info, out);
+	if (info->params->interval_ns)
+		print_fact(out, "Interval", g_strdup(time_text(info->params->interval_ns).text));
+	else if (info->has_intervals)
+		print_fact(out, "Period", g_strdup_printf("%s events", grouped(info->params->period).text));
+	print_selectors(session, out);
 	fputc('\n', out);
 }
 
-static void print_distribution(struct totals *totals, FILE *out)
+static void print_distribution(struct rawpmc_session *session, FILE *out)
 {
-	const struct columns *columns = &totals->experiment->columns;
-	uint64_t interval_ns = totals->rows.params.interval_ns;
-	bool any = false, exact = true;
+	const struct rawpmc_info *info = rawpmc_session_info(session);
+	uint64_t interval_ns = info->params->interval_ns;
+	bool together = counts_only_tasks(info) && interval_ns && info->params->nr_sets <= 1;
+	bool any = false, approximate = false;
 	struct grid grid;
 
-	for (unsigned int column = 0; column < columns->count; column++) {
-		any |= totals->columns[column].intervals.count > 0;
-		exact &= distribution_is_exact(&totals->columns[column].intervals);
+	for (unsigned int column = 0; column < info->nr_columns; column++) {
+		const struct rawpmc_samples *rows =
+			rawpmc_session_total(session, info->quantities[column])->intervals;
+
+		any |= rows->count > 0;
+		approximate |= rows->approximate;
 	}
 	if (!any)
 		return;
 	fprintf(out, "\nIn one whole %s%s on %s%s:\n", interval_ns ? "interval of " : "period",
 		interval_ns ? time_text(interval_ns).text : "",
-		adds_up_intervals(&totals->rows.params) && totals->rows.nr_cpus > 1 ?
-			"all CPUs together" :
-			"one CPU",
-		exact ? "" : " (median and p99 are approximate, within 1%)");
+		together && info->nr_cpus > 1 ? "all CPUs together" : "one CPU",
+		approximate ? " (median and p99 are approximate, within 1%)" : "");
 	grid_init(&grid, &table_format, "event,min,median,p99,max,rows");
-	for (unsigned int column = 0; column < columns->count; column++) {
-		struct distribution *distribution = &totals->columns[column].intervals;
+	for (unsigned int column = 0; column < info->nr_columns; column++) {
+		const struct rawpmc_quantity *event = info->quantities[column];
+		const struct rawpmc_samples *rows = rawpmc_session_total(session, event)->intervals;
 
-		grid_text(&grid, columns->names[column]);
-		if (distribution->count) {
-			grid_count(&grid, distribution->min);
-			grid_count(&grid, distribution_median(distribution));
-			grid_count(&grid, distribution_percentile(distribution, 99));
-			grid_count(&grid, distribution->max);
-		} else {
-			grid_skip(&grid, 4);
-		}
-		grid_count(&grid, distribution->count);
+		grid_text(&grid, event->name);
+		grid_value(&grid, event, rows->min);
+		grid_value(&grid, event, rows->median);
+		grid_value(&grid, event, rows->p99);
+		grid_value(&grid, event, rows->max);
+		grid_count(&grid, rows->count);
 	}
 	grid_print(&grid, out);
 }
@@ -172,21 +169,28 @@ static void print_marks(const struct overview *overview, FILE *out)
 
 int report_overview(struct request *request)
 {
-	static const struct totals_hooks hooks = { .record = note_mark, .wants_intervals = true };
-	struct overview *overview = xcalloc(1, sizeof(*overview));
-	struct totals *totals = &overview->totals;
-	int status = replay_totals(&request->options->window, request->recording, totals, &hooks);
-	FILE *out = request->output.file;
+	static const struct rawpmc_hooks hooks = { .size = sizeof(hooks), .record = note_mark };
+	struct rawpmc_session *session = request->sessions[0];
+	struct overview overview = { .info = rawpmc_session_info(session) };
+	g_autofree char *origin = NULL;
+	size_t size;
+	FILE *out = open_memstream(&origin, &size);
+	int status;
 
-	if (!has_failed(status) && !output_commit(&request->output, false)) {
-		print_origin(request->recording, out);
-		print_totals(totals, out);
-		print_distribution(totals, out);
-		print_marks(overview, out);
-		fputc('\n', out);
-		print_disturbances(totals, out);
-	}
-	totals_free(totals);
-	free(overview);
+	if (!out)
+		return fail("out of memory");
+	/* The replay goes on to other runs, and cuts them. */
+	print_origin(session, out);
+	fclose(out);
+	status = replay(session, &hooks, &overview);
+	if (has_failed(status) || output_commit(&request->output, false))
+		return status;
+	out = request->output.file;
+	fputs(origin, out);
+	print_totals(session, out);
+	print_distribution(session, out);
+	print_marks(&overview, out);
+	fputc('\n', out);
+	print_disturbances(overview.info, out);
 	return status;
 }

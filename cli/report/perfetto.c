@@ -5,23 +5,21 @@
 #include <unistd.h>
 
 #include "output/text.h"
-#include "output/calls.h"
+#include "output/metrics.h"
 #include "report/report.h"
 
 /* Counter tracks belong to a process, so each CPU plays one, above any real PID. */
 #define FIRST_CPU_PID 5000000
 
 struct trace {
-	struct totals totals;
+	const struct rawpmc_info *info;
 	struct output *output;
-	struct matcher matcher;
-	uint64_t unmarked_calls;
-	char *tracks[MAX_COLUMNS + MAX_METRICS]; /* their names, quoted */
+	GPtrArray *tracks; /* the names of the events and then the metrics, quoted */
 };
 
-static int cpu_pid(const struct layout *layout)
+static int cpu_pid(const struct rawpmc_scope *scope)
 {
-	return FIRST_CPU_PID + layout->cpu;
+	return FIRST_CPU_PID + scope->cpu;
 }
 
 static struct field microseconds(uint64_t ns)
@@ -43,10 +41,10 @@ static FILE *open_event(struct trace *trace, char phase, const char *quoted_name
 }
 
 /* A value holds until the next, so it goes at the start of its row, and the last at both ends. */
-static void put_value(struct trace *trace, const struct row *row, const char *track, double value)
+static void put_value(struct trace *trace, const struct rawpmc_row *row, const char *track, double value)
 {
 	char text[MAX_FIELD + 1];
-	int pid = cpu_pid(row->layout);
+	int pid = cpu_pid(row->scope);
 
 	*put_fixed(text, value, 4) = '\0';
 	for (int end = 0; end <= (row->ended_by == RAWPMC_RECORD_STOP); end++)
@@ -65,171 +63,115 @@ static void put_span(struct trace *trace, const char *name, uint64_t start_ns, u
 	free(quoted);
 }
 
-static void add_name(char **list, const char *name)
-{
-	char *longer = xasprintf("%s %s", *list ?: "no value:", name);
-
-	free(*list);
-	*list = longer;
-}
-
 /* A track cannot have a hole, so a span names those that still show an earlier row's value. */
-static void put_holes(struct trace *trace, const struct row *row, const struct metrics *metrics,
-		      const double *values)
+static void put_holes(struct trace *trace, const struct rawpmc_row *row, const double *values)
 {
-	uint64_t present = row->layout->present;
-	char *list = NULL;
+	g_autoptr(GString) list = g_string_new("");
 
-	for_each_bit(column, present & ~row->cells.measured)
-		add_name(&list, trace->totals.experiment->columns.names[column]);
-	for (unsigned int i = 0; i < metrics->count; i++)
-		if (isnan(values[i]) && !(metrics->list[i].needs & ~present))
-			add_name(&list, metrics->list[i].name);
-	if (list)
-		put_span(trace, list, row->time_ns - row->elapsed_ns, row->time_ns,
-			 cpu_pid(row->layout), cpu_pid(row->layout));
-	free(list);
+	for_each_quantity(quantity, trace->info->quantities)
+		if (!(quantity->columns & ~row->scope->columns) &&
+		    (is_metric(quantity) ? isnan(values[quantity->index]) : !(row->measured & quantity->columns)))
+			g_string_append_printf(list, "%s %s", list->len ? "" : "no value:", quantity->name);
+	if (list->len)
+		put_span(trace, list->str, row->time_ns - row->elapsed_ns, row->time_ns,
+			 cpu_pid(row->scope), cpu_pid(row->scope));
 }
 
-static int trace_row(struct totals *totals, const struct row *row)
+static int trace_row(void *context, const struct rawpmc_row *row)
 {
-	const struct metrics *metrics = &totals->experiment->metrics;
-	struct trace *trace = outer(totals, struct trace);
-	double values[MAX_METRICS] = {};
+	struct trace *trace = context;
+	const struct rawpmc_info *info = trace->info;
+	double values[RAWPMC_MAX_METRICS] = {};
 
 	if (is_too_short(row))
 		return STATUS_OK;
-	for_each_bit(column, row->cells.measured)
-		put_value(trace, row, trace->tracks[column], row_rate(row, column));
-	row_metrics(row, metrics, values);
-	for (unsigned int i = 0; i < metrics->count; i++)
+	for_each_bit(column, row->measured)
+		put_value(trace, row, trace->tracks->pdata[column], row_rate(row, column));
+	rawpmc_row_metrics(row, values);
+	for (unsigned int i = 0; i < info->nr_metrics; i++)
 		if (!isnan(values[i]))
-			put_value(trace, row, trace->tracks[MAX_COLUMNS + i], values[i]);
-	if (row->layout->nr_sets > 1 && row->set != SEVERAL_SETS)
+			put_value(trace, row, trace->tracks->pdata[info->nr_columns + i], values[i]);
+	if (row->scope->nr_sets > 1 && row->set != RAWPMC_SEVERAL_SETS)
 		put_value(trace, row, "\"live set\"", row->set);
 	if (row->flags)
 		put_span(trace, flags_text(row->flags).text, row->time_ns - row->elapsed_ns,
-			 row->time_ns, cpu_pid(row->layout), cpu_pid(row->layout));
-	put_holes(trace, row, metrics, values);
+			 row->time_ns, cpu_pid(row->scope), cpu_pid(row->scope));
+	put_holes(trace, row, values);
 	return ferror(trace->output->file) ? output_flush(trace->output) : STATUS_OK;
 }
 
-static void trace_call(void *context, const struct call *call)
+static int trace_call(void *trace, const struct rawpmc_span *call)
 {
-	if (*call->name)
-		put_span(context, call->name, call->start_ns, call->end_ns, call->mark->pid,
-			 call->mark->tid);
+	put_span(trace, call->name, call->start_ns, call->end_ns, call->pid, call->tid);
+	return STATUS_OK;
 }
 
-static void count_batch(void *context, const struct batch *batch)
+static int trace_record(void *context, unsigned int scope, const struct rawpmc_record *record)
 {
-	((struct trace *)context)->unmarked_calls += batch->calls->calls;
-}
-
-static int trace_record(struct totals *totals, unsigned int index,
-			const struct rawpmc_record *record)
-{
-	const struct rawpmc_mark_data *mark =
-		rawpmc_record_mark(record, totals->rows.params.nr_events);
-	struct trace *trace = outer(totals, struct trace);
-	uint32_t cpu = cpu_pid(&totals->rows.scopes[index].layout);
+	struct trace *trace = context;
+	unsigned int nr_events = trace->info->params->nr_events;
+	const struct rawpmc_mark_data *mark = rawpmc_record_mark(record, nr_events);
+	uint32_t cpu = cpu_pid(trace->info->scopes[scope]);
 	char *name;
 
-	matcher_record(&trace->matcher, index, record);
 	if (!mark || record->type != RAWPMC_RECORD_MARK)
 		return STATUS_OK;
-	name = json_quoted(rawpmc_record_name(record, totals->rows.params.nr_events));
+	name = json_quoted(rawpmc_record_name(record, nr_events));
 	fputs(",\"s\":\"t\"}", open_event(trace, 'i', name, record->time_ns,
 					  mark->tid ? mark->pid : cpu, mark->tid ?: cpu));
 	free(name);
 	return STATUS_OK;
 }
 
-static char *track_name(const char *name, const char *unit)
+static int trace_begin_run(void *context)
 {
-	char *whole = xasprintf("%s%s", name, unit), *quoted = json_quoted(whole);
-
-	free(whole);
-	return quoted;
-}
-
-static void open_trace(struct trace *trace)
-{
-	const struct columns *columns = &trace->totals.experiment->columns;
-	const struct metrics *metrics = &trace->totals.experiment->metrics;
-	const struct row_builder *builder = &trace->totals.rows;
-
-	for (unsigned int i = 0; i < columns->count; i++)
-		trace->tracks[i] = track_name(columns->names[i], " per second");
-	for (unsigned int i = 0; i < metrics->count; i++)
-		trace->tracks[MAX_COLUMNS + i] =
-			track_name(metrics->list[i].name,
-				   metric_is_percent(&metrics->list[i]) ? " %" : "");
-	fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", trace->output->file);
-	for (unsigned int scope = 0; scope < builder->nr_scopes; scope++) {
-		const struct layout *layout = &builder->scopes[scope].layout;
-
-		fprintf(trace->output->file,
-			"%s\n{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":%d,\"args\":{\"name\":\"%s\"}}",
-			scope ? "," : "", cpu_pid(layout), scope_name(layout).text);
-	}
-}
-
-static int trace_begin_run(struct totals *totals, const struct run *run)
-{
-	struct trace *trace = outer(totals, struct trace);
+	struct trace *trace = context;
+	const struct rawpmc_info *info = trace->info;
 	int status = output_commit(trace->output, false);
 
-	matcher_begin_run(&trace->matcher, run, false);
-	if (!status && totals->nr_runs == 1)
-		open_trace(trace);
-	return status;
-}
+	if (status || info->summary->nr_runs > 1)
+		return status;
+	for_each_quantity(quantity, info->quantities) {
+		const char *unit = !is_metric(quantity) ? " per second" : is_percent(quantity) ? " %" : "";
+		g_autofree char *name = g_strconcat(quantity->name, unit, NULL);
 
-static int trace_end_run(struct totals *totals, const struct outcome *outcome)
-{
-	matcher_end_run(&outer(totals, struct trace)->matcher, UNMATCHED_CUT);
+		g_ptr_array_add(trace->tracks, json_quoted(name));
+	}
+	fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", trace->output->file);
+	for (unsigned int i = 0; i < info->nr_scopes; i++)
+		fprintf(trace->output->file,
+			"%s\n{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":%d,\"args\":{\"name\":\"%s\"}}",
+			i ? "," : "", cpu_pid(info->scopes[i]), info->scopes[i]->name);
 	return STATUS_OK;
 }
 
 int report_perfetto(struct request *request)
 {
-	static const struct totals_hooks hooks = {
-		.begin_run = trace_begin_run,
-		.record = trace_record,
-		.row = trace_row,
-		.end_run = trace_end_run,
-	};
-	struct trace *trace;
+	static const struct rawpmc_hooks hooks = { .size = sizeof(hooks),
+						   .begin_run = trace_begin_run,
+						   .record = trace_record,
+						   .row = trace_row,
+						   .call = trace_call };
+	const struct rawpmc_info *info = rawpmc_session_info(request->sessions[0]);
+	const struct rawpmc_summary *summary = info->summary;
+	g_autoptr(GPtrArray) tracks = g_ptr_array_new_with_free_func(free);
+	struct trace trace = { info, &request->output, tracks };
 	int status;
 
 	if (isatty(fileno(request->output.file)))
 		return bad_usage("a trace is no use on a terminal; add -o trace.json");
-	trace = xcalloc(1, sizeof(*trace));
-	trace->output = &request->output;
-	trace->matcher =
-		(struct matcher){ .matched = trace_call, .summed = count_batch, .context = trace };
-	status = replay_totals(&request->options->window, request->recording, &trace->totals,
-			       &hooks);
-	if (!has_failed(status)) {
-		unsigned int flags = totals_flags(&trace->totals);
-
-		if (flags)
-			fprintf(request->output.file,
-				",\n{\"ph\":\"i\",\"s\":\"g\",\"name\":\"flagged %s\",\"ts\":%s,\"pid\":%d}",
-				flags_text(flags).text,
-				microseconds(trace->totals.run.last_ns).text,
-				cpu_pid(&trace->totals.rows.scopes[0].layout));
-		fputs("\n]}\n", request->output.file);
-		if (trace->unmarked_calls)
-			note("%s calls of hot regions are not in the trace; --regions counts them",
-			     grouped(trace->unmarked_calls).text);
-		print_warnings(&trace->totals, stderr);
-	}
-	matcher_end_run(&trace->matcher, UNMATCHED_CUT);
-	for (size_t i = 0; i < ARRAY_SIZE(trace->tracks); i++)
-		free(trace->tracks[i]);
-	totals_free(&trace->totals);
-	free(trace);
+	status = replay(request->sessions[0], &hooks, &trace);
+	if (has_failed(status))
+		return status;
+	if (summary->flags)
+		fprintf(request->output.file,
+			",\n{\"ph\":\"i\",\"s\":\"g\",\"name\":\"flagged %s\",\"ts\":%s,\"pid\":%d}",
+			flags_text(summary->flags).text, microseconds(summary->last_ns).text,
+			cpu_pid(info->scopes[0]));
+	fputs("\n]}\n", request->output.file);
+	if (summary->summed_calls)
+		note("%s calls of hot regions are not in the trace; --regions counts them",
+		     grouped(summary->summed_calls).text);
+	print_warnings(info, stderr);
 	return status;
 }

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* pprof's format: one protocol buffer, compressed with gzip. Its profile.proto has the fields. */
 #include <unistd.h>
+#include <zlib.h>
 
+#include "base/varint.h"
 #include "util/set.h"
 #include "output/text.h"
 #include "report/report.h"
@@ -175,7 +177,7 @@ static void put_label(struct writer *writer, GByteArray *sample, const char *key
 /* If the trigger has a column, that would be a second type of the same name. */
 static bool is_written(const struct profile *profile, unsigned int weight)
 {
-	return weight != WEIGHT_AMOUNT || find_column(&profile->totals, profile->amount_name) < 0;
+	return weight != WEIGHT_AMOUNT || !rawpmc_session_find(profile->session, profile->amount_name);
 }
 
 static void put_sample(struct writer *writer, const struct stack *stack)
@@ -209,23 +211,23 @@ static void put_type(struct writer *writer, const char *name, const char *unit)
 static void put_heading(struct writer *writer)
 {
 	const struct profile *profile = writer->profile;
-	const struct totals *totals = &profile->totals;
-	bool timed = totals->rows.params.interval_ns;
+	const struct rawpmc_info *info = profile->info;
+	bool timed = info->params->interval_ns;
 	const char *amount = timed ? "time" : profile->amount_name;
-	char *flags = g_strdup_printf("flags: %s", flags_text(totals_flags(totals)).text);
+	char *flags = g_strdup_printf("flags: %s", flags_text(info->summary->flags).text);
 
 	string_index(writer, "");
 	put_type(writer, "samples", "count");
 	if (is_written(profile, WEIGHT_AMOUNT))
 		put_type(writer, amount, timed ? "nanoseconds" : "count");
-	for (unsigned int i = 0; i < totals->experiment->columns.count; i++)
-		put_type(writer, totals->experiment->columns.names[i], "count");
+	for (unsigned int i = 0; i < info->nr_columns; i++)
+		put_type(writer, info->quantities[i]->name, "count");
 	put_string(writer, writer->whole, PROFILE_DEFAULT_TYPE, amount);
-	put_number(writer->whole, PROFILE_TIME, profile->recording->origin.realtime_ns);
-	if (totals->nr_runs == 1)
+	put_number(writer->whole, PROFILE_TIME, info->realtime_ns);
+	if (info->summary->nr_runs == 1)
 		put_number(writer->whole, PROFILE_DURATION,
-			   totals->run.last_ns - totals->run.first_ns);
-	if (totals_flags(totals))
+			   info->summary->last_ns - info->summary->first_ns);
+	if (info->summary->flags)
 		put_string(writer, writer->whole, PROFILE_COMMENT, flags);
 	free(flags);
 }
@@ -302,7 +304,7 @@ int report_pprof(struct request *request)
 
 	if (isatty(fileno(request->output.file)))
 		return bad_usage("--pprof is not text; add -o FILE");
-	status = profile_load(&profile, request->recording, &wanted);
+	status = profile_load(&profile, request->sessions[0], &wanted);
 	if (!has_failed(status) && !output_commit(&request->output, false)) {
 		write_profile(profile, &request->output);
 		print_profile_warnings(profile, stderr);

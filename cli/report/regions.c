@@ -5,159 +5,110 @@
 #include "output/metrics.h"
 #include "output/regions.h"
 #include "report/report.h"
-#include "util/collect.h"
 
-static int replay_regions(const struct window *window, struct recording *recording,
-			  struct regions *regions)
+static int replay_regions(struct rawpmc_session *session)
 {
-	int status = replay_totals(window, recording, &regions->totals, &regions_hooks);
+	const struct rawpmc_info *info = rawpmc_session_info(session);
+	int status = replay(session, NULL, NULL);
 
-	regions->is_part = window->from.given || window->to.given;
 	if (has_failed(status))
 		return status;
-	if (!regions->tree)
+	if (!rawpmc_session_region(session, 0))
 		return bad_usage(
 			"'%s' has no regions%s; the program marks them with rawpmc_region_begin() and _end()",
-			recording->path, regions->is_part ? " in this part" : "");
-	return regions_verdict(regions);
+			info->path, info->from || info->to ? " in this part" : "");
+	return regions_verdict(info);
 }
 
-static const struct metric_values *calls_of(const struct regions *regions,
-					    const struct region *region, int index)
+/* Either of @pair may be NULL. */
+static void compare_quantity(struct comparison *comparison,
+			     const struct rawpmc_region_info *const *pair,
+			     const struct rawpmc_quantity *in_a)
 {
-	static const struct metric_values none;
-
-	if (!region || index < 0 || index >= (int)nr_shown_metrics(&regions->totals))
-		return NULL;
-	return metric_adds_up(&regions->totals, &regions->totals.experiment->metrics.list[index]) ?
-		       &region->metrics[index] :
-		       &none;
-}
-
-/* What all lines of a region share. Either of @pair may be NULL. */
-static struct compared_line region_line(struct region *const *pair, const char *name)
-{
-	struct compared_line line = { .part = name, .means = { NAN, NAN }, .totals = { NAN, NAN } };
+	const struct rawpmc_quantity *in_b = counterpart(comparison->request->sessions[1], in_a);
+	struct compared_line line = {
+		.quantity = in_a,
+		.part = (pair[0] ?: pair[1])->name,
+		.mismatched = definitions_differ(comparison, in_a, in_b),
+		.means = { NAN, NAN },
+		.totals = { NAN, NAN },
+	};
 
 	for (int side = 0; side < 2; side++) {
-		if (pair[side] && pair[side]->flags)
+		const struct rawpmc_total *total;
+
+		if (pair[side] && pair[side]->call_flags)
 			line.caveat = "flagged";
-		if (pair[side] && pair[side]->unmatched[UNMATCHED_UNBALANCED])
+		if (pair[side] && pair[side]->unbalanced && !line.obstacle)
 			line.obstacle = "the region is unbalanced, so calls are left out";
-	}
-	return line;
-}
-
-static void compare_measure(struct comparison *comparison, const struct regions *sides,
-			    struct region *const *pair, struct compared_line line, int in_a)
-{
-	bool is_time = in_a == (int)sides[0].totals.experiment->columns.count;
-	struct distribution *calls[2] = {};
-	int in_b;
-
-	line.name = measure_name(&sides[0], in_a);
-	in_b = is_time ? (int)sides[1].totals.experiment->columns.count :
-			 find_column(&sides[1].totals, line.name);
-	line.mismatched = !is_time && columns_differ(comparison, in_a, in_b);
-	for (int side = 0; side < 2; side++) {
-		int column = side ? in_b : in_a;
-		struct measure *measure;
-
-		if (!pair[side] || column < 0)
+		if (!pair[side] || (side && !in_b))
 			continue;
-		measure = &pair[side]->measures[column];
-		calls[side] = &measure->calls;
-		line.means[side] = (double)measure->total / (double)measure->nr_calls;
-		line.totals[side] = (double)measure->total / (sides[side].totals.repeat + 1.0);
-		if (!is_time && may_miss_work(&sides[side].totals, BIT64(column)))
+		total = rawpmc_region_total(pair[side], side ? in_b : in_a);
+		line.samples[side] = total->samples;
+		line.means[side] = total->mean;
+		line.totals[side] = total->per_repeat;
+		if (total->may_miss_work)
 			line.obstacle = SOME_CORES;
 	}
-	compare_counts(comparison, &line, calls[0], calls[1]);
+	compare_medians(comparison, &line);
 }
 
-static void compare_region_metric(struct comparison *comparison, const struct regions *sides,
-				  struct region *const *pair, struct compared_line line, int in_a)
+static void compare_region(struct comparison *comparison,
+			   const struct rawpmc_region_info *const *pair)
 {
-	const struct metric *metric = &sides[0].totals.experiment->metrics.list[in_a];
-	int in_b = find_metric(&sides[1].totals, metric->name);
-	const struct metric_values *calls[2];
+	const struct rawpmc_info *a = comparison->sides[0];
 
-	line.name = metric->name;
-	line.mismatched = metrics_differ(comparison, in_a, in_b);
-	for (int side = 0; side < 2; side++) {
-		const struct regions *regions = &sides[side];
-		const struct experiment *experiment = regions->totals.experiment;
-		const struct region *region = pair[side];
-		int index = side ? in_b : in_a;
-
-		calls[side] = calls_of(regions, region, index);
-		if (!calls[side])
-			continue;
-		line.means[side] =
-			region_metric(regions, region, index,
-				      (double)region->measures[experiment->columns.count].nr_calls);
-		line.totals[side] =
-			region_metric(regions, region, index, regions->totals.repeat + 1.0);
-		if (may_miss_work(&regions->totals, experiment->metrics.list[index].needs))
-			line.obstacle = SOME_CORES;
-	}
-	compare_metric(comparison, &line, metric, calls[0], calls[1]);
+	for (unsigned int column = 0; column < a->nr_columns; column++)
+		compare_quantity(comparison, pair, a->quantities[column]);
+	compare_quantity(comparison, pair, a->elapsed);
+	for_each_quantity(metric, a->metrics)
+		compare_quantity(comparison, pair, metric);
 }
 
-static void compare_region(struct comparison *comparison, const struct regions *sides,
-			   const char *name)
+/* Regions are in the order of their names, so @index only moves on. NULL if there is none. */
+static const struct rawpmc_region_info *seek_region(struct rawpmc_session *session, size_t *index,
+						    const char *name)
 {
-	struct region *pair[] = { find_region(&sides[0], name), find_region(&sides[1], name) };
-	struct compared_line line = region_line(pair, name);
+	const struct rawpmc_region_info *region;
 
-	for (int i = 0; i <= (int)sides[0].totals.experiment->columns.count; i++)
-		compare_measure(comparison, sides, pair, line, i);
-	for (int i = 0; i < (int)nr_shown_metrics(&sides[0].totals); i++)
-		compare_region_metric(comparison, sides, pair, line, i);
+	while ((region = rawpmc_session_region(session, *index)) && strcmp(region->name, name) < 0)
+		++*index;
+	return region && !strcmp(region->name, name) ? region : NULL;
 }
 
-static int print_regions_diff(struct request *request, struct regions *sides)
+static int print_regions_diff(struct request *request)
 {
+	struct rawpmc_session **sessions = request->sessions;
+	const struct rawpmc_region_info *pair[2];
 	struct comparison comparison;
 
-	comparison_begin(&comparison, request, &sides[0].totals, &sides[1].totals, OF_REGIONS);
+	comparison_begin(&comparison, request, OF_REGIONS);
 	for (int side = 0; side < 2; side++) {
-		struct listing all = list_tree(sides[side].tree);
+		size_t other = 0;
 
-		for (size_t i = 0; i < all.count; i++) {
-			const char *name = ((const struct region *)all.entries[i])->name;
-
-			if (*name && (!side || !find_region(&sides[0], name)))
-				compare_region(&comparison, sides, name);
+		for (size_t i = 0; (pair[side] = rawpmc_session_region(sessions[side], i)); i++) {
+			pair[!side] = seek_region(sessions[!side], &other, pair[side]->name);
+			if (!side || !pair[0])
+				compare_region(&comparison, pair);
 		}
-		free(all.entries);
 	}
 	grid_print(&comparison.grid, request->output.file);
-	print_region_problems(&sides[0], "A: ", remarks(request));
-	print_region_problems(&sides[1], "B: ", remarks(request));
-	return comparison_verdict(&comparison, RUN_MARKS_LOST);
+	print_region_problems(sessions[0], "A: ", remarks(request));
+	print_region_problems(sessions[1], "B: ", remarks(request));
+	return comparison_verdict(&comparison, RAWPMC_RUN_MARKS_LOST);
 }
 
 int report_regions(struct request *request)
 {
-	const struct window *window = &request->options->window;
-	struct regions *sides = xcalloc(2, sizeof(*sides));
-	int status;
+	struct rawpmc_session *other = request->sessions[1];
+	int status = replay_regions(request->sessions[0]);
 
-	/* Two runs have no thread in common. */
-	sides->per_thread = request->options->request.flags & RAWPMC_REQUEST_PER_THREAD &&
-			    !request->other;
-	status = replay_regions(window, request->recording, &sides[0]);
-	if (!has_failed(status) && request->other)
-		status = worse(status, replay_regions(window, request->other, &sides[1]));
-	if (!has_failed(status) && !output_commit(&request->output, false)) {
-		if (request->other)
-			status = print_regions_diff(request, sides);
-		else
-			print_regions(sides, request->format, request->output.file);
-	}
-	regions_free(&sides[0]);
-	regions_free(&sides[1]);
-	free(sides);
+	if (!has_failed(status) && other)
+		status = worse(status, replay_regions(other));
+	if (has_failed(status) || output_commit(&request->output, false))
+		return status;
+	if (other)
+		return print_regions_diff(request);
+	print_regions(request->sessions[0], request->format, request->output.file);
 	return status;
 }

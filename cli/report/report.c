@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* rawpmc report */
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "commands.h"
@@ -32,7 +31,7 @@ static int check_choices(const struct options *options)
 	if (ranks_files(options->splits) && options->inlining.option)
 		return bad_usage("--sort file shows no functions; leave out --%s",
 				 options->inlining.option);
-	if (asks_for_metrics(options) && (view == VIEW_FOLDED || view == VIEW_PPROF))
+	if (names_metrics(options) && (view == VIEW_FOLDED || view == VIEW_PPROF))
 		return bad_usage("--%s has no room for metrics; --hotspots shows them",
 				 options->view.option);
 	if (options->request.flags & RAWPMC_REQUEST_PER_THREAD &&
@@ -40,40 +39,38 @@ static int check_choices(const struct options *options)
 		return bad_usage("--per-thread and --%s do not go together; %s",
 				 options->other ? "diff" : options->view.option,
 				 view == VIEW_HOTSPOTS ? "use --sort thread" : "give one");
-	if (options->window.interval_ns && (view == VIEW_TOTALS || view == VIEW_REGIONS))
+	if (options->request.interval_ns && (view == VIEW_TOTALS || view == VIEW_REGIONS))
 		return bad_usage("-i joins rows, and --%s shows none; leave it out",
 				 options->view.option);
 	return check_view(options) ?: check_tables(options);
 }
 
-static int open_input(struct recording **recording, const char *path, const struct options *options)
+/* What a session has to keep for the view. */
+static uint64_t wanted_flags(const struct options *options)
 {
-	int status = recording_open(recording, path, window_span(&options->window));
-	struct stat in, out;
-
-	if (status)
-		return status;
-	if (options->output && !stat(options->output, &out) &&
-	    !fstat(fileno((*recording)->file), &in) && in.st_dev == out.st_dev &&
-	    in.st_ino == out.st_ino)
-		return bad_usage("-o '%s' is the recording itself; choose another name",
-				 options->output);
-	if (options->request.flags & RAWPMC_REQUEST_PER_THREAD &&
-	    options->view.number != VIEW_REGIONS &&
-	    !((*recording)->first_run.params.flags & RAWPMC_CONFIG_PER_THREAD))
-		return bad_usage("'%s' is not split by thread; record it with --per-thread", path);
-	return recording_derive_metrics(*recording, &options->request.plan) ?:
-		       window_check(&options->window, *recording);
+	switch (options->view.number) {
+	case VIEW_REGIONS:
+	case VIEW_PERFETTO:
+		return RAWPMC_REQUEST_REGIONS;
+	case VIEW_DEFAULT:
+		if (options->other)
+			return RAWPMC_REQUEST_INTERVAL_METRICS;
+		return RAWPMC_REQUEST_TASK_TOTALS | (options->format.option ? 0 : RAWPMC_REQUEST_INTERVALS);
+	default:
+		return RAWPMC_REQUEST_TASK_TOTALS;
+	}
 }
 
 static int report_rows(struct request *request)
 {
 	const struct options *options = request->options;
+	struct rawpmc_session *session = request->sessions[0];
 	struct sink *sink;
+	int status = printer_open(&sink, session, request->format, chosen_rows(options), options->output);
 
-	return printer_open(&sink, request->format, chosen_rows(options), options->output) ?:
-		       window_replay(&options->window, request->recording, sink,
-				     options->output || !isatty(STDOUT_FILENO));
+	if (!options->output && isatty(STDOUT_FILENO))
+		progress_mute();
+	return status ?: sink_finish(sink, hook_status(rawpmc_session_end_run(session)));
 }
 
 static int report(struct request *request)
@@ -88,12 +85,12 @@ static int report(struct request *request)
 	int status;
 
 	if (view == VIEW_ROWS || view == VIEW_SUM || view == VIEW_TOTALS ||
-	    (!view && !request->other && options->format.option))
+	    (!view && !request->sessions[1] && options->format.option))
 		return report_rows(request);
 	status = output_open(&request->output, options->output);
 	if (status)
 		return status;
-	status = !view && request->other ? report_diff(request) : views[view](request);
+	status = !view && request->sessions[1] ? report_diff(request) : views[view](request);
 	return output_close(&request->output) ?: status;
 }
 
@@ -103,13 +100,13 @@ static int run_report(struct options *options)
 	int status = check_choices(options) ?: need_one_recording(options);
 
 	status = status ?: gate_parse(&request.gate, options->fail_above);
-	status = status ?: open_input(&request.recording, *options->words, options);
+	status = status ?: open_recording(&request.sessions[0], *options->words, options, wanted_flags(options));
 	if (!status && options->other)
-		status = open_input(&request.other, options->other, options);
+		status = open_recording(&request.sessions[1], options->other, options, wanted_flags(options));
 	status = status ?: report(&request);
-	free(request.gate.limits);
-	recording_close(request.recording);
-	recording_close(request.other);
+	gate_free(&request.gate);
+	rawpmc_session_close(request.sessions[0]);
+	rawpmc_session_close(request.sessions[1]);
 	return status;
 }
 

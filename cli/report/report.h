@@ -4,15 +4,14 @@
 #define CLI_REPORT_REPORT_H
 
 #include "output/grid.h"
-#include "output/totals.h"
+#include "output/summary.h"
 #include "process/file.h"
 #include "options/options.h"
 #include "report/gate.h"
 
 struct request {
 	const struct options *options;
-	struct recording *recording;
-	struct recording *other; /* B, of --diff */
+	struct rawpmc_session *sessions[2]; /* A, and B of --diff or NULL */
 	const struct format *format;
 	struct output output;
 	struct gate gate;
@@ -46,15 +45,16 @@ enum compared {
 
 struct comparison {
 	struct request *request;
-	struct totals *sides[2];
+	const struct rawpmc_info *sides[2];
 	bool of_regions;
 	bool mismatched; /* some name stands for different things on the two sides */
 	struct grid grid;
 };
 
-/* A line of the table, apart from the values whose medians it shows. */
+/* A line of the table. */
 struct compared_line {
-	const char *name;
+	const struct rawpmc_quantity *quantity;
+	const struct rawpmc_samples *samples[2]; /* NULL if that side lacks it */
 	const char *part; /* a region, or what the counts are per */
 	const char *caveat; /* for the verdict, or NULL */
 	bool mismatched;
@@ -63,17 +63,11 @@ struct compared_line {
 	double means[2], totals[2]; /* of a region: its mean call, and all its calls in one run */
 };
 
-void comparison_begin(struct comparison *comparison, struct request *request, struct totals *a,
-		      struct totals *b, enum compared compared);
+void comparison_begin(struct comparison *comparison, struct request *request, enum compared compared);
 const char *change_verdict(double change, double margin);
 /* It carries the flags of both sides, as nothing else does in CSV and JSON. */
 void add_verdict(struct comparison *comparison, const char *text, const char *caveat);
-/* @a or @b is NULL if that side lacks the event. */
-void compare_counts(struct comparison *comparison, const struct compared_line *line,
-		    struct distribution *a, struct distribution *b);
-void compare_metric(struct comparison *comparison, const struct compared_line *line,
-		    const struct metric *metric, const struct metric_values *a,
-		    const struct metric_values *b);
+void compare_medians(struct comparison *comparison, const struct compared_line *line);
 /* The exit status. @spoiling are flags that make these totals wrong, beyond the usual ones. */
 int comparison_verdict(struct comparison *comparison, unsigned int spoiling);
 
@@ -81,10 +75,8 @@ int comparison_verdict(struct comparison *comparison, unsigned int spoiling);
 void check_comparable(struct comparison *comparison);
 /* Whether commands or marks bound what is compared. In a span of time, the calls may vary. */
 bool spans_same_work(const struct comparison *comparison);
-/* Whether the sides mean different things by one name. An index is -1 if its side lacks that. */
-bool columns_differ(const struct comparison *comparison, int in_a, int in_b);
-bool metrics_differ(const struct comparison *comparison, int in_a, int in_b);
-/* Whether a process may have run on a type of core that does not count all of @columns. */
-bool may_miss_work(const struct totals *totals, uint64_t columns);
+/* Whether the sides mean different things by one name. Either is NULL if its side lacks that. */
+bool definitions_differ(const struct comparison *comparison, const struct rawpmc_quantity *in_a,
+			const struct rawpmc_quantity *in_b);
 
 #endif /* CLI_REPORT_REPORT_H */

@@ -42,7 +42,7 @@ static void remove_tree(const char *path)
 static void make_parents(const char *path)
 {
 	for (const char *slash = path; (slash = strchr(slash + 1, '/'));) {
-		char *parent = xasprintf("%.*s", (int)(slash - path), path);
+		char *parent = g_strdup_printf("%.*s", (int)(slash - path), path);
 
 		mkdir(parent, 0755);
 		free(parent);
@@ -109,7 +109,7 @@ static int copy_file(const struct rawpmc_tree_file *file, void *context)
 		job->kind = file->tree;
 		job->nr_tables = file->table;
 	}
-	copy = xasprintf(NEW_TREE "/%s", file->name);
+	copy = g_strdup_printf(NEW_TREE "/%s", file->name);
 	make_parents(copy);
 	out = fopen(copy, "we");
 	free(copy);
@@ -173,7 +173,7 @@ static int install_here(struct installation *job, const char *path)
 int install_tables(const char *source, const char *destination)
 {
 	struct installation job = { .source = source };
-	char path[PATH_MAX], *inside = xasprintf("%s/", destination);
+	char path[PATH_MAX], *inside = g_strdup_printf("%s/", destination);
 	bool is_url = strstr(source, "://");
 	int status, lock;
 

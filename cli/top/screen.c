@@ -166,7 +166,7 @@ static void draw_frame(const struct top *top, const struct stops *stops, long pa
 {
 	const struct rawpmc_info *info = top->sink.info;
 	const struct rawpmc_params *params = info->params;
-	char *text = xasprintf(
+	char *text = g_strdup_printf(
 		"rawpmc top   %.0f s   %s missed%s%s",
 		info->summary->last_ns ? seconds_into_run(info, info->summary->last_ns) : 0,
 		grouped(info->summary->missed).text,

@@ -3,7 +3,6 @@
 #include <math.h>
 #include <unistd.h>
 
-#include "util/collect.h"
 #include "commands.h"
 #include "measure/measure.h"
 #include "output/metrics.h"
@@ -11,7 +10,7 @@
 
 static void add_series(struct top *top, unsigned int scope, const struct rawpmc_quantity *quantity)
 {
-	top->series = grow(top->series, top->nr_series, sizeof(*top->series));
+	top->series = g_realloc_n(top->series, top->nr_series + 1, sizeof(*top->series));
 	top->series[top->nr_series++] = (struct series){ .scope = scope, .quantity = quantity };
 	top->feeds[scope].nr_series++;
 }
@@ -23,7 +22,7 @@ static int top_begin_run(void *context)
 	const struct rawpmc_info *info = top->sink.info;
 
 	top->nr_feeds = info->nr_scopes;
-	top->feeds = xcalloc(top->nr_feeds, sizeof(*top->feeds));
+	top->feeds = g_malloc0_n(top->nr_feeds, sizeof(*top->feeds));
 	for (unsigned int scope = 0; scope < top->nr_feeds; scope++) {
 		if (rawpmc_sum_new(&top->feeds[scope].frame))
 			return explain_error(-ENOMEM);
@@ -103,7 +102,7 @@ int top_sink_open(struct sink **sink, struct rawpmc_session *session)
 	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
 		return bad_usage(
 			"top needs a terminal; for a file or a pipe, use 'rawpmc -i 1s' or 'rawpmc follow'");
-	top = xcalloc(1, sizeof(*top));
+	top = g_malloc0(sizeof(*top));
 	sink_attach(&top->sink, session, &hooks);
 	top->sink.idle = top_idle;
 	top->sink.finish = top_finish;
@@ -121,7 +120,7 @@ static bool describes_run(const struct options *options)
 {
 	const struct rawpmc_request *request = &options->request;
 
-	return request->events || asks_for_metrics(options) || request->detail || request->tables ||
+	return request->events || names_metrics(options) || request->detail || request->tables ||
 	       request->trigger || request->flags & RAWPMC_REQUEST_MULTIPLEX ||
 	       request->interval_ns || request->cgroups || options->pid || *options->words ||
 	       request->nr_slots || options->wait;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What every subcommand shares: statuses, messages, memory and quantities. */
+/* What every subcommand shares: statuses, messages, text and quantities. */
 #ifndef CLI_UTIL_H
 #define CLI_UTIL_H
 
@@ -69,14 +69,6 @@ char *escaped(const char *text, enum text_use use);
 char *printable(const char *text);
 /* In columns of a terminal. */
 int text_width(const char *text);
-
-/* memory.c: these exit when memory runs out. */
-/* NOLINTBEGIN(readability-redundant-declaration): libiberty has the same names. */
-void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
-void *xreallocarray(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
-char *xstrdup(const char *text) __attribute__((returns_nonnull));
-char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((returns_nonnull));
-/* NOLINTEND(readability-redundant-declaration) */
 
 /* quantity.c: @option names the source of @text in messages. */
 int parse_time(const char *option, const char *text, uint64_t *ns);

@@ -5,6 +5,7 @@
 
 #include <zlib.h>
 
+#include "base/varint.h"
 #include "rows/experiment.h"
 
 #define FILE_VERSION 1
@@ -129,40 +130,5 @@ void decode_checkpoint(struct codec *codec, struct record_coder *coder);
  */
 void encode_parts(struct codec *codec, uint64_t number, const struct rawpmc_record *record);
 void decode_parts(struct codec *codec, uint64_t number, struct rawpmc_record *record);
-
-#define MAX_VARINT 10
-
-/* Small negative numbers become small positive ones. */
-static inline uint64_t zigzag(int64_t value)
-{
-	return value < 0 ? ~((uint64_t)value << 1) : (uint64_t)value << 1;
-}
-
-static inline int64_t unzigzag(uint64_t value)
-{
-	return (int64_t)(value & 1 ? ~(value >> 1) : value >> 1);
-}
-
-/* Unsigned LEB128. */
-static inline uint8_t *put_varint(uint8_t *to, uint64_t value)
-{
-	for (; value >= 0x80; value >>= 7)
-		*to++ = value | 0x80;
-	*to++ = value;
-	return to;
-}
-
-/* It reads at most MAX_VARINT bytes. */
-static inline uint64_t take_varint(const uint8_t **from)
-{
-	const uint8_t *byte = *from;
-	uint64_t value = *byte++;
-
-	/* Taking 1 from a byte also takes away the top bit of the one before. */
-	for (unsigned int shift = 7; byte[-1] & 0x80 && shift < 64; shift += 7)
-		value += (uint64_t)(*byte++ - 1) << shift;
-	*from = byte;
-	return value;
-}
 
 #endif /* RAWPMC_RECORDING_FORMAT_H */

@@ -5,6 +5,7 @@
 
 #include <signal.h>
 
+#include "base/proc.h"
 #include "metrics/metrics.h"
 
 /* @nr_repeats times @nr_passes runs, passes changing fastest. */
@@ -33,8 +34,6 @@ struct outcome {
 	bool left_running; /* the command exited, and left descendants running */
 	bool goes_on; /* the records end before the run does */
 };
-
-#define EXIT_SIGNALLED 128
 
 /* A shell that runs the real program passes on its death as this status too. */
 static inline unsigned int exit_flags(int exit_status)

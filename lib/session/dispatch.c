@@ -8,6 +8,8 @@
 
 int session_begin(struct rawpmc_session *session)
 {
+	int err;
+
 	if (session->state < RUN_STARTED)
 		return bad_input("the session has not started; call rawpmc_session_start()");
 	/* Each dump stands alone. */
@@ -15,8 +17,9 @@ int session_begin(struct rawpmc_session *session)
 		rawpmc_session_finish(session);
 	if (session->state != RUN_STARTED)
 		return 0;
-	session->state = RUN_BEGUN;
-	return session->consumer.begin_run(&session->consumer, &session->live->run);
+	err = session->consumer.begin_run(&session->consumer, &session->live->run);
+	session->state = err ? RUN_ENDED : RUN_BEGUN;
+	return err;
 }
 
 /* Marks and overflows come at a rate that was not known when the ring was sized. */
@@ -57,7 +60,6 @@ static int dispatch_live(struct rawpmc_session *session)
 {
 	int err = session_begin(session);
 
-	session->cancelled |= !!err;
 	if (err || session->state == RUN_ENDED)
 		return err;
 	if (!session->cancelled) {
@@ -141,7 +143,7 @@ int rawpmc_session_end_run(struct rawpmc_session *session)
 	if (session->state >= RUN_STARTED)
 		rawpmc_session_stop(session);
 	err = dispatch_live(session);
-	if (!session->totals.run.open)
+	if (session->state != RUN_BEGUN)
 		return err;
 	session->state = RUN_ENDED;
 	return pass_outcome(session, live->completed || has_all_rows(&live->merge)) ?: err;
