@@ -6,8 +6,8 @@ rawpmc-y := kmod/main.o
 rawpmc-y += $(addprefix kmod/user/, config.o device.o mark_file.o mark_ioctl.o reader.o)
 rawpmc-y += $(addprefix kmod/measurement/, cpu.o measurement.o reserve.o writes.o)
 rawpmc-y += $(addprefix kmod/trigger/, halt.o mark.o overflow.o rotate.o timer.o)
-rawpmc-y += $(addprefix kmod/task/, backlog.o calls.o fixup.o mappings.o regions.o self.o \
-	share.o split.o switch.o threads.o tracker.o)
+rawpmc-y += $(addprefix kmod/task/, backlog.o calls.o fixup.o mappings.o regions.o sched.o \
+	self.o share.o split.o switch.o threads.o tracker.o)
 rawpmc-y += $(addprefix kmod/snapshot/, losses.o name.o ring.o snapshot.o stall.o)
 rawpmc-y += $(addprefix kmod/sample/, enclave.o site.o stack.o)
 rawpmc-y += $(addprefix kmod/source/, enclave.o exits.o kfunc.o msr.o probes.o sources.o \

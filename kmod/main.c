@@ -6,8 +6,8 @@
 #include <linux/module.h>
 
 #include "measurement/measurement.h"
-#include "pmu/rdpmc.h"
 #include "task/fixup.h"
+#include "task/sched.h"
 #include "user/device.h"
 #include "user/mark.h"
 
@@ -44,7 +44,7 @@ static void __exit rawpmc_exit(void)
 {
 	rawpmc_device_exit();
 	rawpmc_fixup_exit();
-	rawpmc_rdpmc_exit();
+	rawpmc_sched_exit();
 	rawpmc_mark_exit();
 	rawpmc_measurements_exit();
 	rawpmc_overflow_exit();

@@ -7,6 +7,7 @@
 #include "cpu_state.h"
 #include "pmu/rdpmc.h"
 #include "task/calls.h"
+#include "task/sched.h"
 
 enum rawpmc_stage {
 	RAWPMC_CONFIGURED,
@@ -25,6 +26,7 @@ struct rawpmc_measurement {
 	struct rawpmc_tracker *tracker;
 	struct rawpmc_cgroups *cgroups;
 	struct rawpmc_mappings *mappings;
+	struct rawpmc_sched_user sched;
 	struct rawpmc_region_list regions;
 	struct rawpmc_grants grants;
 	u64 id;

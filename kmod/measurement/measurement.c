@@ -4,7 +4,7 @@
  * stop, hotplug, sleep and reboot.
  *
  * Lock order: a descriptor's lock, the CPU hotplug lock, owners_lock. Probes and
- * trackers take the hotplug lock themselves, so they come and go outside it.
+ * hooks take the hotplug lock themselves, so they come and go outside it.
  */
 #include <linux/cpu.h>
 #include <linux/cpuhotplug.h>
@@ -297,7 +297,7 @@ int rawpmc_measurement_start(struct rawpmc_measurement *measurement)
 	if (measurement->self || measurement->regions.suits_rdpmc)
 		rawpmc_grants_open(&measurement->grants);
 	if (measurement->tracker)
-		rawpmc_tracker_set_open(measurement->tracker, true);
+		rawpmc_tracker_start(measurement->tracker);
 
 	lock_owners();
 	if (!asleep) {
@@ -397,10 +397,12 @@ void rawpmc_measurement_stop(struct rawpmc_measurement *measurement)
 		rawpmc_reserve_put();
 	measurement->reserved = false;
 
+	if (measurement->tracker)
+		rawpmc_tracker_stop(measurement->tracker);
+	rawpmc_sched_detach(measurement);
 	rawpmc_mappings_stop(measurement->mappings);
 	rawpmc_cgroups_destroy(measurement);
 	if (measurement->tracker) {
-		rawpmc_tracker_set_open(measurement->tracker, false);
 		rawpmc_tracker_destroy(measurement->tracker);
 		measurement->tracker = NULL;
 		rawpmc_regions_stop(measurement);

@@ -8,9 +8,7 @@
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 #include <linux/stop_machine.h>
-#include <trace/events/task.h>
 
-#include "common/hook.h"
 #include "pmu/rdpmc.h"
 
 /* perf adds 1 for each event that is mapped. Counting above that keeps the two apart. */
@@ -26,10 +24,8 @@ unsigned int rawpmc_nr_grants;
 /* Held until a change has reached every CPU. */
 static DEFINE_MUTEX(lock);
 static LIST_HEAD(open_grants);
-/* It stays until the module goes, as a fork that has copied a grant can outlast that grant. */
-static struct rawpmc_hook fork_hook;
 
-static void on_new_task(void *data, struct task_struct *child, rawpmc_clone_flags_t clone_flags)
+void rawpmc_grants_fork(struct task_struct *child)
 {
 	if (child->mm && child->mm != current->mm)
 		atomic_and(GRANT - 1, &child->mm->context.perf_rdpmc_allowed);
@@ -80,9 +76,6 @@ static bool add_grant(struct rawpmc_grants *grants, struct mm_struct *mm)
 			revoke(grant);
 	}
 
-	check_trace_callback_type_task_newtask(on_new_task);
-	if (!fork_hook.tracepoint && rawpmc_hook_add(&fork_hook, "task_newtask", on_new_task, NULL))
-		return false;
 	grant = kmalloc(sizeof(*grant), GFP_KERNEL_ACCOUNT);
 	if (!grant)
 		return false;
@@ -139,10 +132,4 @@ void rawpmc_grants_revoke(struct rawpmc_grants *grants)
 	list_for_each_entry_safe(grant, next, &grants->processes, link)
 		revoke(grant);
 	mutex_unlock(&lock);
-}
-
-void rawpmc_rdpmc_exit(void)
-{
-	rawpmc_hook_remove(&fork_hook);
-	tracepoint_synchronize_unregister();
 }

@@ -4,6 +4,8 @@
 
 #include <linux/types.h>
 
+struct task_struct;
+
 /* The processes to which one measurement has given the right to use RDPMC. */
 struct rawpmc_grants {
 	struct list_head link; /* empty unless it can give more */
@@ -27,6 +29,7 @@ bool rawpmc_grants_close(struct rawpmc_grants *grants);
 bool rawpmc_rdpmc_grant(u64 id);
 void rawpmc_grants_revoke(struct rawpmc_grants *grants);
 
-void rawpmc_rdpmc_exit(void);
+/* A new process has copied the rights of its parent, and may not keep them. */
+void rawpmc_grants_fork(struct task_struct *child);
 
 #endif /* RAWPMC_PMU_RDPMC_H */

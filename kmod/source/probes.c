@@ -104,6 +104,8 @@ int rawpmc_probes_create(struct rawpmc_probes *probes, const struct rawpmc_event
 		probe->kind = events[i].kind;
 		if (events[i].flags & RAWPMC_EVENT_MACHINE)
 			probes->machine |= BIT_ULL(i);
+		if (probe->source->ops->context_switch)
+			probes->switches |= BIT_ULL(probe - probes->all);
 		err = start(probe, &events[i]);
 		if (err) {
 			*refused_event = i;

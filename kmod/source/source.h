@@ -40,6 +40,8 @@ struct rawpmc_source_ops {
 	bool (*open)(const struct rawpmc_probe *probe, const struct rawpmc_pmu_info *info);
 	/* This CPU's running count, in any context. */
 	u64 (*read)(const struct rawpmc_probe *probe, u64 now);
+	/* At each context switch of the machine, and once on each counted CPU before the start. */
+	void (*context_switch)(struct rawpmc_probe *probe, const struct task_struct *next);
 	/* After a start that succeeded. The probe's hooks and memory are freed without it. */
 	void (*stop)(struct rawpmc_probe *probe);
 };
@@ -81,6 +83,7 @@ struct rawpmc_probes {
 	struct rawpmc_probe *all;
 	unsigned int count;
 	u64 machine; /* bit n: event n is machine-wide */
+	u64 switches; /* bit n: probe n has to see context switches */
 };
 
 struct rawpmc_cpu_sources {
@@ -91,6 +94,19 @@ struct rawpmc_cpu_sources {
 static inline bool rawpmc_event_is_software(const struct rawpmc_event *event)
 {
 	return event->kind >= RAWPMC_EVENT_TIME;
+}
+
+/* With interrupts off. @next is on this CPU, or about to be. */
+static inline void rawpmc_probes_switch(struct rawpmc_probes *probes,
+					const struct task_struct *next)
+{
+	u64 left;
+
+	for (left = probes->switches; left; left &= left - 1) {
+		struct rawpmc_probe *probe = &probes->all[__ffs64(left)];
+
+		probe->source->ops->context_switch(probe, next);
+	}
 }
 
 /* NULL if @kind uses a counter, or is unknown. */

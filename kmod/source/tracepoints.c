@@ -36,24 +36,14 @@ const struct rawpmc_source_ops rawpmc_page_fault_ops = {
 	.read = rawpmc_probe_read_calls,
 };
 
-static void count_switch(RAWPMC_SWITCH_PROBE_ARGS(void *data, bool preempt,
-						  struct task_struct *prev,
-						  struct task_struct *next))
+static void count_switch(struct rawpmc_probe *probe, const struct task_struct *next)
 {
-	struct rawpmc_probe *probe = data;
-
 	this_cpu_inc(*probe->calls);
 }
 
-static int start_switches(struct rawpmc_probe *probe, const struct rawpmc_event *event)
-{
-	check_trace_callback_type_sched_switch(count_switch);
-	return rawpmc_hook_add(&probe->hooks[0], "sched_switch", count_switch, probe);
-}
-
 const struct rawpmc_source_ops rawpmc_context_switch_ops = {
-	.start = start_switches,
 	.read = rawpmc_probe_read_calls,
+	.context_switch = count_switch,
 };
 
 /* The kernel has no tracepoint for the end of a fault, but counts each kind for each thread. */
@@ -91,18 +81,6 @@ static void follow(struct rawpmc_probe *probe, const struct task_struct *next)
 	WRITE_ONCE(sum->task, next);
 }
 
-static void follow_switch(RAWPMC_SWITCH_PROBE_ARGS(void *data, bool preempt,
-						   struct task_struct *prev,
-						   struct task_struct *next))
-{
-	follow(data, next);
-}
-
-static void follow_current(void *probe)
-{
-	follow(probe, current);
-}
-
 static void note_migration(void *data, struct task_struct *task, int destination)
 {
 	struct rawpmc_probe *probe = data;
@@ -113,21 +91,14 @@ static void note_migration(void *data, struct task_struct *task, int destination
 
 static int follow_threads(struct rawpmc_probe *probe, const struct rawpmc_event *event)
 {
-	int err;
-
 	probe->own = alloc_percpu(struct rawpmc_own_sum);
-	if (!probe->own)
-		return -ENOMEM;
-	check_trace_callback_type_sched_switch(follow_switch);
-	err = rawpmc_hook_add(&probe->hooks[0], "sched_switch", follow_switch, probe);
-	if (!err)
-		on_each_cpu(follow_current, probe, true);
-	return err;
+	return probe->own ? 0 : -ENOMEM;
 }
 
 const struct rawpmc_source_ops rawpmc_fault_kind_ops = {
 	.start = follow_threads,
 	.read = read_own,
+	.context_switch = follow,
 };
 
 static int follow_migrations(struct rawpmc_probe *probe, const struct rawpmc_event *event)
@@ -144,4 +115,5 @@ static int follow_migrations(struct rawpmc_probe *probe, const struct rawpmc_eve
 const struct rawpmc_source_ops rawpmc_migration_ops = {
 	.start = follow_migrations,
 	.read = read_own,
+	.context_switch = follow,
 };

@@ -10,8 +10,8 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 #include <trace/events/cgroup.h>
-#include <trace/events/sched.h>
 
+#include "common/hook.h"
 #include "task/cgroups.h"
 
 /* The most that the kernel's tracepoints give. */
@@ -33,7 +33,7 @@ struct local {
 struct rawpmc_cgroups {
 	struct local __percpu *cpus;
 	bool per_thread;
-	struct rawpmc_hook switches, moves, mkdirs;
+	struct rawpmc_hook moves, mkdirs;
 	DECLARE_HASHTABLE(table, 8);
 	unsigned int count;
 	struct entry entries[];
@@ -51,8 +51,7 @@ static u32 find(const struct rawpmc_cgroups *cgroups, struct cgroup *cgroup)
 	return RAWPMC_NO_CGROUP;
 }
 
-/* @task is on this CPU, or about to be. */
-static void follow(struct rawpmc_cgroups *cgroups, struct task_struct *task)
+void rawpmc_cgroups_switch(struct rawpmc_cgroups *cgroups, struct task_struct *task)
 {
 	struct local *local = this_cpu_ptr(cgroups->cpus);
 	u32 index = RAWPMC_NO_CGROUP;
@@ -72,15 +71,9 @@ static void follow(struct rawpmc_cgroups *cgroups, struct task_struct *task)
 	local->index = index;
 }
 
-static void on_switch(RAWPMC_SWITCH_PROBE_ARGS(void *cgroups, bool preempt,
-					       struct task_struct *prev, struct task_struct *next))
-{
-	follow(cgroups, next);
-}
-
 static void follow_current(void *cgroups)
 {
-	follow(cgroups, current);
+	rawpmc_cgroups_switch(cgroups, current);
 }
 
 /*
@@ -186,20 +179,15 @@ static int take_list(struct rawpmc_measurement *measurement, const struct rawpmc
 	return err;
 }
 
-/* The switch comes after the probes that count it, so it counts for the task that leaves. */
 static int add_hooks(struct rawpmc_cgroups *cgroups)
 {
-	int err = 0;
-
 	check_trace_callback_type_cgroup_mkdir(on_mkdir);
 	check_trace_callback_type_cgroup_attach_task(on_move);
-	check_trace_callback_type_sched_switch(on_switch);
 
-	if (cgroups->count)
-		err = rawpmc_hook_add(&cgroups->mkdirs, "cgroup_mkdir", on_mkdir, cgroups) ?:
-			      rawpmc_hook_add(&cgroups->moves, "cgroup_attach_task", on_move,
-					      cgroups);
-	return err ?: rawpmc_hook_add_last(&cgroups->switches, "sched_switch", on_switch, cgroups);
+	if (!cgroups->count)
+		return 0;
+	return rawpmc_hook_add(&cgroups->mkdirs, "cgroup_mkdir", on_mkdir, cgroups) ?:
+		       rawpmc_hook_add(&cgroups->moves, "cgroup_attach_task", on_move, cgroups);
 }
 
 int rawpmc_cgroups_create(struct rawpmc_measurement *measurement,
@@ -207,7 +195,6 @@ int rawpmc_cgroups_create(struct rawpmc_measurement *measurement,
 {
 	struct rawpmc_cgroups *cgroups;
 	unsigned int i;
-	int err;
 
 	cgroups = kvzalloc(struct_size(cgroups, entries, config->nr_cgroups), GFP_KERNEL_ACCOUNT);
 	if (!cgroups)
@@ -227,11 +214,7 @@ int rawpmc_cgroups_create(struct rawpmc_measurement *measurement,
 		local->call.func = follow_current;
 		local->call.info = cgroups;
 	}
-	err = take_list(measurement, config) ?: add_hooks(cgroups);
-	/* Tasks that are running already will not pass a switch first. */
-	if (!err)
-		on_each_cpu_mask(measurement->mask, follow_current, cgroups, true);
-	return err;
+	return take_list(measurement, config) ?: add_hooks(cgroups);
 }
 
 static void do_nothing(void *unused)
@@ -245,7 +228,6 @@ void rawpmc_cgroups_destroy(struct rawpmc_measurement *measurement)
 
 	if (!cgroups)
 		return;
-	rawpmc_hook_remove(&cgroups->switches);
 	rawpmc_hook_remove(&cgroups->moves);
 	rawpmc_hook_remove(&cgroups->mkdirs);
 	tracepoint_synchronize_unregister();

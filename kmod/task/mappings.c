@@ -5,18 +5,18 @@
  *
  * The hooks cannot sleep, so an entry only holds on to its file. The reader names it.
  */
-#include <linux/binfmts.h>
 #include <linux/file.h>
 #include <linux/fs.h>
 #include <linux/irq_work.h>
 #include <linux/kfifo.h>
+#include <linux/kprobes.h>
 #include <linux/poll.h>
 #include <linux/security.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
-#include <trace/events/sched.h>
 #include <trace/events/task.h>
 
+#include "common/hook.h"
 #include "measurement_state.h"
 #include "task/mappings.h"
 #include "task/tracker.h"
@@ -37,7 +37,7 @@ struct rawpmc_mappings {
 	struct rawpmc_measurement *measurement;
 	struct kprobe kprobe;
 	bool placed;
-	struct rawpmc_hook hooks[3];
+	struct rawpmc_hook renames;
 	/*
 	 * Among writers; the descriptor's lock makes the reader single. A kprobe's breakpoint
 	 * counts as an NMI, in which lockdep allows no lock, but it never hits a holder.
@@ -135,7 +135,7 @@ static void append_area(struct rawpmc_mappings *mappings, const struct vm_area_s
 	append(mappings, current, entry);
 }
 
-/* What an exec maps waits for on_exec(): only then is it known whether it may be shown. */
+/* What an exec maps waits for its end: only then is it known whether it may be shown. */
 static int on_mmap(struct kprobe *kprobe, struct pt_regs *regs)
 {
 	struct rawpmc_mappings *mappings = container_of(kprobe, struct rawpmc_mappings, kprobe);
@@ -148,15 +148,14 @@ static int on_mmap(struct kprobe *kprobe, struct pt_regs *regs)
 }
 NOKPROBE_SYMBOL(on_mmap);
 
-static void on_exec(void *data, struct task_struct *task, pid_t old_pid, struct linux_binprm *bprm)
+void rawpmc_mappings_exec(struct rawpmc_mappings *mappings)
 {
-	struct rawpmc_mappings *mappings = data;
-	struct mm_struct *mm = task->mm;
+	struct mm_struct *mm = current->mm;
 	struct vm_area_struct *vma;
 
 	if (!shows_current(mappings->measurement))
 		return;
-	append(mappings, task, (struct entry){ .type = RAWPMC_MAPPING_EXEC });
+	append(mappings, current, (struct entry){ .type = RAWPMC_MAPPING_EXEC });
 	/* The address space is new, and has one thread, so hardly anyone else wants it. */
 	if (!mmap_read_trylock(mm)) {
 		atomic_inc(&mappings->lost);
@@ -168,15 +167,14 @@ static void on_exec(void *data, struct task_struct *task, pid_t old_pid, struct 
 	mmap_read_unlock(mm);
 }
 
-static void on_fork(void *data, struct task_struct *parent, struct task_struct *child)
+void rawpmc_mappings_fork(struct rawpmc_mappings *mappings, struct task_struct *child)
 {
-	struct rawpmc_mappings *mappings = data;
 	struct rawpmc_measurement *measurement = mappings->measurement;
 
 	if (child->mm && thread_group_leader(child) && shows_current(measurement))
 		append(mappings, child,
 		       (struct entry){ .type = RAWPMC_MAPPING_FORK,
-				       .parent = task_tgid_nr_ns(parent, measurement->pid_ns) });
+				       .parent = task_tgid_nr_ns(current, measurement->pid_ns) });
 }
 
 /* A thread may end before the reader has asked /proc. Only its own process can rename it. */
@@ -219,12 +217,8 @@ int rawpmc_mappings_create(struct rawpmc_measurement *measurement)
 		return err == -ENOMEM ? err : -ENOENT;
 	mappings->placed = true;
 
-	check_trace_callback_type_sched_process_exec(on_exec);
-	check_trace_callback_type_sched_process_fork(on_fork);
 	check_trace_callback_type_task_rename(on_rename);
-	err = rawpmc_hook_add(&mappings->hooks[0], "sched_process_exec", on_exec, mappings);
-	err = err ?: rawpmc_hook_add(&mappings->hooks[1], "sched_process_fork", on_fork, mappings);
-	return err ?: rawpmc_hook_add(&mappings->hooks[2], "task_rename", on_rename, mappings);
+	return rawpmc_hook_add(&mappings->renames, "task_rename", on_rename, mappings);
 }
 
 void rawpmc_mappings_stop(struct rawpmc_mappings *mappings)
@@ -232,9 +226,7 @@ void rawpmc_mappings_stop(struct rawpmc_mappings *mappings)
 	if (!mappings || !mappings->placed)
 		return;
 	mappings->placed = false;
-	rawpmc_hook_remove(&mappings->hooks[0]);
-	rawpmc_hook_remove(&mappings->hooks[1]);
-	rawpmc_hook_remove(&mappings->hooks[2]);
+	rawpmc_hook_remove(&mappings->renames);
 	unregister_kprobe(&mappings->kprobe);
 	tracepoint_synchronize_unregister();
 	irq_work_sync(&mappings->wake);

@@ -1,16 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Following threads, so that counts can be given to them. One set of hooks serves
- * all measurements, and is in place only while there is one.
- */
+/* Following threads, so that counts can be given to them. */
 #include <linux/binfmts.h>
 #include <linux/file.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
-#include <trace/events/sched.h>
-#include <trace/events/task.h>
 
 #include "measurement_state.h"
 #include "snapshot/snapshot.h"
@@ -18,12 +13,8 @@
 #include "task/self.h"
 #include "task/tracker.h"
 
-static DEFINE_MUTEX(hooks_lock);
-static struct rawpmc_hook hooks[4];
-static unsigned int nr_hook_users;
-
 DEFINE_PER_CPU(struct hlist_head, rawpmc_running);
-u32 *rawpmc_nr_trackers;
+atomic_t *rawpmc_nr_trackers;
 
 static struct rawpmc_tracker *tracker_of(struct rawpmc_threads *threads)
 {
@@ -115,7 +106,7 @@ static noinline void switch_trackers(struct task_struct *task)
 }
 
 /* The commonest case needs no search: two threads of one measurement, and of no other. */
-static noinline void switch_tracked(struct task_struct *task)
+void rawpmc_trackers_switch_tracked(struct task_struct *task)
 {
 	struct rawpmc_thread *next = rawpmc_thread_alone(task);
 	struct rawpmc_tracker_cpu *local =
@@ -131,17 +122,7 @@ static noinline void switch_tracked(struct task_struct *task)
 	rawpmc_cpu_switch(local->cpu, next);
 }
 
-/* Every context switch of the machine runs this. */
-static notrace void on_switch(RAWPMC_SWITCH_PROBE_ARGS(void *data, bool preempt,
-						       struct task_struct *prev,
-						       struct task_struct *next))
-{
-	if (unlikely(this_cpu_read(rawpmc_running.first) || rawpmc_task_may_be_tracked(next)))
-		switch_tracked(next);
-}
-
-/* Unlike the fork tracepoint, this one also sees the threads that io_uring makes. */
-static void on_new_task(void *data, struct task_struct *child, rawpmc_clone_flags_t clone_flags)
+void rawpmc_trackers_fork(struct task_struct *child)
 {
 	struct rawpmc_threads *holder;
 	struct rawpmc_thread *thread;
@@ -158,7 +139,7 @@ static void on_new_task(void *data, struct task_struct *child, rawpmc_clone_flag
 	local_irq_restore(flags);
 }
 
-static void on_exec(void *data, struct task_struct *task, pid_t old_pid, struct linux_binprm *bprm)
+void rawpmc_trackers_exec(const struct linux_binprm *bprm)
 {
 	/* Set-user-ID, file capabilities, a security transition, or an unreadable program. */
 	bool gained = bprm->secureexec || (bprm->interp_flags & BINPRM_FLAGS_ENFORCE_NONDUMP);
@@ -167,7 +148,7 @@ static void on_exec(void *data, struct task_struct *task, pid_t old_pid, struct 
 
 	local_irq_save(flags);
 	rawpmc_regions_close_all(true);
-	for_each_entry_of(thread, task) {
+	for_each_entry_of(thread, current) {
 		struct rawpmc_tracker *tracker = tracker_of(thread->owner);
 
 		if (tracker->self) {
@@ -175,15 +156,15 @@ static void on_exec(void *data, struct task_struct *task, pid_t old_pid, struct 
 			drop_current(tracker);
 		} else if (keep_current(tracker, thread, gained)) {
 			/* A thread that execs takes over its leader's ID. */
-			rawpmc_thread_name(thread, task);
+			rawpmc_thread_name(thread, current);
 			thread->awaits_exec = false;
 		}
 	}
-	switch_to_task(task);
+	switch_to_task(current);
 	local_irq_restore(flags);
 }
 
-static void on_exit(RAWPMC_EXIT_PROBE_ARGS(void *data, struct task_struct *task))
+void rawpmc_trackers_exit_thread(void)
 {
 	unsigned long flags;
 
@@ -200,10 +181,21 @@ static void switch_to_current(void *unused)
 }
 
 /* Threads that are running already will not pass a switch first. */
-void rawpmc_tracker_set_open(struct rawpmc_tracker *tracker, bool open)
+static void set_open(struct rawpmc_tracker *tracker, bool open)
 {
 	WRITE_ONCE(tracker->open, open);
 	on_each_cpu(switch_to_current, NULL, true);
+}
+
+void rawpmc_tracker_start(struct rawpmc_tracker *tracker)
+{
+	set_open(tracker, true);
+}
+
+void rawpmc_tracker_stop(struct rawpmc_tracker *tracker)
+{
+	set_open(tracker, false);
+	rawpmc_threads_close(&tracker->threads);
 }
 
 /* For a CPU that has never started, so that no thread has counts from it. */
@@ -281,7 +273,7 @@ static int add_threads(struct rawpmc_tracker *tracker, struct rawpmc_target *tar
 
 		if ((READ_ONCE(task->flags) & PF_EXITING) || (!tracker->inherits && task != leader))
 			continue;
-		/* An exec changes mm under this lock, so on_exec() sees the entry or it is refused. */
+		/* An exec changes mm under this lock, so its hook sees the entry or it is refused. */
 		task_lock(task);
 		if (tracker->trusted || task->mm == proven)
 			result = add_thread(tracker, task, target->flags & RAWPMC_ATTACH_ON_EXEC,
@@ -327,81 +319,23 @@ int rawpmc_tracker_attach(struct rawpmc_tracker *tracker, struct rawpmc_target *
 	return result;
 }
 
-static void remove_hooks(void)
-{
-	unsigned int i;
-
-	for (i = 0; i < ARRAY_SIZE(hooks); i++)
-		rawpmc_hook_remove(&hooks[i]);
-}
-
-/* The switch comes after the probes that count it, so it counts for the thread that leaves. */
-static int add_hooks(void)
-{
-	int err;
-
-	check_trace_callback_type_sched_switch(on_switch);
-	check_trace_callback_type_task_newtask(on_new_task);
-	check_trace_callback_type_sched_process_exec(on_exec);
-	check_trace_callback_type_sched_process_exit(on_exit);
-
-	err = rawpmc_hook_add(&hooks[0], "sched_process_exit", on_exit, NULL);
-	err = err ?: rawpmc_hook_add(&hooks[1], "sched_process_exec", on_exec, NULL);
-	err = err ?: rawpmc_hook_add(&hooks[2], "task_newtask", on_new_task, NULL);
-	err = err ?: rawpmc_hook_add_last(&hooks[3], "sched_switch", on_switch, NULL);
-	if (err)
-		remove_hooks();
-	return err;
-}
-
-static int get_hooks(struct rawpmc_tracker *tracker)
-{
-	int err = 0;
-
-	if (mutex_lock_killable(&hooks_lock))
-		return -EINTR;
-	if (!nr_hook_users)
-		err = add_hooks();
-	if (!err) {
-		nr_hook_users++;
-		WRITE_ONCE(*rawpmc_nr_trackers, *rawpmc_nr_trackers + !tracker->self);
-	}
-	mutex_unlock(&hooks_lock);
-	return err;
-}
-
-static void put_hooks(struct rawpmc_tracker *tracker)
-{
-	mutex_lock(&hooks_lock);
-	WRITE_ONCE(*rawpmc_nr_trackers, *rawpmc_nr_trackers - !tracker->self);
-	if (!--nr_hook_users)
-		remove_hooks();
-	mutex_unlock(&hooks_lock);
-}
-
-/* It is closed, so no CPU lists it as running. */
 void rawpmc_tracker_destroy(struct rawpmc_tracker *tracker)
 {
-	rawpmc_threads_close(&tracker->threads);
-	put_hooks(tracker);
-	/* For lookups, which have interrupts off. */
-	synchronize_rcu_expedited();
-
+	atomic_sub(!tracker->self, rawpmc_nr_trackers);
 	rawpmc_threads_destroy(&tracker->threads);
 	free_percpu(tracker->cpus);
 	kfree(tracker);
 }
 
-struct rawpmc_tracker *rawpmc_tracker_create(struct rawpmc_measurement *measurement)
+int rawpmc_tracker_create(struct rawpmc_measurement *measurement)
 {
 	u32 flags = measurement->params.flags;
 	struct rawpmc_tracker *tracker;
 	unsigned int i;
-	int err = -ENOMEM;
 
 	tracker = kzalloc(sizeof(*tracker), GFP_KERNEL_ACCOUNT);
 	if (!tracker)
-		return ERR_PTR(-ENOMEM);
+		return -ENOMEM;
 	tracker->measurement = measurement;
 	tracker->losses = measurement->cpus[0]->ring->losses;
 	tracker->self = measurement->self;
@@ -422,15 +356,17 @@ struct rawpmc_tracker *rawpmc_tracker_create(struct rawpmc_measurement *measurem
 		.capacity = tracker->self ? 1 : RAWPMC_MAX_THREADS,
 		.shared_cpus = flags & RAWPMC_CONFIG_SHARED ? measurement->mask : NULL,
 	};
-	err = rawpmc_threads_init(&tracker->threads) ?: get_hooks(tracker);
-	if (!err)
-		return tracker;
+	if (rawpmc_threads_init(&tracker->threads))
+		goto free_cpus;
+	atomic_add(!tracker->self, rawpmc_nr_trackers);
+	measurement->tracker = tracker;
+	return 0;
 
-	rawpmc_threads_destroy(&tracker->threads);
+free_cpus:
 	free_percpu(tracker->cpus);
 free_tracker:
 	kfree(tracker);
-	return ERR_PTR(err);
+	return -ENOMEM;
 }
 
 int rawpmc_trackers_init(void)
@@ -442,7 +378,5 @@ int rawpmc_trackers_init(void)
 
 void rawpmc_trackers_exit(void)
 {
-	/* A hook that has been removed may still be running. */
-	tracepoint_synchronize_unregister();
 	vfree(rawpmc_nr_trackers);
 }

@@ -7,6 +7,8 @@
 #include "snapshot/losses.h"
 #include "task/threads.h"
 
+struct linux_binprm;
+
 /* What a tracker knows of one CPU, counted or not. Only that CPU writes it. */
 struct rawpmc_tracker_cpu {
 	struct hlist_node link; /* in rawpmc_running, while it has a thread */
@@ -34,18 +36,32 @@ DECLARE_PER_CPU(struct hlist_head, rawpmc_running);
 #define for_each_running(local) hlist_for_each_entry(local, this_cpu_ptr(&rawpmc_running), link)
 
 /* A page for programs to map, that starts with the number of trackers that take marks. */
-extern u32 *rawpmc_nr_trackers;
+extern atomic_t *rawpmc_nr_trackers;
 
 int rawpmc_trackers_init(void);
 void rawpmc_trackers_exit(void);
 
-struct rawpmc_tracker *rawpmc_tracker_create(struct rawpmc_measurement *measurement);
+int rawpmc_tracker_create(struct rawpmc_measurement *measurement);
+void rawpmc_tracker_start(struct rawpmc_tracker *tracker);
+/* Let go of every thread. Destroy it after rawpmc_sched_detach(). */
+void rawpmc_tracker_stop(struct rawpmc_tracker *tracker);
 void rawpmc_tracker_destroy(struct rawpmc_tracker *tracker);
 int rawpmc_tracker_attach(struct rawpmc_tracker *tracker, struct rawpmc_target *target);
 int rawpmc_tracker_attach_self(struct rawpmc_tracker *tracker, struct rawpmc_holder *holder);
-void rawpmc_tracker_set_open(struct rawpmc_tracker *tracker, bool open);
 void rawpmc_tracker_drop_cpu(struct rawpmc_tracker *tracker, unsigned int id);
 void rawpmc_tracker_update_self(struct rawpmc_tracker *tracker);
+
+/* For the scheduler's hooks, in the thread that forks, execs, exits or leaves the CPU. */
+void rawpmc_trackers_fork(struct task_struct *child);
+void rawpmc_trackers_exec(const struct linux_binprm *bprm);
+void rawpmc_trackers_exit_thread(void);
+void rawpmc_trackers_switch_tracked(struct task_struct *next);
+
+static __always_inline void rawpmc_trackers_switch(struct task_struct *next)
+{
+	if (unlikely(this_cpu_read(rawpmc_running.first) || rawpmc_task_may_be_tracked(next)))
+		rawpmc_trackers_switch_tracked(next);
+}
 
 /* With interrupts off: this CPU of the measurement, if a tracked thread runs on it; or NULL. */
 static inline struct rawpmc_cpu *rawpmc_tracker_current_cpu(struct rawpmc_tracker *tracker)

@@ -289,26 +289,21 @@ static int take_cpu_configs(struct rawpmc_measurement *measurement, struct rawpm
 	return err;
 }
 
-/* Probes first: a context switch then counts for the thread that is leaving the CPU. */
 static int add_hooks(struct rawpmc_measurement *measurement, struct rawpmc_config *config)
 {
-	struct rawpmc_tracker *tracker;
 	int err;
 
 	err = rawpmc_probes_create(&measurement->probes,
 				   rawpmc_ring_events(measurement->cpus[0]->ring),
 				   measurement->params.nr_events, &config->refused_event);
-	if (!err && (measurement->params.flags & RAWPMC_CONFIG_TRACK)) {
-		tracker = rawpmc_tracker_create(measurement);
-		err = PTR_ERR_OR_ZERO(tracker);
-		if (!err)
-			measurement->tracker = tracker;
-	}
+	if (!err && (measurement->params.flags & RAWPMC_CONFIG_TRACK))
+		err = rawpmc_tracker_create(measurement);
 	if (!err && (config->params.flags & RAWPMC_CONFIG_SPLIT) &&
 	    !(config->params.flags & RAWPMC_CONFIG_TASK))
 		err = rawpmc_cgroups_create(measurement, config);
 	if (!err && (measurement->params.flags & RAWPMC_CONFIG_MAPPINGS))
 		err = rawpmc_mappings_create(measurement);
+	err = err ?: rawpmc_sched_attach(measurement);
 	return err == -ENOENT ? refuse(config, RAWPMC_REFUSED_PROBE) : err;
 }
 

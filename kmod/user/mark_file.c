@@ -143,7 +143,7 @@ void rawpmc_mark_exit(void)
 {
 	proc_remove(proc_entry);
 	misc_deregister(&device);
-	WRITE_ONCE(*rawpmc_nr_trackers, RAWPMC_MARK_UNLOADED);
+	atomic_set(rawpmc_nr_trackers, RAWPMC_MARK_UNLOADED);
 	fput(backing_file);
 	rawpmc_regions_exit();
 	rawpmc_trackers_exit();
