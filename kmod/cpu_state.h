@@ -6,8 +6,8 @@
 #include "snapshot/ring.h"
 #include "snapshot/stall.h"
 #include "source/source.h"
-#include "task/task.h"
-#include "trigger/trigger.h"
+#include "task/state.h"
+#include "trigger/state.h"
 
 /* A CPU's place among the measurements; see measurement/. */
 struct rawpmc_cpu_owner {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Whose counts they are: what one CPU of a measurement knows of the tasks that run on it. */
-#ifndef RAWPMC_TASK_TASK_H
-#define RAWPMC_TASK_TASK_H
+#ifndef RAWPMC_TASK_STATE_H
+#define RAWPMC_TASK_STATE_H
 
 #include <linux/prandom.h>
 
@@ -33,4 +33,4 @@ void rawpmc_cpu_update_self(struct rawpmc_cpu *cpu);
 /* In the snapshot section. */
 void rawpmc_cpu_update_scope(struct rawpmc_cpu *cpu);
 
-#endif /* RAWPMC_TASK_TASK_H */
+#endif /* RAWPMC_TASK_STATE_H */

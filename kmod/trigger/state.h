@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* When a snapshot is taken: by time, at an overflow, at the end of a slice or of the run. */
-#ifndef RAWPMC_TRIGGER_TRIGGER_H
-#define RAWPMC_TRIGGER_TRIGGER_H
+#ifndef RAWPMC_TRIGGER_STATE_H
+#define RAWPMC_TRIGGER_STATE_H
 
 #include <linux/hrtimer.h>
 #include <linux/prandom.h>
@@ -77,4 +77,4 @@ void rawpmc_rotate(struct rawpmc_cpu *cpu);
 void rawpmc_threshold_check(struct rawpmc_cpu *cpu);
 void rawpmc_cpu_halt(struct rawpmc_cpu *cpu, enum rawpmc_record_type type);
 
-#endif /* RAWPMC_TRIGGER_TRIGGER_H */
+#endif /* RAWPMC_TRIGGER_STATE_H */
