@@ -8,6 +8,7 @@
 #include "task/self.h"
 #include "task/share.h"
 #include "task/split.h"
+#include "task/task.h"
 
 /*
  * The fastest that any event is taken to count, as a power of two for each

@@ -14,8 +14,8 @@ static bool fill_site(const struct rawpmc_cpu *cpu, struct rawpmc_site *site, un
 	if (!ip)
 		return false;
 	if (cpu->task.thread) {
-		site->pid = cpu->task.thread->pid;
-		site->tid = cpu->task.thread->tid;
+		site->pid = cpu->task.thread->sum.key.pid;
+		site->tid = cpu->task.thread->sum.key.tid;
 	} else if ((flags & RAWPMC_CONFIG_ANY_TASK) && cpu->counting) {
 		site->pid = task_tgid_nr_ns(current, measurement->pid_ns);
 		site->tid = task_pid_nr_ns(current, measurement->pid_ns);

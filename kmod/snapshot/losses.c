@@ -100,8 +100,8 @@ static void list_thread(struct rawpmc_losses *losses, struct rawpmc_thread *thre
 		return;
 	}
 	thread->losses = &losses->threads[index];
-	thread->losses->pid = thread->pid;
-	thread->losses->tid = thread->tid;
+	thread->losses->pid = thread->sum.key.pid;
+	thread->losses->tid = thread->sum.key.tid;
 	/* Pairs with rawpmc_losses_get_thread_status(). */
 	smp_store_release(&thread->losses->valid, true);
 }

@@ -13,6 +13,7 @@
 
 #include "common/hook.h"
 #include "task/cgroups.h"
+#include "task/task.h"
 
 /* The most that the kernel's tracepoints give. */
 #define PATH_SIZE 1024

@@ -304,8 +304,8 @@ static int install(struct rawpmc_regions *regions, u64 id, struct rawpmc_regions
 	measurement = local->tracker->measurement;
 	list = &measurement->regions;
 	cpu = local->cpu;
-	regions->pid = local->thread->pid;
-	regions->tid = local->thread->tid;
+	regions->pid = local->thread->sum.key.pid;
+	regions->tid = local->thread->sum.key.tid;
 	info->nr_events = regions->nr_values - 1;
 	info->map_size = PAGE_SIZE + regions->table_size;
 	info->flags = atomic_xchg(&local->tracker->calibrated, 1) ? 0 : RAWPMC_REGIONS_CALIBRATE;

@@ -7,7 +7,7 @@
 #include "pmu/rdpmc.h"
 #include "task/fixup.h"
 #include "task/self.h"
-#include "task/threads.h"
+#include "task/task.h"
 
 static_assert(sizeof(struct rawpmc_self_page) <= PAGE_SIZE);
 
@@ -112,7 +112,6 @@ static u32 find_causes(struct rawpmc_cpu *cpu)
 /* Each total is published with the reading that it belongs to. */
 static void publish(struct rawpmc_cpu *cpu, const struct rawpmc_thread *thread)
 {
-	u64 machine = cpu->measurement->probes.machine;
 	struct rawpmc_self_page *page = cpu->task.self->page;
 	const struct rawpmc_counter *counter;
 	unsigned int i;
@@ -120,11 +119,8 @@ static void publish(struct rawpmc_cpu *cpu, const struct rawpmc_thread *thread)
 	if (!thread || !cpu->record.seq)
 		return;
 	begin_update(page);
-	for (i = 0; i < cpu->nr_events; i++) {
-		u64 total = thread->totals[i] + (cpu->task.thread ? cpu->totals[i] : 0);
-
-		page->events[i].total = machine & BIT_ULL(i) ? cpu->totals[i] : total;
-	}
+	for (i = 0; i < cpu->nr_events; i++)
+		page->events[i].total = rawpmc_thread_total(cpu, thread, i);
 	for (counter = cpu->counters.live; counter; counter = counter->next_live) {
 		struct rawpmc_self_event *event = &page->events[counter->total - cpu->totals];
 

@@ -5,7 +5,6 @@
  * before its next record. Only this CPU touches them, wherever the threads go meanwhile.
  */
 #include <linux/hash.h>
-#include <linux/pid_namespace.h>
 #include <linux/slab.h>
 
 #include "measurement_state.h"
@@ -17,92 +16,61 @@
 /* With more tasks than this between two records, the sums are published early. */
 #define MAX_SUMS (NR_BUCKETS / 2)
 
-struct sum {
-	unsigned int bucket;
-	struct rawpmc_task task;
-	u64 counts[];
-};
-
 struct rawpmc_split {
 	struct task_struct *task; /* the one on this CPU, or NULL if that is not counted */
-	struct rawpmc_task id; /* its own */
+	struct rawpmc_task key; /* its own */
+	struct pid_namespace *pid_ns; /* NULL unless the counts are split by thread */
 	u64 since[RAWPMC_MAX_EVENTS]; /* the CPU's totals, as far as they are in some sum */
 	unsigned int nr_sums;
-	struct sum *buckets[NR_BUCKETS];
+	u16 bucket_of[MAX_SUMS];
+	struct rawpmc_sum *buckets[NR_BUCKETS];
 	u64 sums[];
 };
 
 static size_t sum_size(const struct rawpmc_cpu *cpu)
 {
-	return sizeof(struct sum) + cpu->nr_events * sizeof(u64);
+	return sizeof(struct rawpmc_sum) + cpu->nr_events * sizeof(u64);
 }
 
-static struct sum *sum_at(const struct rawpmc_cpu *cpu, unsigned int index)
+static struct rawpmc_sum *sum_at(const struct rawpmc_cpu *cpu, unsigned int index)
 {
 	return (void *)cpu->task.split->sums + index * sum_size(cpu);
 }
 
-/* An exec or a new name changes these. A thread that is exiting loses the IDs that it had. */
-static void identify(struct rawpmc_cpu *cpu)
-{
-	struct pid_namespace *ns = cpu->measurement->pid_ns;
-	struct task_struct *task = cpu->task.split->task;
-	struct rawpmc_task *id = &cpu->task.split->id;
-
-	if (!(cpu->measurement->params.flags & RAWPMC_CONFIG_PER_THREAD))
-		return;
-	if (ns == &init_pid_ns) {
-		id->pid = task->tgid;
-		id->tid = task->pid;
-	} else if (pid_alive(task)) {
-		id->pid = task_tgid_nr_ns(task, ns);
-		id->tid = task_pid_nr_ns(task, ns);
-	}
-	id->start_ns = task->start_time;
-	/* The task's lock cannot be taken here; at worst, the name is half renamed. */
-	memcpy(id->name, task->comm, sizeof(id->name) - 1);
-	/* The CPUs' idle tasks share their ID, so they are shown as one thread. */
-	if (!task->pid) {
-		id->start_ns = 0;
-		strscpy(id->name, "swapper", sizeof(id->name));
-	}
-}
-
 static void publish_sums(struct rawpmc_cpu *cpu)
 {
-	size_t size = sizeof(struct rawpmc_task) + cpu->nr_events * sizeof(u64);
 	struct rawpmc_split *split = cpu->task.split;
+	size_t size = sum_size(cpu);
 	unsigned int i;
 
 	for (i = 0; i < split->nr_sums; i++) {
 		struct rawpmc_record *record = rawpmc_publish_begin(cpu, RAWPMC_RECORD_SPLIT);
-		struct rawpmc_task *task = rawpmc_record_add_part(record, RAWPMC_PART_TASK, size);
-		struct sum *sum = sum_at(cpu, i);
+		struct rawpmc_sum *part = rawpmc_record_add_part(record, RAWPMC_PART_TASK, size);
+		struct rawpmc_sum *sum = sum_at(cpu, i);
 
-		*task = sum->task;
+		memcpy(part, sum, size);
 		/* Old kernels leave the end of a longer name behind a shorter one. */
-		strscpy_pad(task->name, sum->task.name, sizeof(task->name));
-		memcpy(task + 1, sum->counts, cpu->nr_events * sizeof(u64));
+		strscpy_pad(part->key.name, sum->key.name, sizeof(part->key.name));
 		rawpmc_publish_commit(cpu);
-		split->buckets[sum->bucket] = NULL;
+		split->buckets[split->bucket_of[i]] = NULL;
 	}
 	split->nr_sums = 0;
 }
 
-static struct sum *find_sum(struct rawpmc_cpu *cpu, const struct rawpmc_task *id)
+static struct rawpmc_sum *find_sum(struct rawpmc_cpu *cpu, const struct rawpmc_task *key)
 {
-	unsigned int bucket = hash_32(id->tid ^ id->cgroup << 22, BUCKET_BITS);
+	unsigned int bucket = hash_32(key->tid ^ key->cgroup << 22, BUCKET_BITS);
 	struct rawpmc_split *split = cpu->task.split;
-	struct sum *sum;
+	struct rawpmc_sum *sum;
 
 	for (; (sum = split->buckets[bucket]); bucket = (bucket + 1) % NR_BUCKETS)
-		if (sum->task.tid == id->tid && sum->task.start_ns == id->start_ns &&
-		    sum->task.cgroup == id->cgroup)
+		if (sum->key.tid == key->tid && sum->key.start_ns == key->start_ns &&
+		    sum->key.cgroup == key->cgroup)
 			return sum;
 
+	split->bucket_of[split->nr_sums] = bucket;
 	sum = sum_at(cpu, split->nr_sums++);
 	memset(sum->counts, 0, cpu->nr_events * sizeof(u64));
-	sum->bucket = bucket;
 	split->buckets[bucket] = sum;
 	return sum;
 }
@@ -111,19 +79,17 @@ static struct sum *find_sum(struct rawpmc_cpu *cpu, const struct rawpmc_task *id
 static void charge(struct rawpmc_cpu *cpu)
 {
 	struct rawpmc_split *split = cpu->task.split;
-	struct sum *sum;
-	unsigned int i;
+	struct rawpmc_sum *sum = NULL;
 
 	/* Nothing goes before the START. */
 	if (split->task && cpu->running && cpu->record.seq) {
-		identify(cpu);
-		sum = find_sum(cpu, &split->id);
-		sum->task = split->id;
-		sum->task.last_ns = cpu->record.time_ns;
-		for (i = 0; i < cpu->nr_events; i++)
-			sum->counts[i] += cpu->totals[i] - split->since[i];
+		if (split->pid_ns)
+			rawpmc_sum_identify(&split->key, split->task, split->pid_ns);
+		sum = find_sum(cpu, &split->key);
+		sum->key = split->key;
+		sum->key.last_ns = cpu->record.time_ns;
 	}
-	memcpy(split->since, cpu->totals, cpu->nr_events * sizeof(u64));
+	rawpmc_sum_add(sum, split->since, cpu->totals, cpu->nr_events);
 }
 
 void rawpmc_split_switch(struct rawpmc_cpu *cpu, struct task_struct *task, u32 cgroup)
@@ -137,9 +103,13 @@ void rawpmc_split_switch(struct rawpmc_cpu *cpu, struct task_struct *task, u32 c
 	if (split->nr_sums == MAX_SUMS)
 		publish_sums(cpu);
 	split->task = task;
-	split->id = (struct rawpmc_task){ .cgroup = cgroup };
-	if (task)
-		identify(cpu);
+	split->key.cgroup = cgroup;
+	/* Outside the first namespace, a thread that exits has lost its IDs before it leaves. */
+	if (task && split->pid_ns && split->pid_ns != &init_pid_ns) {
+		split->key.pid = 0;
+		split->key.tid = 0;
+		rawpmc_sum_identify(&split->key, task, split->pid_ns);
+	}
 }
 
 static void flush(struct rawpmc_cpu *cpu)
@@ -156,6 +126,8 @@ int rawpmc_split_create(struct rawpmc_cpu *cpu)
 					GFP_KERNEL_ACCOUNT, cpu_to_node(cpu->id));
 	if (!cpu->task.split)
 		return -ENOMEM;
+	if (cpu->measurement->params.flags & RAWPMC_CONFIG_PER_THREAD)
+		cpu->task.split->pid_ns = cpu->measurement->pid_ns;
 	cpu->flush = flush;
 	return 0;
 }

@@ -1,5 +1,4 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Whose counts they are: what one CPU of a measurement knows of the tasks that run on it. */
 #ifndef RAWPMC_TASK_STATE_H
 #define RAWPMC_TASK_STATE_H
 
@@ -24,13 +23,7 @@ struct rawpmc_cpu_task {
 	u64 calls_ratelimit_ns; /* for the rate limit on the records of regions */
 	struct rnd_state calls_random;
 	struct rawpmc_backlog backlog;
+	u64 since[RAWPMC_MAX_EVENTS]; /* the CPU's totals when @thread came */
 };
-
-/* On the CPU, with interrupts off. */
-void rawpmc_cpu_switch(struct rawpmc_cpu *cpu, struct rawpmc_thread *next);
-void rawpmc_cpu_switch_task(struct rawpmc_cpu *cpu, struct task_struct *next, u32 cgroup);
-void rawpmc_cpu_update_self(struct rawpmc_cpu *cpu);
-/* In the snapshot section. */
-void rawpmc_cpu_update_scope(struct rawpmc_cpu *cpu);
 
 #endif /* RAWPMC_TASK_STATE_H */

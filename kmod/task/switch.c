@@ -6,6 +6,7 @@
 #include "task/self.h"
 #include "task/share.h"
 #include "task/split.h"
+#include "task/task.h"
 
 void rawpmc_cpu_update_scope(struct rawpmc_cpu *cpu)
 {
@@ -34,18 +35,19 @@ static noinline void change_scope(struct rawpmc_cpu *cpu)
 		rawpmc_counters_skip(&cpu->counters);
 }
 
+/* Reading the clock would cost as much as the rest, and only sources need it. */
+static __always_inline void update_at_switch(struct rawpmc_cpu *cpu)
+{
+	if (cpu->running)
+		rawpmc_update_totals(cpu, cpu->has_sources ? rawpmc_now(cpu) : cpu->record.time_ns);
+}
+
 static __always_inline void switch_threads(struct rawpmc_cpu *cpu, struct rawpmc_thread *next)
 {
 	struct rawpmc_thread *prev = cpu->task.thread;
-	unsigned long i;
 
-	/* Reading the clock would cost as much as the rest, and only sources need it. */
-	if (cpu->running)
-		rawpmc_update_totals(cpu, cpu->has_sources ? rawpmc_now(cpu) : cpu->record.time_ns);
-	for (i = prev ? cpu->nr_events : 0; i; i--)
-		prev->totals[i - 1] += cpu->totals[i - 1];
-	for (i = next ? cpu->nr_events : 0; i; i--)
-		next->totals[i - 1] -= cpu->totals[i - 1];
+	update_at_switch(cpu);
+	rawpmc_sum_add(prev ? &prev->sum : NULL, cpu->task.since, cpu->totals, cpu->nr_events);
 	cpu->task.thread = next;
 	if (unlikely(cpu->task.split) && !cpu->measurement->cgroups)
 		rawpmc_split_switch(cpu, next ? next->task : NULL, RAWPMC_NO_CGROUP);
@@ -92,8 +94,7 @@ void rawpmc_cpu_switch_task(struct rawpmc_cpu *cpu, struct task_struct *next, u3
 	bool was_excluded = cpu->task.excluded;
 
 	rawpmc_snapshot_enter(cpu);
-	if (cpu->running)
-		rawpmc_update_totals(cpu, cpu->has_sources ? rawpmc_now(cpu) : cpu->record.time_ns);
+	update_at_switch(cpu);
 	rawpmc_split_switch(cpu, next, cgroup);
 	cpu->task.excluded = !next;
 	if (cpu->running && cpu->task.excluded != was_excluded)

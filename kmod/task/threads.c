@@ -78,8 +78,7 @@ struct rawpmc_thread *rawpmc_threads_find(struct rawpmc_threads *threads,
 
 void rawpmc_thread_name(struct rawpmc_thread *thread, struct task_struct *task)
 {
-	thread->pid = task_tgid_nr_ns(task, thread->owner->pid_ns);
-	thread->tid = task_pid_nr_ns(task, thread->owner->pid_ns);
+	rawpmc_sum_identify(&thread->sum.key, task, thread->owner->pid_ns);
 	/* Drops are listed by ID, so those under a new one need a new entry. */
 	thread->losses = NULL;
 }
@@ -97,12 +96,12 @@ static int insert(struct rawpmc_threads *threads, struct task_struct *task, bool
 		return -ENOSPC;
 
 	thread->owner = threads;
+	memset(&thread->sum, 0, struct_size(&thread->sum, counts, threads->nr_events));
 	rawpmc_identity_take(&thread->identity, task);
 	rawpmc_thread_name(thread, task);
 	thread->mark_seq = 0;
 	thread->regions = NULL;
 	thread->awaits_exec = awaits_exec;
-	memset(thread->totals, 0, threads->nr_events * sizeof(u64));
 	/* A lookup may still stand on a reused entry; pairs with rawpmc_thread_next(). */
 	smp_store_release(&thread->task, task);
 	hlist_nulls_add_head_rcu(&thread->node,

@@ -6,6 +6,7 @@
 #include <linux/rculist_nulls.h>
 
 #include "common/access.h"
+#include "task/sum.h"
 
 struct rawpmc_regions;
 struct rawpmc_thread_losses;
@@ -20,14 +21,11 @@ struct rawpmc_thread {
 	struct rawpmc_threads *owner;
 	struct rawpmc_thread *next_free;
 	struct rawpmc_identity identity;
-	u32 pid;
-	u32 tid;
 	u32 mark_seq;
 	bool awaits_exec;
 	struct rawpmc_thread_losses *losses; /* NULL until one of its marks is dropped */
 	struct rawpmc_regions *regions; /* its table, or NULL */
-	/* While the thread runs on a counted CPU, add that CPU's totals to these. */
-	u64 totals[];
+	struct rawpmc_sum sum; /* until it last left a CPU; see rawpmc_thread_total() */
 };
 
 /* One measurement's threads. fork cannot allocate, so they come from a pool and are reused. */

@@ -11,6 +11,7 @@
 #include "snapshot/snapshot.h"
 #include "task/regions.h"
 #include "task/self.h"
+#include "task/task.h"
 #include "task/tracker.h"
 
 DEFINE_PER_CPU(struct hlist_head, rawpmc_running);

@@ -11,6 +11,7 @@
 #include "snapshot/snapshot.h"
 #include "task/regions.h"
 #include "task/self.h"
+#include "task/task.h"
 #include "task/tracker.h"
 #include "trigger/mark.h"
 
@@ -36,13 +37,10 @@ int rawpmc_mark_reject(int err)
 static __always_inline void read_thread(const struct rawpmc_cpu *cpu,
 					const struct rawpmc_thread *thread, u64 *values)
 {
-	u64 machine = cpu->measurement->probes.machine;
 	unsigned long i, count = cpu->nr_events;
 
 	for (i = 0; i < count; i++)
-		values[i] = cpu->totals[i] + thread->totals[i];
-	for (; unlikely(machine); machine &= machine - 1)
-		values[__ffs64(machine)] = cpu->totals[__ffs64(machine)];
+		values[i] = rawpmc_thread_total(cpu, thread, i);
 }
 
 /* With @thread, which is the one on this CPU, its totals follow the mark. The caller commits. */
@@ -59,8 +57,8 @@ static __always_inline struct rawpmc_record *begin_mark(struct rawpmc_cpu *cpu,
 		rawpmc_name_publish(cpu, mark->long_name);
 	record = rawpmc_publish_begin(cpu, type);
 	if (thread) {
-		data->pid = thread->pid;
-		data->tid = thread->tid;
+		data->pid = thread->sum.key.pid;
+		data->tid = thread->sum.key.tid;
 		data->seq = thread->mark_seq++;
 	}
 	*(struct rawpmc_mark_data *)rawpmc_record_append(record, sizeof(*data)) = *data;

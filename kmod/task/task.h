@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Whose counts they are: what one CPU of a measurement knows of the tasks that run on it. */
+#ifndef RAWPMC_TASK_TASK_H
+#define RAWPMC_TASK_TASK_H
+
+#include "measurement_state.h"
+
+/* On the CPU, with interrupts off. */
+void rawpmc_cpu_switch(struct rawpmc_cpu *cpu, struct rawpmc_thread *next);
+void rawpmc_cpu_switch_task(struct rawpmc_cpu *cpu, struct task_struct *next, u32 cgroup);
+void rawpmc_cpu_update_self(struct rawpmc_cpu *cpu);
+/* In the snapshot section. */
+void rawpmc_cpu_update_scope(struct rawpmc_cpu *cpu);
+
+/* A running total of @thread, which is on the CPU or has just left it, as marks and pages show it. */
+static __always_inline u64 rawpmc_thread_total(const struct rawpmc_cpu *cpu,
+					       const struct rawpmc_thread *thread,
+					       unsigned long event)
+{
+	if (unlikely(cpu->measurement->probes.machine >> event & 1))
+		return cpu->totals[event];
+	if (thread != cpu->task.thread)
+		return thread->sum.counts[event];
+	return thread->sum.counts[event] + cpu->totals[event] - cpu->task.since[event];
+}
+
+#endif /* RAWPMC_TASK_TASK_H */
