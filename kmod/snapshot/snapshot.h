@@ -77,14 +77,6 @@ static inline void rawpmc_trigger_disarm(struct rawpmc_cpu *cpu)
 		cpu->trigger->disarm(cpu);
 }
 
-/* After a change of cpu->running or cpu->loaded, or of the task on the CPU. */
-static inline void rawpmc_cpu_set_counting(struct rawpmc_cpu *cpu, bool in_scope)
-{
-	cpu->counting = cpu->running && in_scope;
-	cpu->reading = cpu->counting && cpu->loaded;
-	cpu->stall.counted |= cpu->counting;
-}
-
 /* The NMI-safe clock can step back a little while the kernel adjusts it. */
 static __always_inline u64 rawpmc_now(const struct rawpmc_cpu *cpu)
 {

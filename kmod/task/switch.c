@@ -12,7 +12,9 @@ void rawpmc_cpu_update_scope(struct rawpmc_cpu *cpu)
 {
 	bool task_scope = cpu->measurement->params.flags & RAWPMC_CONFIG_TASK;
 
-	rawpmc_cpu_set_counting(cpu, task_scope ? !!cpu->task.thread : !cpu->task.excluded);
+	cpu->counting = cpu->running && (task_scope ? !!cpu->task.thread : !cpu->task.excluded);
+	cpu->reading = cpu->counting && cpu->loaded;
+	cpu->stall.counted |= cpu->counting;
 }
 
 /*

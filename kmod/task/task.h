@@ -9,7 +9,7 @@
 void rawpmc_cpu_switch(struct rawpmc_cpu *cpu, struct rawpmc_thread *next);
 void rawpmc_cpu_switch_task(struct rawpmc_cpu *cpu, struct task_struct *next, u32 cgroup);
 void rawpmc_cpu_update_self(struct rawpmc_cpu *cpu);
-/* In the snapshot section. */
+/* In the snapshot section, after a change of cpu->running or cpu->loaded. */
 void rawpmc_cpu_update_scope(struct rawpmc_cpu *cpu);
 
 /* A running total of @thread, which is on the CPU or has just left it, as marks and pages show it. */
