@@ -3,6 +3,7 @@
 #include <linux/slab.h>
 
 #include "measurement/cpu.h"
+#include "measurement/writes.h"
 #include "measurement_state.h"
 #include "snapshot/snapshot.h"
 #include "task/self.h"
@@ -79,6 +80,7 @@ void rawpmc_cpu_prepare(struct rawpmc_cpu *cpu)
 					     RAWPMC_CONFIG_SPLIT | RAWPMC_CONFIG_FREEZE);
 	cpu->ring->privilege = measurement->privilege;
 	cpu->ring->header->trigger_select = cpu->counters.trigger_select;
+	rawpmc_writes_add_counters(&cpu->counters);
 
 	/* Reading within half the range leaves the other half to tell a foreign write by. */
 	rawpmc_timer_prepare(cpu, BIT_ULL(width - 1 - cpu->rate_shift));

@@ -21,6 +21,11 @@
 /* Longer than a switch of address space takes, even under a hypervisor. */
 #define SWITCH_NS (250 * NSEC_PER_USEC)
 
+/* A counter has at most this many addresses. */
+#define NR_ADDRESSES 4
+/* Modulo this, no counter has the address of an MSR that the kernel writes often. */
+#define FILTER_BITS 8192
+
 /* The reading before a CPU's latest switch of address space. */
 struct before_switch {
 	const struct task_struct *task; /* a key, never followed */
@@ -34,6 +39,8 @@ static DEFINE_PER_CPU(struct before_switch, before_switch);
 static DEFINE_MUTEX(lock);
 static struct rawpmc_hook flush_hook, write_hook;
 static bool wanted, asleep;
+/* The addresses of all counters that any measurement has had. */
+static DECLARE_BITMAP(filter, FILTER_BITS) __read_mostly;
 
 /* An NMI may have come in the middle of a snapshot, and must leave that alone. */
 static struct rawpmc_cpu *loaded_here(void)
@@ -43,13 +50,12 @@ static struct rawpmc_cpu *loaded_here(void)
 	return cpu && cpu->loaded && !cpu->busy && !in_nmi() ? cpu : NULL;
 }
 
-/* Where everyone may use RDPMC, CR4.PCE is set already. */
-static void on_tlb_flush(void *data, int reason, unsigned long pages)
+static noinline void read_before_switch(void)
 {
-	struct rawpmc_cpu *cpu = reason == TLB_FLUSH_ON_TASK_SWITCH ? loaded_here() : NULL;
+	struct rawpmc_cpu *cpu = loaded_here();
 	struct before_switch *before;
 
-	if (!cpu || !(__read_cr4() & X86_CR4_PCE))
+	if (!cpu)
 		return;
 	before = this_cpu_ptr(&before_switch);
 	rawpmc_snapshot_enter(cpu);
@@ -60,6 +66,13 @@ static void on_tlb_flush(void *data, int reason, unsigned long pages)
 	if (cpu->counters.trigger)
 		before->trigger_count = rawpmc_rdpmc(cpu->counters.pmi.rdpmc);
 	rawpmc_snapshot_leave(cpu);
+}
+
+/* Where everyone may use RDPMC, CR4.PCE is set already. */
+static notrace void on_tlb_flush(void *data, int reason, unsigned long pages)
+{
+	if (reason == TLB_FLUSH_ON_TASK_SWITCH && (__read_cr4() & X86_CR4_PCE))
+		read_before_switch();
 }
 
 static bool was_read_before_switch(const struct rawpmc_cpu *cpu)
@@ -76,18 +89,43 @@ static bool thread_is_arriving(const struct rawpmc_cpu *cpu)
 	return cpu->task.thread && cpu->task.thread->task != current;
 }
 
-/* A counter can have up to three addresses. */
-static bool is_at(const struct rawpmc_family *family, const struct rawpmc_counter *counter, u32 msr)
+/* Returns how many there are. The same one may come up twice. */
+static unsigned int list_addresses(const struct rawpmc_family *family,
+				   const struct rawpmc_counter *counter, u32 msrs[NR_ADDRESSES])
 {
 	unsigned int index = counter->bit % GLOBAL_FIXED_SHIFT;
 
-	if (msr == counter->count_msr)
-		return true;
-	if (counter->bit >= GLOBAL_FIXED_SHIFT)
-		return msr == rawpmc_bank_msr(&family->old_fixed_counts, index);
-	return msr == rawpmc_bank_msr(&family->counts, index) ||
-	       msr == rawpmc_bank_msr(&family->old_counts, index) ||
-	       msr == rawpmc_bank_msr(&family->reserved_counts, index);
+	msrs[0] = counter->count_msr;
+	if (counter->bit >= GLOBAL_FIXED_SHIFT) {
+		msrs[1] = rawpmc_bank_msr(&family->old_fixed_counts, index);
+		return 2;
+	}
+	msrs[1] = rawpmc_bank_msr(&family->counts, index);
+	msrs[2] = rawpmc_bank_msr(&family->old_counts, index);
+	msrs[3] = rawpmc_bank_msr(&family->reserved_counts, index);
+	return NR_ADDRESSES;
+}
+
+static bool is_at(const struct rawpmc_family *family, const struct rawpmc_counter *counter, u32 msr)
+{
+	u32 msrs[NR_ADDRESSES];
+	unsigned int i;
+
+	for (i = list_addresses(family, counter, msrs); i--;)
+		if (msrs[i] == msr)
+			return true;
+	return false;
+}
+
+void rawpmc_writes_add_counters(const struct rawpmc_counters *counters)
+{
+	const struct rawpmc_counter *counter;
+	u32 msrs[NR_ADDRESSES];
+	unsigned int i;
+
+	for_each_counter(counter, counters)
+		for (i = list_addresses(counters->pmu.family, counter, msrs); i--;)
+			set_bit(msrs[i] % FILTER_BITS, filter);
 }
 
 /* Without a reading it is left as it is, and the timer finds a lost overflow. */
@@ -125,25 +163,23 @@ static void check_write(struct rawpmc_cpu *cpu, u32 msr, u64 value)
 	rawpmc_snapshot_leave(cpu);
 }
 
-/* The kernel writes these at context switches and in interrupts, and none is a counter. */
-static bool is_routine(u32 msr)
-{
-	return msr == MSR_FS_BASE || msr == MSR_KERNEL_GS_BASE || msr == MSR_IA32_TSC_DEADLINE ||
-	       msr == MSR_IA32_SPEC_CTRL || (msr & ~0xff) == APIC_BASE_MSR;
-}
-
-static void on_write_msr(void *data, unsigned int msr, u64 value, int failed)
+static noinline void check_write_here(u32 msr, u64 value)
 {
 	struct rawpmc_cpu *cpu;
 	unsigned long flags;
 
-	if (is_routine(msr) || failed || !this_cpu_read(rawpmc_last_loaded))
-		return;
 	local_irq_save(flags);
 	cpu = loaded_here();
 	if (cpu)
 		check_write(cpu, msr, value);
 	local_irq_restore(flags);
+}
+
+/* The kernel writes other MSRs at every context switch and in interrupts. */
+static notrace void on_write_msr(void *data, unsigned int msr, u64 value, int failed)
+{
+	if (unlikely(test_bit(msr % FILTER_BITS, filter)) && !failed)
+		check_write_here(msr, value);
 }
 
 /* The hooks have no data of their own, so only the module's exit waits for them. */

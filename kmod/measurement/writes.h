@@ -4,6 +4,11 @@
 
 #include <linux/types.h>
 
+struct rawpmc_counters;
+
+/* Before they are first loaded. */
+void rawpmc_writes_add_counters(const struct rawpmc_counters *counters);
+
 /* These take the CPU hotplug lock. */
 int rawpmc_writes_watch(void);
 void rawpmc_writes_unwatch(void);
