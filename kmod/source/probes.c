@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The table of sources, and starting and stopping those that a measurement asks for. */
 #include <linux/slab.h>
+#include <linux/tracepoint.h>
 #include <asm/tsc.h>
 
 #include "source/source.h"
@@ -16,9 +17,9 @@ static u64 read_tsc(const struct rawpmc_probe *probe, u64 now)
 	return rdtsc();
 }
 
-u64 rawpmc_probe_read_calls(const struct rawpmc_probe *probe, u64 now)
+u64 rawpmc_probe_read_count(const struct rawpmc_probe *probe, u64 now)
 {
-	return this_cpu_read(*probe->calls);
+	return this_cpu_read(probe->readings->count);
 }
 
 static const struct rawpmc_source_ops time_ops = { .read = read_time };
@@ -69,12 +70,12 @@ static int start(struct rawpmc_probe *probe, const struct rawpmc_event *event)
 	const struct rawpmc_source_ops *ops = probe->source->ops;
 	int err;
 
-	if (!(event->flags & RAWPMC_EVENT_MACHINE)) {
-		probe->readings = alloc_percpu(struct rawpmc_reading);
-		probe->calls = alloc_percpu(unsigned long);
-		if (!probe->readings || !probe->calls)
-			return -ENOMEM;
-	}
+	probe->readings = alloc_percpu(struct rawpmc_reading);
+	if (!probe->readings)
+		return -ENOMEM;
+	probe->state = kzalloc(ops->state_size, GFP_KERNEL_ACCOUNT);
+	if (!probe->state)
+		return -ENOMEM;
 	err = ops->start ? ops->start(probe, event) : 0;
 	probe->started = !err;
 	/* Unknown, inlined, ambiguous or forbidden: the user's choices are the same. */
@@ -119,8 +120,12 @@ void rawpmc_probes_zero(struct rawpmc_probes *probes)
 {
 	unsigned int i;
 
-	for (i = 0; i < probes->count; i++)
-		atomic64_set(&probes->all[i].machine_calls, 0);
+	for (i = 0; i < probes->count; i++) {
+		struct rawpmc_probe *probe = &probes->all[i];
+
+		if (probes->machine & BIT_ULL(probe->event))
+			probe->machine_base = probe->source->ops->read(probe, 0);
+	}
 }
 
 void rawpmc_probes_destroy(struct rawpmc_probes *probes)
@@ -130,18 +135,19 @@ void rawpmc_probes_destroy(struct rawpmc_probes *probes)
 	for (i = 0; i < probes->count; i++) {
 		struct rawpmc_probe *probe = &probes->all[i];
 
-		rawpmc_hook_remove(&probe->hooks[0]);
-		rawpmc_hook_remove(&probe->hooks[1]);
 		if (probe->started && probe->source->ops->stop)
 			probe->source->ops->stop(probe);
 	}
+	/* One wait serves the hooks of all sources. */
 	if (probes->count)
 		tracepoint_synchronize_unregister();
 	for (i = 0; i < probes->count; i++) {
-		free_percpu(probes->all[i].calls);
-		free_percpu(probes->all[i].own);
-		free_percpu(probes->all[i].readings);
-		kvfree(probes->all[i].migrated);
+		struct rawpmc_probe *probe = &probes->all[i];
+
+		if (probe->state && probe->source->ops->release)
+			probe->source->ops->release(probe);
+		kfree(probe->state);
+		free_percpu(probe->readings);
 	}
 	kfree(probes->all);
 	memset(probes, 0, sizeof(*probes));

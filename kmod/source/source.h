@@ -3,9 +3,6 @@
 #ifndef RAWPMC_SOURCE_SOURCE_H
 #define RAWPMC_SOURCE_SOURCE_H
 
-#include <linux/kprobes.h>
-
-#include "common/hook.h"
 #include "source/enclave.h"
 
 struct rawpmc_measurement;
@@ -27,6 +24,8 @@ enum rawpmc_unit {
 /* One CPU's view of a probe. */
 struct rawpmc_reading {
 	u64 last;
+	unsigned long count; /* for a source that has to count its events itself */
+	unsigned long missed; /* grows, at a read, if the source has missed events */
 	u64 steps; /* of energy so far, in the hardware's own unit */
 	u32 msr; /* that it is read from, or 0 */
 	u8 unit_shift; /* energy counts in 2^-this joules */
@@ -34,16 +33,19 @@ struct rawpmc_reading {
 
 /* Only @read is required. */
 struct rawpmc_source_ops {
+	size_t state_size; /* of the probe's @state, which starts as zeros */
 	/* Once for a measurement. Any error but -ENOMEM says that this kernel cannot count it. */
 	int (*start)(struct rawpmc_probe *probe, const struct rawpmc_event *event);
 	/* Then from any CPU. Returns whether the one that @info describes has the source. */
 	bool (*open)(const struct rawpmc_probe *probe, const struct rawpmc_pmu_info *info);
-	/* This CPU's running count, in any context. */
+	/* In any context: this CPU's running count or, with RAWPMC_EVENT_MACHINE, that of all. */
 	u64 (*read)(const struct rawpmc_probe *probe, u64 now);
 	/* At each context switch of the machine, and once on each counted CPU before the start. */
 	void (*context_switch)(struct rawpmc_probe *probe, const struct task_struct *next);
-	/* After a start that succeeded. The probe's hooks and memory are freed without it. */
+	/* After a start that succeeded. */
 	void (*stop)(struct rawpmc_probe *probe);
+	/* After any start, once no hook on a tracepoint is running. */
+	void (*release)(struct rawpmc_probe *probe);
 };
 
 /* The hardware counters are not among these: the snapshot path has them in line. */
@@ -68,15 +70,8 @@ struct rawpmc_probe {
 	unsigned int kind;
 	bool started;
 	struct rawpmc_reading __percpu *readings;
-	unsigned long __percpu *calls;
-	atomic64_t machine_calls; /* in place of those two, with RAWPMC_EVENT_MACHINE */
-	struct rawpmc_hook hooks[2];
-
-	/* tracepoints.c */
-	struct rawpmc_own_sum __percpu *own;
-	unsigned long *migrated; /* bit n: thread n has not run since it was moved */
-	/* kfunc.c */
-	struct kretprobe kretprobe; /* only its kprobe, unless it has a handler */
+	u64 machine_base; /* a machine-wide count at the start */
+	void *state; /* the source's own */
 };
 
 struct rawpmc_probes {
@@ -88,7 +83,6 @@ struct rawpmc_probes {
 
 struct rawpmc_cpu_sources {
 	struct rawpmc_enclave_watch enclave;
-	unsigned long calls_missed; /* by all kprobes, at the last update */
 };
 
 static inline bool rawpmc_event_is_software(const struct rawpmc_event *event)
@@ -118,8 +112,8 @@ int rawpmc_probes_create(struct rawpmc_probes *probes, const struct rawpmc_event
 			 unsigned int nr_events, int *refused_event);
 void rawpmc_probes_zero(struct rawpmc_probes *probes);
 void rawpmc_probes_destroy(struct rawpmc_probes *probes);
-/* A source's read, for those that count in @calls. */
-u64 rawpmc_probe_read_calls(const struct rawpmc_probe *probe, u64 now);
+/* A source's read, for those that count in their readings. */
+u64 rawpmc_probe_read_count(const struct rawpmc_probe *probe, u64 now);
 
 /* Once the probes are created. A refusal is described in @config. */
 enum rawpmc_refusal rawpmc_sources_open(struct rawpmc_measurement *measurement,

@@ -125,12 +125,11 @@ u64 rawpmc_sources_wrap_ns(const struct rawpmc_cpu *cpu)
 }
 
 /* Returns false if counts were lost. */
-static bool update_one(struct rawpmc_cpu *cpu, const struct rawpmc_probe *probe, u64 now)
+static bool add_reading(struct rawpmc_cpu *cpu, const struct rawpmc_probe *probe,
+			struct rawpmc_reading *reading, u64 value)
 {
-	struct rawpmc_reading *reading = this_cpu_ptr(probe->readings);
 	const struct rawpmc_source *source = probe->source;
 	u64 *total = &cpu->totals[probe->event];
-	u64 value = source->ops->read(probe, now);
 	u64 delta = (value - reading->last) & GENMASK_ULL(source->width - 1, 0);
 
 	reading->last = value;
@@ -155,22 +154,19 @@ static bool update_one(struct rawpmc_cpu *cpu, const struct rawpmc_probe *probe,
 unsigned int rawpmc_sources_update(struct rawpmc_cpu *cpu, u64 now)
 {
 	const struct rawpmc_probes *probes = &cpu->measurement->probes;
-	unsigned long missed = 0;
 	unsigned int i, gaps = 0;
 
 	for (i = 0; i < probes->count; i++) {
 		const struct rawpmc_probe *probe = &probes->all[i];
+		struct rawpmc_reading *reading = this_cpu_ptr(probe->readings);
+		unsigned long missed = reading->missed;
+		u64 value = probe->source->ops->read(probe, now);
 
-		missed += READ_ONCE(probe->kretprobe.kp.nmissed) +
-			  READ_ONCE(probe->kretprobe.nmissed);
+		gaps += reading->missed != missed && cpu->running;
 		if (!(probes->machine & BIT_ULL(probe->event)))
-			gaps += !update_one(cpu, probe, now);
+			gaps += !add_reading(cpu, probe, reading, value);
 		else if (cpu->running)
-			cpu->totals[probe->event] = atomic64_read(&probe->machine_calls);
+			cpu->totals[probe->event] = value - probe->machine_base;
 	}
-
-	/* A kprobe that is hit inside another one's handler is not delivered. */
-	gaps += missed != cpu->sources.calls_missed && cpu->running;
-	cpu->sources.calls_missed = missed;
 	return gaps;
 }
