@@ -163,14 +163,14 @@ static void check_write(struct rawpmc_cpu *cpu, u32 msr, u64 value)
 	rawpmc_snapshot_leave(cpu);
 }
 
-static noinline void check_write_here(u32 msr, u64 value)
+static noinline void check_write_here(u32 msr, u64 value, bool failed)
 {
 	struct rawpmc_cpu *cpu;
 	unsigned long flags;
 
 	local_irq_save(flags);
 	cpu = loaded_here();
-	if (cpu)
+	if (cpu && !failed)
 		check_write(cpu, msr, value);
 	local_irq_restore(flags);
 }
@@ -178,8 +178,8 @@ static noinline void check_write_here(u32 msr, u64 value)
 /* The kernel writes other MSRs at every context switch and in interrupts. */
 static notrace void on_write_msr(void *data, unsigned int msr, u64 value, int failed)
 {
-	if (unlikely(test_bit(msr % FILTER_BITS, filter)) && !failed)
-		check_write_here(msr, value);
+	if (unlikely(test_bit(msr % FILTER_BITS, filter)))
+		check_write_here(msr, value, failed);
 }
 
 /* The hooks have no data of their own, so only the module's exit waits for them. */
