@@ -5,7 +5,7 @@ obj-m := rawpmc.o
 rawpmc-y := kmod/main.o
 rawpmc-y += $(addprefix kmod/user/, config.o device.o mark_file.o mark_ioctl.o reader.o)
 rawpmc-y += $(addprefix kmod/measurement/, cpu.o measurement.o reserve.o writes.o)
-rawpmc-y += $(addprefix kmod/trigger/, halt.o mark.o overflow.o rotate.o timer.o)
+rawpmc-y += $(addprefix kmod/trigger/, halt.o mark.o overflow.o rotate.o timer.o triggers.o)
 rawpmc-y += $(addprefix kmod/task/, backlog.o calls.o fixup.o mappings.o regions.o sched.o \
 	self.o share.o split.o switch.o threads.o tracker.o)
 rawpmc-y += $(addprefix kmod/snapshot/, losses.o name.o ring.o snapshot.o stall.o)

@@ -49,6 +49,7 @@ struct rawpmc_cpu {
 	struct rawpmc_overflow overflow;
 	struct rawpmc_rotation rotation;
 	struct rawpmc_threshold threshold;
+	struct rnd_state calls_random;
 
 	struct rawpmc_counters counters;
 	struct rawpmc_cpu_sources sources;

@@ -8,6 +8,7 @@
 #include "measurement/measurement.h"
 #include "task/fixup.h"
 #include "task/sched.h"
+#include "trigger/trigger.h"
 #include "user/device.h"
 #include "user/mark.h"
 
@@ -15,12 +16,12 @@ static int __init rawpmc_init(void)
 {
 	int err;
 
-	err = rawpmc_overflow_init();
+	err = rawpmc_triggers_init();
 	if (err)
 		return err;
 	err = rawpmc_measurements_init();
 	if (err)
-		goto exit_overflow;
+		goto exit_triggers;
 	err = rawpmc_mark_init();
 	if (err)
 		goto exit_measurements;
@@ -35,8 +36,8 @@ exit_fixup:
 	rawpmc_mark_exit();
 exit_measurements:
 	rawpmc_measurements_exit();
-exit_overflow:
-	rawpmc_overflow_exit();
+exit_triggers:
+	rawpmc_triggers_exit();
 	return err;
 }
 
@@ -47,7 +48,7 @@ static void __exit rawpmc_exit(void)
 	rawpmc_sched_exit();
 	rawpmc_mark_exit();
 	rawpmc_measurements_exit();
-	rawpmc_overflow_exit();
+	rawpmc_triggers_exit();
 }
 
 module_init(rawpmc_init);

@@ -10,6 +10,7 @@
 #include "task/share.h"
 #include "task/split.h"
 #include "task/task.h"
+#include "trigger/trigger.h"
 
 /*
  * The fastest that any event is taken to count, as a power of two for each
@@ -75,21 +76,10 @@ void rawpmc_cpu_prepare(struct rawpmc_cpu *cpu)
 	cpu->has_sources = measurement->probes.count;
 	if (!rawpmc_is_shared(measurement))
 		rawpmc_enclave_watch(&cpu->sources.enclave, &cpu->counters.pmu);
-	cpu->slow_samples =
-		measurement->params.flags & (RAWPMC_CONFIG_IP | RAWPMC_CONFIG_STOP_ABOVE |
-					     RAWPMC_CONFIG_SPLIT | RAWPMC_CONFIG_FREEZE);
 	cpu->ring->privilege = measurement->privilege;
 	cpu->ring->header->trigger_select = cpu->counters.trigger_select;
 	rawpmc_writes_add_counters(&cpu->counters);
-
-	/* Reading within half the range leaves the other half to tell a foreign write by. */
-	rawpmc_timer_prepare(cpu, BIT_ULL(width - 1 - cpu->rate_shift));
-	if (measurement->params.period)
-		cpu->trigger = &rawpmc_overflow_trigger;
-	if (cpu->trigger)
-		cpu->trigger->prepare(cpu);
-	rawpmc_rotation_prepare(cpu);
-	rawpmc_threshold_prepare(cpu);
+	rawpmc_triggers_prepare(cpu);
 }
 
 void rawpmc_cpu_destroy(struct rawpmc_cpu *cpu)
@@ -163,8 +153,7 @@ static void begin(struct rawpmc_cpu *cpu, enum rawpmc_record_type type)
 	cpu->owner.refusal = cpu->lost ? RAWPMC_REFUSED_NOTHING : program(cpu);
 	rawpmc_cpu_update_scope(cpu);
 	rawpmc_stall_start(cpu, now);
-	rawpmc_rotation_begin_slice(cpu);
-	rawpmc_timer_start(cpu, now);
+	rawpmc_triggers_start(cpu, now);
 	rawpmc_publish(cpu, type);
 	if (cpu->owner.refusal)
 		rawpmc_cpu_lose(cpu);
@@ -249,7 +238,7 @@ static void stop_counting(struct rawpmc_cpu *cpu, enum rawpmc_record_type type)
 
 	rawpmc_snapshot_enter(cpu);
 	if (cpu->running)
-		rawpmc_timer_finish(cpu, type);
+		rawpmc_cpu_finish(cpu, type);
 	publish_self(cpu);
 	rawpmc_snapshot_leave(cpu);
 }
@@ -270,7 +259,7 @@ static void end(struct rawpmc_cpu *cpu, enum rawpmc_record_type type)
 	rawpmc_snapshot_leave(cpu);
 	cpu->task.start = NULL;
 	__this_cpu_cmpxchg(rawpmc_last_loaded, cpu, NULL);
-	rawpmc_timer_cancel(cpu);
+	rawpmc_triggers_stop(cpu);
 }
 
 void rawpmc_cpu_pause(struct rawpmc_cpu *cpu)

@@ -26,6 +26,7 @@
 #include "task/self.h"
 #include "task/share.h"
 #include "task/tracker.h"
+#include "trigger/trigger.h"
 
 static DEFINE_MUTEX(owners_lock);
 static LIST_HEAD(measurements);

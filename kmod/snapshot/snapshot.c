@@ -6,6 +6,31 @@
 
 DEFINE_PER_CPU(struct rawpmc_cpu *, rawpmc_last_loaded);
 
+static unsigned int counter_width(const struct rawpmc_cpu *cpu)
+{
+	const struct rawpmc_pmu_info *info = &cpu->counters.pmu.info;
+
+	return min_not_zero(info->general_width, info->fixed_width);
+}
+
+/* Reading within half the range leaves the other half to tell a foreign write by. */
+u64 rawpmc_snapshot_wrap_ns(const struct rawpmc_cpu *cpu)
+{
+	return min(BIT_ULL(counter_width(cpu) - 1 - cpu->rate_shift), rawpmc_sources_wrap_ns(cpu));
+}
+
+void rawpmc_snapshot_run_deferred(struct rawpmc_cpu *cpu)
+{
+	do {
+		rawpmc_snapshot_enter(cpu);
+		WRITE_ONCE(cpu->deferred, false);
+		if (cpu->running && cpu->loaded)
+			cpu->trigger->run_deferred(cpu);
+		barrier();
+		WRITE_ONCE(cpu->busy, false);
+	} while (READ_ONCE(cpu->deferred));
+}
+
 void rawpmc_suspect_since(struct rawpmc_cpu *cpu, u64 since_ns)
 {
 	struct rawpmc_ring_header *header = cpu->ring->header;

@@ -14,11 +14,26 @@
 #define RAWPMC_CHECK_NS (100 * NSEC_PER_MSEC)
 
 /*
- * Hardware that interrupts a CPU for snapshots. All but @prepare run on that CPU, in the
- * snapshot section. An error means that someone else has the registers.
+ * A reason to take snapshots. Only @prepare is required. A trigger takes its snapshots by
+ * itself, with the inline functions below, so none of these is called for each snapshot.
  */
 struct rawpmc_trigger {
+	/* When the module is loaded and unloaded. */
+	int (*init)(void);
+	void (*exit)(void);
+	/* For each CPU of every measurement, whether that asks for the trigger or not. */
 	void (*prepare)(struct rawpmc_cpu *cpu);
+	/* On the CPU, in the snapshot section, before its first record and after each pause. */
+	void (*start)(struct rawpmc_cpu *cpu, u64 now);
+	/* On the CPU, with interrupts off, once it has paused or stopped. Also if it never began. */
+	void (*stop)(struct rawpmc_cpu *cpu);
+
+	/*
+	 * Hardware that interrupts has to follow the counters. Its @prepare makes it
+	 * cpu->trigger, and it has all of the rest. They run on the CPU, in the snapshot
+	 * section. An error means that someone else has the registers.
+	 */
+
 	/* Once the counters are loaded. */
 	int (*arm)(struct rawpmc_cpu *cpu);
 	/* Also if it is not armed, in an NMI, and in a panic. */
@@ -31,7 +46,7 @@ struct rawpmc_trigger {
 	u64 (*poll)(struct rawpmc_cpu *cpu, u64 now);
 	/* The same for the last time, before the CPU halts. */
 	void (*drain)(struct rawpmc_cpu *cpu);
-	/* Outside the section: do what an interrupt in it has left, and clear cpu->deferred. */
+	/* Do what an interrupt had to leave, as it came in another snapshot section. */
 	void (*run_deferred)(struct rawpmc_cpu *cpu);
 };
 
@@ -50,13 +65,18 @@ static __always_inline void rawpmc_snapshot_enter(struct rawpmc_cpu *cpu)
 	barrier();
 }
 
+void rawpmc_snapshot_run_deferred(struct rawpmc_cpu *cpu);
+
 static __always_inline void rawpmc_snapshot_leave(struct rawpmc_cpu *cpu)
 {
 	barrier();
 	WRITE_ONCE(cpu->busy, false);
 	if (unlikely(READ_ONCE(cpu->deferred)))
-		cpu->trigger->run_deferred(cpu);
+		rawpmc_snapshot_run_deferred(cpu);
 }
+
+/* The longest that the CPU's counters and sources can go unread. */
+u64 rawpmc_snapshot_wrap_ns(const struct rawpmc_cpu *cpu);
 
 /* The rest need the snapshot section. */
 void rawpmc_cpu_check(struct rawpmc_cpu *cpu, u64 now);

@@ -1,26 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * From a thread's table of regions to the ring: which calls go in the timeline, and
- * when the sums of the others follow them.
- */
-#include <linux/math64.h>
-#include <asm/tsc.h>
-
+/* From a thread's table of regions to the ring: the sums of the calls that are not in the timeline. */
 #include "measurement_state.h"
 #include "snapshot/name.h"
 #include "snapshot/snapshot.h"
 #include "task/calls.h"
-
-#define CALL_COST_NS (NSEC_PER_SEC / RAWPMC_TIMELINE_RATE)
-#define CALL_BURST_NS ((u64)RAWPMC_TIMELINE_BURST * CALL_COST_NS)
-/* A region that has cooled down is back in the timeline after this. */
-#define MAX_SKIP_MS 10
-#define MAX_SKIP (1U << 20)
-
-static struct rawpmc_region *region_at(const struct rawpmc_regions *regions, unsigned int index)
-{
-	return (void *)(regions->table + 1) + index * RAWPMC_REGION_SIZE(regions->nr_values - 1);
-}
 
 static unsigned int nr_regions(const struct rawpmc_regions *regions)
 {
@@ -30,7 +13,7 @@ static unsigned int nr_regions(const struct rawpmc_regions *regions)
 static bool is_pending(const struct rawpmc_regions *regions, unsigned int index)
 {
 	const struct rawpmc_region_state *state = &regions->states[index];
-	const struct rawpmc_region *region = region_at(regions, index);
+	const struct rawpmc_region *region = rawpmc_region_at(regions, index);
 
 	return READ_ONCE(region->calls) != state->calls ||
 	       READ_ONCE(region->begins) != state->begins;
@@ -49,7 +32,7 @@ unsigned int rawpmc_calls_pending(struct rawpmc_regions *regions)
 static void take_counts(struct rawpmc_regions *regions, unsigned int index, u32 calls,
 			bool keep_bounds, struct rawpmc_calls_count *count)
 {
-	struct rawpmc_region_sum *sum = (void *)(region_at(regions, index) + 1);
+	struct rawpmc_region_sum *sum = (void *)(rawpmc_region_at(regions, index) + 1);
 	u64 *published = &regions->totals[index * regions->nr_values];
 	unsigned int i;
 
@@ -80,7 +63,7 @@ static bool publish_region(struct rawpmc_cpu *cpu, struct rawpmc_regions *region
 			   unsigned int index, bool keep_bounds)
 {
 	struct rawpmc_region_state *state = &regions->states[index];
-	struct rawpmc_region *region = region_at(regions, index);
+	struct rawpmc_region *region = rawpmc_region_at(regions, index);
 	struct rawpmc_record *record;
 	struct rawpmc_calls *part;
 	unsigned int nr_records;
@@ -139,58 +122,35 @@ static bool is_within_rate(const struct rawpmc_cpu *cpu)
 	return cpu->task.calls_ratelimit_ns <= cpu->record.time_ns + RAWPMC_MARK_BURST_NS;
 }
 
+bool rawpmc_calls_have_room(const struct rawpmc_cpu *cpu, enum rawpmc_watermark watermark)
+{
+	return is_within_rate(cpu) && !rawpmc_writer_is_ahead(&cpu->writer, watermark);
+}
+
 /* A recording can be cut at a mark, so the calls before it go first. */
 void rawpmc_calls_before_mark(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions)
 {
-	if (is_within_rate(cpu) && !rawpmc_writer_is_ahead(&cpu->writer, RAWPMC_RING_MOST))
+	if (rawpmc_calls_have_room(cpu, RAWPMC_RING_MOST))
 		rawpmc_calls_publish(cpu, regions);
+}
+
+/* The same before a call of that region goes in the timeline. A hot one leaves the others be. */
+void rawpmc_calls_before_call(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions,
+			      unsigned int index)
+{
+	const struct rawpmc_region_state *state = &regions->states[index];
+
+	if (state->hot)
+		publish_region(cpu, regions, index, false);
+	else
+		publish_regions(cpu, regions, false);
+	/* For the records of its beginning and end. */
+	account_records(cpu, 2 * (1 + rawpmc_name_records(state->long_name)));
 }
 
 /* Whether the rate allows the thread's sums to be published at this context switch. */
 bool rawpmc_calls_ratelimit_switch(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions)
 {
 	return is_within_rate(cpu) && rawpmc_ratelimit(&regions->ratelimit_ns, cpu->record.time_ns,
-						       CALL_COST_NS, CALL_BURST_NS);
-}
-
-/* At random, so that the samples cannot lock on to a rhythm of the program. */
-static u32 draw_skip(struct rawpmc_cpu *cpu, u32 calls, u64 elapsed_ns)
-{
-	u64 mean = div64_u64((u64)calls * CALL_COST_NS, elapsed_ns + 1);
-
-	return mul_u64_u32_shr(2 * min_t(u64, mean + 1, MAX_SKIP),
-			       prandom_u32_state(&cpu->task.calls_random), 32);
-}
-
-/* The thread is about to begin a call. Returns whether that goes in the timeline. */
-bool rawpmc_calls_sample(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions, unsigned int index)
-{
-	struct rawpmc_region_state *state = &regions->states[index];
-	struct rawpmc_region *region = region_at(regions, index);
-	u32 calls = READ_ONCE(region->calls), weight = calls - state->calls_at_sample + 1;
-	u64 now = cpu->record.time_ns;
-	bool sampled =
-		is_within_rate(cpu) && !rawpmc_writer_is_ahead(&cpu->writer, RAWPMC_RING_HALF);
-	bool hot = !sampled ||
-		   !rawpmc_ratelimit(&state->ratelimit_ns, now, CALL_COST_NS, CALL_BURST_NS);
-
-	if (!state->sample_ns)
-		state->sample_ns = now;
-	region->skip = hot ? draw_skip(cpu, weight, now - state->sample_ns) : 0;
-	region->due = regions->tsc_khz ? rdtsc() + (u64)MAX_SKIP_MS * regions->tsc_khz :
-					 now + MAX_SKIP_MS * NSEC_PER_MSEC;
-	if (!sampled)
-		return false;
-
-	if (hot)
-		publish_region(cpu, regions, index, false);
-	else
-		publish_regions(cpu, regions, false);
-	/* For the records of its beginning and end. */
-	account_records(cpu, 2 * (1 + rawpmc_name_records(state->long_name)));
-	state->calls_at_sample = calls;
-	state->weight = weight;
-	state->hot = hot;
-	state->sample_ns = now;
-	return true;
+						       RAWPMC_CALL_COST_NS, RAWPMC_CALL_BURST_NS);
 }

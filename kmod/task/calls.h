@@ -8,6 +8,7 @@
 #include <linux/spinlock.h>
 
 #include "common/access.h"
+#include "snapshot/ring.h"
 
 struct rawpmc_backlog;
 struct rawpmc_cpu;
@@ -16,6 +17,8 @@ struct rawpmc_self;
 
 #define RAWPMC_MARK_COST_NS (NSEC_PER_SEC / RAWPMC_MARK_RATE)
 #define RAWPMC_MARK_BURST_NS ((u64)RAWPMC_MARK_BURST * RAWPMC_MARK_COST_NS)
+#define RAWPMC_CALL_COST_NS (NSEC_PER_SEC / RAWPMC_TIMELINE_RATE)
+#define RAWPMC_CALL_BURST_NS ((u64)RAWPMC_TIMELINE_BURST * RAWPMC_CALL_COST_NS)
 
 /* Whether the rate allows one more. @ratelimit_ns is the time by which it allows all so far. */
 static inline bool rawpmc_ratelimit(u64 *ratelimit_ns, u64 now, u64 cost_ns, u64 burst_ns)
@@ -70,6 +73,12 @@ struct rawpmc_region_list {
 	struct rawpmc_privilege privilege; /* that a thread needs to see the counts */
 };
 
+static inline struct rawpmc_region *rawpmc_region_at(const struct rawpmc_regions *regions,
+						     unsigned int index)
+{
+	return (void *)(regions->table + 1) + index * RAWPMC_REGION_SIZE(regions->nr_values - 1);
+}
+
 static inline u64 rawpmc_regions_ns(const struct rawpmc_regions *regions, u64 ticks)
 {
 	u32 khz = regions->tsc_khz;
@@ -88,10 +97,11 @@ unsigned int rawpmc_calls_pending(struct rawpmc_regions *regions);
 void rawpmc_calls_check_losses(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions);
 
 /* The rest need the right to write the CPU's ring, and fresh totals if it is running. */
+bool rawpmc_calls_have_room(const struct rawpmc_cpu *cpu, enum rawpmc_watermark watermark);
 bool rawpmc_calls_ratelimit_switch(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions);
 unsigned int rawpmc_calls_publish(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions);
 void rawpmc_calls_before_mark(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions);
-bool rawpmc_calls_sample(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions,
-			 unsigned int index);
+void rawpmc_calls_before_call(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions,
+			      unsigned int index);
 
 #endif /* RAWPMC_TASK_CALLS_H */

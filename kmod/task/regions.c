@@ -5,7 +5,6 @@
  */
 #include <linux/module.h>
 #include <linux/nospec.h>
-#include <linux/random.h>
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 #include <linux/workqueue.h>
@@ -231,7 +230,6 @@ void rawpmc_regions_prepare(struct rawpmc_measurement *measurement)
 	for (i = 0; i < measurement->nr_cpus; i++) {
 		const struct rawpmc_event *events = measurement->cpus[i]->counters.events;
 
-		prandom_seed_state(&measurement->cpus[i]->task.calls_random, get_random_u64());
 		for (n = 0; n < measurement->params.nr_events; n++)
 			list->privilege.perfmon |= rawpmc_source_is_privileged(events[n].kind) ||
 						   (events[n].select & RAWPMC_SELECT_ANY);

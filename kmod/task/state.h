@@ -2,8 +2,6 @@
 #ifndef RAWPMC_TASK_STATE_H
 #define RAWPMC_TASK_STATE_H
 
-#include <linux/prandom.h>
-
 #include "task/backlog.h"
 #include "task/threads.h"
 
@@ -21,7 +19,6 @@ struct rawpmc_cpu_task {
 	bool has_regions; /* some thread of the measurement has had a table of them */
 	bool lacks_column; /* this type of core has no event for one of the columns */
 	u64 calls_ratelimit_ns; /* for the rate limit on the records of regions */
-	struct rnd_state calls_random;
 	struct rawpmc_backlog backlog;
 	u64 since[RAWPMC_MAX_EVENTS]; /* the CPU's totals when @thread came */
 };

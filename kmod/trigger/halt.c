@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The last snapshot: a CPU is told to stop, or passes the stop threshold. Both can be in an NMI. */
 #include "measurement_state.h"
-#include "snapshot/snapshot.h"
+#include "trigger/trigger.h"
 
 /* Stop the counters first, so that the record has all they ever counted. */
-void rawpmc_cpu_halt(struct rawpmc_cpu *cpu, enum rawpmc_record_type type)
+static void halt_cpu(struct rawpmc_cpu *cpu, enum rawpmc_record_type type)
 {
 	rawpmc_cpu_check(cpu, rawpmc_now(cpu));
 	rawpmc_trigger_disarm(cpu);
@@ -26,8 +26,20 @@ void rawpmc_cpu_halt(struct rawpmc_cpu *cpu, enum rawpmc_record_type type)
 	rawpmc_counters_release(&cpu->counters);
 }
 
+/* Halt, after a last look for the overflows that the timer would have found missing. */
+void rawpmc_cpu_finish(struct rawpmc_cpu *cpu, enum rawpmc_record_type type)
+{
+	if (cpu->trigger) {
+		rawpmc_cpu_check(cpu, rawpmc_now(cpu));
+		rawpmc_update_totals(cpu, rawpmc_now(cpu));
+		if (cpu->loaded)
+			cpu->trigger->drain(cpu);
+	}
+	halt_cpu(cpu, type);
+}
+
 /* When sets rotate, one column is the sum of an event from each set that counts it. */
-void rawpmc_threshold_prepare(struct rawpmc_cpu *cpu)
+static void threshold_prepare(struct rawpmc_cpu *cpu)
 {
 	const struct rawpmc_params *params = &cpu->measurement->params;
 	const struct rawpmc_event *events = cpu->counters.events;
@@ -60,6 +72,10 @@ void rawpmc_threshold_check(struct rawpmc_cpu *cpu)
 
 	if (READ_ONCE(measurement->tripped)) {
 		cpu->record.tick++;
-		rawpmc_cpu_halt(cpu, RAWPMC_RECORD_STOP);
+		halt_cpu(cpu, RAWPMC_RECORD_STOP);
 	}
 }
+
+const struct rawpmc_trigger rawpmc_threshold_trigger = {
+	.prepare = threshold_prepare,
+};

@@ -3,20 +3,25 @@
  * Snapshots that a program asks for. Anyone may ask, so this limits the rate, and
  * ignores callers that are not being tracked.
  */
+#include <linux/math64.h>
 #include <linux/nospec.h>
+#include <linux/random.h>
 #include <asm/tsc.h>
 
 #include "measurement_state.h"
 #include "snapshot/name.h"
-#include "snapshot/snapshot.h"
 #include "task/regions.h"
 #include "task/self.h"
 #include "task/task.h"
 #include "task/tracker.h"
 #include "trigger/mark.h"
+#include "trigger/trigger.h"
 
 /* It interrupts other CPUs. */
 #define MARK_ALL_COST_NS (100 * RAWPMC_MARK_COST_NS)
+/* A region that has cooled down is back in the timeline after this. */
+#define MAX_SKIP_MS 10
+#define MAX_SKIP (1U << 20)
 
 /*
  * Programs ignore what a mark returns, so those who measure the caller are told of the loss.
@@ -216,6 +221,45 @@ static int read_after(struct rawpmc_tracker_cpu *local, struct rawpmc_open_call 
 	return take_reading(local, call, local->thread->regions->table->lag_after);
 }
 
+/* At random, so that the samples cannot lock on to a rhythm of the program. */
+static u32 draw_skip(struct rawpmc_cpu *cpu, u32 calls, u64 elapsed_ns)
+{
+	u64 mean = div64_u64((u64)calls * RAWPMC_CALL_COST_NS, elapsed_ns + 1);
+
+	return mul_u64_u32_shr(2 * min_t(u64, mean + 1, MAX_SKIP),
+			       prandom_u32_state(&cpu->calls_random), 32);
+}
+
+/*
+ * Whether the call that begins goes in the timeline. The thread cannot decide that: it sees
+ * neither the ring nor the CPU's rate, and what it did to decide would count in outer regions.
+ */
+static bool pick_call(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions, unsigned int index)
+{
+	struct rawpmc_region_state *state = &regions->states[index];
+	struct rawpmc_region *region = rawpmc_region_at(regions, index);
+	u32 calls = READ_ONCE(region->calls), weight = calls - state->calls_at_sample + 1;
+	u64 now = cpu->record.time_ns;
+	bool picked = rawpmc_calls_have_room(cpu, RAWPMC_RING_HALF);
+	bool hot = !picked || !rawpmc_ratelimit(&state->ratelimit_ns, now, RAWPMC_CALL_COST_NS,
+						RAWPMC_CALL_BURST_NS);
+
+	if (!state->sample_ns)
+		state->sample_ns = now;
+	region->skip = hot ? draw_skip(cpu, weight, now - state->sample_ns) : 0;
+	region->due = regions->tsc_khz ? rdtsc() + (u64)MAX_SKIP_MS * regions->tsc_khz :
+					 now + MAX_SKIP_MS * NSEC_PER_MSEC;
+	if (!picked)
+		return false;
+
+	state->hot = hot;
+	rawpmc_calls_before_call(cpu, regions, index);
+	state->calls_at_sample = calls;
+	state->weight = weight;
+	state->sample_ns = now;
+	return true;
+}
+
 /* A region that has no place in the table has no sums either, so each of its calls is a mark. */
 static int begin_call(struct rawpmc_tracker_cpu *local, struct rawpmc_open_call *call)
 {
@@ -224,8 +268,8 @@ static int begin_call(struct rawpmc_tracker_cpu *local, struct rawpmc_open_call 
 
 	rawpmc_backlog_remove(thread->regions);
 	if (call->index < RAWPMC_MAX_REGIONS) {
-		if (!rawpmc_calls_sample(cpu, thread->regions,
-					 array_index_nospec(call->index, RAWPMC_MAX_REGIONS)))
+		if (!pick_call(cpu, thread->regions,
+			       array_index_nospec(call->index, RAWPMC_MAX_REGIONS)))
 			return 0;
 	} else if (ratelimit_mark(local, &call->mark, cpu->record.time_ns)) {
 		rawpmc_calls_before_mark(cpu, thread->regions);
@@ -316,3 +360,13 @@ int rawpmc_call_end(struct rawpmc_open_call *call)
 {
 	return with_table(end_call, call);
 }
+
+static void mark_prepare(struct rawpmc_cpu *cpu)
+{
+	if (cpu->measurement->params.flags & RAWPMC_CONFIG_REGIONS)
+		prandom_seed_state(&cpu->calls_random, get_random_u64());
+}
+
+const struct rawpmc_trigger rawpmc_mark_trigger = {
+	.prepare = mark_prepare,
+};

@@ -11,7 +11,7 @@
 
 #include "measurement_state.h"
 #include "pmu/pmi.h"
-#include "snapshot/snapshot.h"
+#include "trigger/trigger.h"
 
 /* The handler may take one part in this many of the CPU's time. */
 #define COST_FACTOR 4
@@ -165,17 +165,9 @@ static void defer(struct rawpmc_cpu *cpu, u64 count, unsigned long ip)
 
 static void overflow_run_deferred(struct rawpmc_cpu *cpu)
 {
-	do {
-		rawpmc_snapshot_enter(cpu);
-		WRITE_ONCE(cpu->deferred, false);
-		if (cpu->running && cpu->loaded) {
-			cpu->record.tally.interrupts += !!cpu->overflow.deferred_ip;
-			rawpmc_update_totals(cpu, rawpmc_now(cpu));
-			overflow_slow(cpu, cpu->record.time_ns, cpu->overflow.deferred_ip, NULL);
-		}
-		barrier();
-		WRITE_ONCE(cpu->busy, false);
-	} while (READ_ONCE(cpu->deferred));
+	cpu->record.tally.interrupts += !!cpu->overflow.deferred_ip;
+	rawpmc_update_totals(cpu, rawpmc_now(cpu));
+	overflow_slow(cpu, cpu->record.time_ns, cpu->overflow.deferred_ip, NULL);
 }
 
 /*
@@ -383,6 +375,9 @@ static void overflow_prepare(struct rawpmc_cpu *cpu)
 	struct rawpmc_overflow *overflow = &cpu->overflow;
 	u64 period = cpu->measurement->params.period;
 
+	if (!period)
+		return;
+	cpu->trigger = &rawpmc_overflow_trigger;
 	rawpmc_pmi_init(&cpu->counters);
 	overflow->period = period;
 	overflow->max_skid = period - rawpmc_pmi_margin(&cpu->counters.pmi, period);
@@ -390,17 +385,6 @@ static void overflow_prepare(struct rawpmc_cpu *cpu)
 	overflow->backoff = 1;
 	overflow->reference = find_reference(cpu);
 }
-
-const struct rawpmc_trigger rawpmc_overflow_trigger = {
-	.prepare = overflow_prepare,
-	.arm = overflow_arm,
-	.disarm = overflow_disarm,
-	.suspend = overflow_suspend,
-	.gate = overflow_gate,
-	.poll = overflow_poll,
-	.drain = overflow_drain,
-	.run_deferred = overflow_run_deferred,
-};
 
 /* Start afresh, as that also deals with an overflow whose NMI has yet to come. */
 int rawpmc_overflow_preset(struct rawpmc_cpu *cpu, u64 events)
@@ -420,7 +404,7 @@ int rawpmc_overflow_preset(struct rawpmc_cpu *cpu, u64 events)
 	return 0;
 }
 
-int rawpmc_overflow_init(void)
+static int overflow_init(void)
 {
 	int err = register_nmi_handler(NMI_LOCAL, overflow_nmi, 0, KBUILD_MODNAME);
 
@@ -432,7 +416,7 @@ int rawpmc_overflow_init(void)
 	return err;
 }
 
-void rawpmc_overflow_exit(void)
+static void overflow_exit(void)
 {
 	unsigned int id;
 
@@ -445,3 +429,16 @@ void rawpmc_overflow_exit(void)
 	unregister_nmi_handler(NMI_UNKNOWN, KBUILD_MODNAME);
 	unregister_nmi_handler(NMI_LOCAL, KBUILD_MODNAME);
 }
+
+const struct rawpmc_trigger rawpmc_overflow_trigger = {
+	.init = overflow_init,
+	.exit = overflow_exit,
+	.prepare = overflow_prepare,
+	.arm = overflow_arm,
+	.disarm = overflow_disarm,
+	.suspend = overflow_suspend,
+	.gate = overflow_gate,
+	.poll = overflow_poll,
+	.drain = overflow_drain,
+	.run_deferred = overflow_run_deferred,
+};

@@ -7,7 +7,7 @@
 #include <linux/math64.h>
 
 #include "measurement_state.h"
-#include "snapshot/snapshot.h"
+#include "trigger/trigger.h"
 
 /* Uniform in [0, limit). */
 static u64 draw(struct rawpmc_rotation *rotation, u64 limit)
@@ -31,7 +31,7 @@ static unsigned int draw_set(struct rawpmc_rotation *rotation, unsigned int nr_s
 	return rotation->order[position];
 }
 
-void rawpmc_rotation_prepare(struct rawpmc_cpu *cpu)
+static void rotation_prepare(struct rawpmc_cpu *cpu)
 {
 	const struct rawpmc_params *params = &cpu->measurement->params;
 	struct rawpmc_rotation *rotation = &cpu->rotation;
@@ -46,7 +46,7 @@ void rawpmc_rotation_prepare(struct rawpmc_cpu *cpu)
 }
 
 /* From after the switch, so that even a slow one leaves the CPU time to work. */
-void rawpmc_rotation_begin_slice(struct rawpmc_cpu *cpu)
+static void begin_slice(struct rawpmc_cpu *cpu)
 {
 	u64 mean_ns = cpu->measurement->params.slice_ns;
 
@@ -71,9 +71,19 @@ void rawpmc_rotate(struct rawpmc_cpu *cpu)
 	cpu->record.set = next;
 	if (cpu->loaded && rawpmc_counters_enter(&cpu->counters, next))
 		rawpmc_cpu_lose(cpu);
-	rawpmc_rotation_begin_slice(cpu);
+	begin_slice(cpu);
 
 	/* Where neither ticks nor overflow snapshots end the intervals, the slices do. */
 	if (!params->interval_ns && !(params->period && params->slice_ns))
 		rawpmc_threshold_check(cpu);
 }
+
+static void rotation_start(struct rawpmc_cpu *cpu, u64 now)
+{
+	begin_slice(cpu);
+}
+
+const struct rawpmc_trigger rawpmc_rotation_trigger = {
+	.prepare = rotation_prepare,
+	.start = rotation_start,
+};

@@ -1,16 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* When a snapshot is taken: by time, at an overflow, at the end of a slice or of the run. */
 #ifndef RAWPMC_TRIGGER_STATE_H
 #define RAWPMC_TRIGGER_STATE_H
 
 #include <linux/hrtimer.h>
 #include <linux/prandom.h>
 #include <linux/rawpmc.h>
-
-struct rawpmc_cpu;
-
-/* How often the timer looks for a lost overflow, while overflows are coming. */
-#define RAWPMC_POLL_TRIGGER_NS (10 * NSEC_PER_MSEC)
 
 struct rawpmc_timer {
 	u64 deadline_ns; /* of the next tick */
@@ -56,25 +50,5 @@ struct rawpmc_threshold {
 	u64 events; /* bit n: event n counts towards it */
 	u64 total; /* their sum at the end of the last interval */
 };
-
-extern const struct rawpmc_trigger rawpmc_overflow_trigger;
-
-int rawpmc_overflow_init(void);
-void rawpmc_overflow_exit(void);
-void rawpmc_timer_prepare(struct rawpmc_cpu *cpu, u64 wrap_ns);
-void rawpmc_rotation_prepare(struct rawpmc_cpu *cpu);
-void rawpmc_threshold_prepare(struct rawpmc_cpu *cpu);
-/* On the CPU, with interrupts off. */
-void rawpmc_timer_cancel(struct rawpmc_cpu *cpu);
-
-/* The rest run on the CPU, in the snapshot section. */
-void rawpmc_timer_start(struct rawpmc_cpu *cpu, u64 now);
-void rawpmc_timer_finish(struct rawpmc_cpu *cpu, enum rawpmc_record_type type);
-int rawpmc_overflow_preset(struct rawpmc_cpu *cpu, u64 events);
-u64 rawpmc_rotation_jitter(struct rawpmc_cpu *cpu, u64 mean);
-void rawpmc_rotation_begin_slice(struct rawpmc_cpu *cpu);
-void rawpmc_rotate(struct rawpmc_cpu *cpu);
-void rawpmc_threshold_check(struct rawpmc_cpu *cpu);
-void rawpmc_cpu_halt(struct rawpmc_cpu *cpu, enum rawpmc_record_type type);
 
 #endif /* RAWPMC_TRIGGER_STATE_H */

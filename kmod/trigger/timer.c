@@ -9,8 +9,8 @@
 #include <asm/ptrace.h>
 
 #include "measurement_state.h"
-#include "snapshot/snapshot.h"
 #include "task/self.h"
+#include "trigger/trigger.h"
 
 /* Hard, so that it stays an interrupt on PREEMPT_RT. */
 #define TIMER_MODE HRTIMER_MODE_ABS_PINNED_HARD
@@ -128,18 +128,6 @@ static void poll_hardware(struct rawpmc_cpu *cpu, u64 now)
 		cpu->timer.poll_ns = cpu->trigger->poll(cpu, now);
 }
 
-/* Halt, after a last look for the overflows that the timer would have found missing. */
-void rawpmc_timer_finish(struct rawpmc_cpu *cpu, enum rawpmc_record_type type)
-{
-	if (cpu->trigger) {
-		rawpmc_cpu_check(cpu, rawpmc_now(cpu));
-		rawpmc_update_totals(cpu, rawpmc_now(cpu));
-		if (cpu->loaded)
-			cpu->trigger->drain(cpu);
-	}
-	rawpmc_cpu_halt(cpu, type);
-}
-
 static void do_housekeeping(struct rawpmc_cpu *cpu, u64 now)
 {
 	struct rawpmc_timer *timer = &cpu->timer;
@@ -148,7 +136,7 @@ static void do_housekeeping(struct rawpmc_cpu *cpu, u64 now)
 		/* The last record takes the place of a tick that is due with it. */
 		if (now >= timer->deadline_ns)
 			note_lateness(cpu, now);
-		rawpmc_timer_finish(cpu, RAWPMC_RECORD_STOP);
+		rawpmc_cpu_finish(cpu, RAWPMC_RECORD_STOP);
 		return;
 	}
 	if (now >= timer->poll_ns)
@@ -204,16 +192,15 @@ static enum hrtimer_restart timer_fire(struct hrtimer *hrtimer)
 	return fire_again(timer);
 }
 
-/* @wrap_ns is the longest that the counters can go unread. */
-void rawpmc_timer_prepare(struct rawpmc_cpu *cpu, u64 wrap_ns)
+static void timer_prepare(struct rawpmc_cpu *cpu)
 {
 	cpu->timer.interval_ns = cpu->measurement->params.interval_ns;
-	cpu->timer.wrap_ns = min(wrap_ns, rawpmc_sources_wrap_ns(cpu));
+	cpu->timer.wrap_ns = rawpmc_snapshot_wrap_ns(cpu);
 	hrtimer_setup(&cpu->timer.hrtimer, timer_fire, CLOCK_MONOTONIC, TIMER_MODE);
 }
 
 /* Join the grid at its next tick, at the start or after a pause. */
-void rawpmc_timer_start(struct rawpmc_cpu *cpu, u64 now)
+static void timer_start(struct rawpmc_cpu *cpu, u64 now)
 {
 	const struct rawpmc_measurement *measurement = cpu->measurement;
 	u64 duration_ns = measurement->params.duration_ns;
@@ -232,7 +219,13 @@ void rawpmc_timer_start(struct rawpmc_cpu *cpu, u64 now)
 }
 
 /* A hard timer of this CPU cannot be running now. Left queued, it would migrate. */
-void rawpmc_timer_cancel(struct rawpmc_cpu *cpu)
+static void timer_stop(struct rawpmc_cpu *cpu)
 {
 	hrtimer_try_to_cancel(&cpu->timer.hrtimer);
 }
+
+const struct rawpmc_trigger rawpmc_timer_trigger = {
+	.prepare = timer_prepare,
+	.start = timer_start,
+	.stop = timer_stop,
+};
