@@ -6,6 +6,7 @@
 
 #include "cpu_state.h"
 #include "pmu/rdpmc.h"
+#include "source/source.h"
 #include "task/calls.h"
 #include "task/sched.h"
 

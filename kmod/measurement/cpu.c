@@ -12,16 +12,6 @@
 #include "task/task.h"
 #include "trigger/trigger.h"
 
-/*
- * The fastest that any event is taken to count, as a power of two for each
- * nanosecond. Occupancy events add dozens each cycle; the cores with narrow
- * counters are slower and narrower themselves.
- */
-#define RATE_SHIFT_WIDE 9
-#define RATE_SHIFT_NARROW 7
-#define WIDE_BITS 48
-#define CLOCK_SLACK_NS (100 * NSEC_PER_USEC)
-
 /* On success the CPU takes over the reference to @ring. NULL if there is no memory. */
 struct rawpmc_cpu *rawpmc_cpu_create(struct rawpmc_measurement *measurement,
 				     const struct rawpmc_pmu *pmu, struct rawpmc_ring *ring)
@@ -35,7 +25,6 @@ struct rawpmc_cpu *rawpmc_cpu_create(struct rawpmc_measurement *measurement,
 		return NULL;
 
 	ring->header->id = measurement->id;
-	rawpmc_ring_init_writer(ring, &cpu->writer);
 	cpu->ring = ring;
 	cpu->id = pmu->info.cpu;
 	cpu->measurement = measurement;
@@ -45,37 +34,19 @@ struct rawpmc_cpu *rawpmc_cpu_create(struct rawpmc_measurement *measurement,
 	cpu->counters.events = rawpmc_ring_events(ring);
 	cpu->counters.totals = cpu->totals;
 	cpu->counters.refused_event = -1;
-	INIT_LIST_HEAD(&cpu->task.backlog.tables);
+	rawpmc_backlog_init(cpu);
 	return cpu;
-}
-
-static bool counts_column(const struct rawpmc_cpu *cpu, u16 column)
-{
-	const struct rawpmc_event *events = cpu->counters.events;
-	unsigned int i;
-
-	for (i = 0; i < cpu->nr_events; i++)
-		if (events[i].column == column && events[i].kind != RAWPMC_EVENT_NONE)
-			return true;
-	return column == RAWPMC_NO_COLUMN;
 }
 
 /* Once the counters are laid out and the probes placed. */
 void rawpmc_cpu_prepare(struct rawpmc_cpu *cpu)
 {
 	const struct rawpmc_measurement *measurement = cpu->measurement;
-	const struct rawpmc_pmu_info *info = &cpu->counters.pmu.info;
-	unsigned int width = min_not_zero(info->general_width, info->fixed_width);
-	unsigned int i;
 
-	cpu->task.self = measurement->self;
-	for (i = 0; i < cpu->nr_events; i++)
-		cpu->task.lacks_column |= !counts_column(cpu, cpu->counters.events[i].column);
-	cpu->rate_shift = width >= WIDE_BITS ? RATE_SHIFT_WIDE : RATE_SHIFT_NARROW;
-	cpu->sure_delta = (u64)(CLOCK_SLACK_NS + hrtimer_resolution) << cpu->rate_shift;
-	cpu->has_sources = measurement->probes.count;
+	rawpmc_snapshot_prepare(cpu);
+	rawpmc_self_prepare(cpu);
 	if (!rawpmc_is_shared(measurement))
-		rawpmc_enclave_watch(&cpu->sources.enclave, &cpu->counters.pmu);
+		rawpmc_enclave_watch(cpu);
 	cpu->ring->privilege = measurement->privilege;
 	cpu->ring->header->trigger_select = cpu->counters.trigger_select;
 	rawpmc_writes_add_counters(&cpu->counters);
@@ -91,33 +62,9 @@ void rawpmc_cpu_destroy(struct rawpmc_cpu *cpu)
 	kfree(cpu);
 }
 
-static void publish_self(struct rawpmc_cpu *cpu)
-{
-	if (cpu->task.self)
-		rawpmc_self_publish(cpu);
-}
-
-/* The trial needs the counters, which the thread that it has interrupted may be using. */
 void rawpmc_cpu_try(struct rawpmc_cpu *cpu)
 {
-	struct rawpmc_cpu *holder = cpu->task.share ? cpu->task.share->holder : NULL;
-	bool interrupted = false;
-
-	if (holder) {
-		rawpmc_snapshot_enter(holder);
-		interrupted = holder->loaded;
-	}
-	if (interrupted) {
-		rawpmc_update_totals(holder, rawpmc_now(holder));
-		rawpmc_share_unload(holder);
-	}
-	cpu->owner.refusal = rawpmc_counters_try(&cpu->counters, cpu->measurement->params.nr_sets);
-	if (interrupted) {
-		rawpmc_share_reload(holder);
-		publish_self(holder);
-	}
-	if (holder)
-		rawpmc_snapshot_leave(holder);
+	cpu->owner.refusal = rawpmc_share_try(cpu);
 }
 
 static enum rawpmc_refusal program(struct rawpmc_cpu *cpu)
@@ -125,7 +72,7 @@ static enum rawpmc_refusal program(struct rawpmc_cpu *cpu)
 	struct rawpmc_counters *counters = &cpu->counters;
 	enum rawpmc_refusal refusal;
 
-	if (cpu->task.share) {
+	if (rawpmc_is_shared(cpu->measurement)) {
 		refusal = rawpmc_share_join(cpu);
 		return refusal || !cpu->counting ? refusal : rawpmc_share_load(cpu);
 	}
@@ -146,7 +93,7 @@ static void begin(struct rawpmc_cpu *cpu, enum rawpmc_record_type type)
 	rawpmc_snapshot_enter(cpu);
 	now = rawpmc_now(cpu);
 	rawpmc_update_totals(cpu, now);
-	cpu->checked_ns = now;
+	rawpmc_cpu_check(cpu, now);
 	cpu->running = true;
 	rawpmc_cpu_update_scope(cpu);
 
@@ -157,7 +104,7 @@ static void begin(struct rawpmc_cpu *cpu, enum rawpmc_record_type type)
 	rawpmc_publish(cpu, type);
 	if (cpu->owner.refusal)
 		rawpmc_cpu_lose(cpu);
-	publish_self(cpu);
+	rawpmc_self_publish(cpu);
 	rawpmc_snapshot_leave(cpu);
 }
 
@@ -177,7 +124,7 @@ static bool is_deferred(const struct rawpmc_cpu *cpu)
 
 static void start_for_thread(struct rawpmc_cpu *cpu)
 {
-	cpu->task.start = NULL;
+	rawpmc_cpu_start_with_thread(cpu, NULL);
 	if (!rawpmc_losses_ended(cpu->ring->losses))
 		begin(cpu, RAWPMC_RECORD_START);
 }
@@ -185,18 +132,19 @@ static void start_for_thread(struct rawpmc_cpu *cpu)
 void rawpmc_cpu_start(struct rawpmc_cpu *cpu)
 {
 	cpu->ring->header->start_ns = cpu->measurement->start_ns;
-	cpu->owner.refusal = cpu->owner.assumed ? check_assumptions(cpu) : RAWPMC_REFUSED_NOTHING;
+	cpu->owner.refusal =
+		cpu->counters.pmu.assumed ? check_assumptions(cpu) : RAWPMC_REFUSED_NOTHING;
 	if (cpu->owner.refusal)
 		return;
-	cpu->owner.assumed = false;
-	if (!is_deferred(cpu) || !cpu->task.share || cpu->task.thread) {
+	cpu->counters.pmu.assumed = false;
+	if (!is_deferred(cpu) || !rawpmc_is_shared(cpu->measurement) || rawpmc_cpu_thread(cpu)) {
 		begin(cpu, RAWPMC_RECORD_START);
 		return;
 	}
 	/* The counters are zeroed now, as RDPMC shows them to threads that are not tracked too. */
 	cpu->owner.refusal = rawpmc_share_join(cpu);
 	if (!cpu->owner.refusal)
-		cpu->task.start = start_for_thread;
+		rawpmc_cpu_start_with_thread(cpu, start_for_thread);
 }
 
 static bool has_yet_to_start(struct rawpmc_cpu *cpu)
@@ -207,7 +155,7 @@ static bool has_yet_to_start(struct rawpmc_cpu *cpu)
 
 static bool is_paused(struct rawpmc_cpu *cpu)
 {
-	return cpu->record.seq && !cpu->running && !cpu->task.backlog.holds_stop &&
+	return cpu->record.seq && !cpu->running && !rawpmc_backlog_holds_stop(cpu) &&
 	       !rawpmc_ring_is_complete(cpu->ring);
 }
 
@@ -221,10 +169,7 @@ void rawpmc_cpu_resume(struct rawpmc_cpu *cpu)
 	if (!is_paused(cpu))
 		return;
 	cpu->record.tally.gap++;
-	if (cpu->task.self && cpu->task.thread) {
-		rawpmc_self_arrive(cpu);
-		rawpmc_self_disturb(cpu->task.self, RAWPMC_SELF_UNCOUNTED);
-	}
+	rawpmc_self_resume(cpu);
 	begin(cpu, RAWPMC_RECORD_RESUME);
 }
 
@@ -239,7 +184,7 @@ static void stop_counting(struct rawpmc_cpu *cpu, enum rawpmc_record_type type)
 	rawpmc_snapshot_enter(cpu);
 	if (cpu->running)
 		rawpmc_cpu_finish(cpu, type);
-	publish_self(cpu);
+	rawpmc_self_publish(cpu);
 	rawpmc_snapshot_leave(cpu);
 }
 
@@ -254,10 +199,10 @@ static void end(struct rawpmc_cpu *cpu, enum rawpmc_record_type type)
 	stop_counting(cpu, type);
 	rawpmc_snapshot_enter(cpu);
 	rawpmc_counters_release(&cpu->counters);
-	if (cpu->task.share)
+	if (rawpmc_is_shared(cpu->measurement))
 		rawpmc_share_leave(cpu);
 	rawpmc_snapshot_leave(cpu);
-	cpu->task.start = NULL;
+	rawpmc_cpu_start_with_thread(cpu, NULL);
 	__this_cpu_cmpxchg(rawpmc_last_loaded, cpu, NULL);
 	rawpmc_triggers_stop(cpu);
 }
@@ -277,7 +222,7 @@ void rawpmc_cpu_crash(struct rawpmc_cpu *cpu)
 {
 	rawpmc_trigger_disarm(cpu);
 	rawpmc_counters_release(&cpu->counters);
-	if (cpu->task.share)
+	if (rawpmc_is_shared(cpu->measurement))
 		rawpmc_share_leave(cpu);
 }
 
@@ -290,7 +235,7 @@ void rawpmc_cpu_abandon(struct rawpmc_cpu *cpu)
 		local_irq_disable();
 		rawpmc_backlog_end(cpu);
 		local_irq_enable();
-	} else if (!cpu->task.backlog.holds_stop) {
+	} else if (!rawpmc_backlog_holds_stop(cpu)) {
 		rawpmc_ring_complete(cpu->ring);
 	}
 }

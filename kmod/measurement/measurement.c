@@ -104,7 +104,7 @@ static struct rawpmc_cpu *attempt(struct rawpmc_measurement *measurement,
 	unsigned int i;
 
 	for (i = 0; i < measurement->nr_cpus; i++)
-		measurement->cpus[i]->owner.refusal = measurement->cpus[i]->owner.assumed ?
+		measurement->cpus[i]->owner.refusal = measurement->cpus[i]->counters.pmu.assumed ?
 							      RAWPMC_REFUSED_NOTHING :
 							      RAWPMC_REFUSED_CPU_OFFLINE;
 	on_cpus(measurement, measurement->mask, step);
@@ -162,7 +162,7 @@ static struct rawpmc_measurement *find_holder(const struct rawpmc_cpu *cpu)
 	struct rawpmc_measurement *other;
 
 	if (owner)
-		return shared && owner->task.share ? NULL : owner->measurement;
+		return shared && rawpmc_is_shared(owner->measurement) ? NULL : owner->measurement;
 	list_for_each_entry(other, &measurements, link)
 		if (!shared && other->allows_rdpmc)
 			return other;
@@ -172,10 +172,9 @@ static struct rawpmc_measurement *find_holder(const struct rawpmc_cpu *cpu)
 static int add_owner(struct rawpmc_cpu *cpu, struct rawpmc_holder *holder)
 {
 	struct rawpmc_measurement *in_the_way = find_holder(cpu);
-	struct rawpmc_cpu *other = any_owner(cpu->id);
 
 	/* An offline CPU is no reason to refuse the others. */
-	if (in_the_way && cpu->owner.assumed && !cpu_online(cpu->id)) {
+	if (in_the_way && cpu->counters.pmu.assumed && !cpu_online(cpu->id)) {
 		cpu->owner.missed = true;
 		return 0;
 	}
@@ -183,26 +182,18 @@ static int add_owner(struct rawpmc_cpu *cpu, struct rawpmc_holder *holder)
 		rawpmc_creator_describe(&in_the_way->creator, holder);
 		return -EBUSY;
 	}
-	if (rawpmc_is_shared(cpu->measurement)) {
-		cpu->task.share = other ? other->task.share :
-					  kzalloc_node(sizeof(*cpu->task.share), GFP_KERNEL,
-						       cpu_to_node(cpu->id));
-		if (!cpu->task.share)
-			return -ENOMEM;
-	}
+	if (rawpmc_is_shared(cpu->measurement) && rawpmc_share_get(cpu, any_owner(cpu->id)))
+		return -ENOMEM;
 	hlist_add_head(&cpu->owner.link, per_cpu_ptr(&owners, cpu->id));
 	return 0;
 }
 
-/* The CPU has stopped, so its threads' switches no longer look at the share. */
 static void remove_owner(struct rawpmc_cpu *cpu)
 {
 	if (hlist_unhashed(&cpu->owner.link))
 		return;
 	hlist_del_init(&cpu->owner.link);
-	if (!any_owner(cpu->id))
-		kfree(cpu->task.share);
-	cpu->task.share = NULL;
+	rawpmc_share_put(cpu, !any_owner(cpu->id));
 }
 
 /* Take the CPUs and try their counters. A refusal is described in @config. */
@@ -260,11 +251,6 @@ int rawpmc_measurement_attach(struct rawpmc_measurement *measurement, struct raw
 	return rawpmc_tracker_attach(measurement->tracker, target);
 }
 
-static void look_for_gaps(struct rawpmc_cpu *cpu)
-{
-	cpu->has_sources = true;
-}
-
 /* CPU @id is online. A measurement of all CPUs that cannot count it has to say so. */
 static void check_coverage(struct rawpmc_measurement *measurement, unsigned int id)
 {
@@ -283,7 +269,7 @@ static void check_coverage(struct rawpmc_measurement *measurement, unsigned int 
 	if (!(measurement->params.flags & RAWPMC_CONFIG_TASK))
 		rawpmc_losses_flag(losses, RAWPMC_STATUS_CPU_MISSED);
 	measurement->lacks_cpu = true;
-	on_cpus(measurement, measurement->mask, look_for_gaps);
+	on_cpus(measurement, measurement->mask, rawpmc_snapshot_look_for_gaps);
 }
 
 int rawpmc_measurement_start(struct rawpmc_measurement *measurement)
@@ -357,12 +343,9 @@ int rawpmc_measurement_consumed(struct rawpmc_measurement *measurement, const u3
 	u32 head;
 
 	for (i = 0; i < measurement->nr_cpus; i++) {
-		struct rawpmc_writer *writer = &measurement->cpus[i]->writer;
-
 		if (get_user(head, heads + i))
 			return -EFAULT;
-		WRITE_ONCE(writer->consumed, head);
-		WRITE_ONCE(writer->nr_slots, measurement->params.nr_slots);
+		rawpmc_snapshot_set_consumed(measurement->cpus[i], head);
 	}
 	rawpmc_backlog_drain(measurement, false);
 	return 0;

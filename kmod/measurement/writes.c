@@ -16,7 +16,7 @@
 #include "pmu/pmi.h"
 #include "snapshot/snapshot.h"
 #include "task/self.h"
-#include "task/threads.h"
+#include "task/task.h"
 
 /* Longer than a switch of address space takes, even under a hypervisor. */
 #define SWITCH_NS (250 * NSEC_PER_USEC)
@@ -47,7 +47,7 @@ static struct rawpmc_cpu *loaded_here(void)
 {
 	struct rawpmc_cpu *cpu = this_cpu_read(rawpmc_last_loaded);
 
-	return cpu && cpu->loaded && !cpu->busy && !in_nmi() ? cpu : NULL;
+	return cpu && cpu->loaded && !rawpmc_snapshot_is_busy(cpu) && !in_nmi() ? cpu : NULL;
 }
 
 static noinline void read_before_switch(void)
@@ -81,12 +81,6 @@ static bool was_read_before_switch(const struct rawpmc_cpu *cpu)
 
 	return before->task == current && before->in_task == in_task() &&
 	       rawpmc_now(cpu) - before->time_ns < SWITCH_NS;
-}
-
-/* The scheduler's hook reads the counters too, for a thread that is not yet current. */
-static bool thread_is_arriving(const struct rawpmc_cpu *cpu)
-{
-	return cpu->task.thread && cpu->task.thread->task != current;
 }
 
 /* Returns how many there are. The same one may come up twice. */
@@ -142,10 +136,10 @@ static void restore_trigger(struct rawpmc_cpu *cpu)
 static void restart_counter(struct rawpmc_cpu *cpu, struct rawpmc_counter *counter, u64 value)
 {
 	counter->last = rawpmc_rdpmc(counter->rdpmc);
-	if (cpu->reading && (value || !(was_read_before_switch(cpu) || thread_is_arriving(cpu))))
+	if (cpu->reading &&
+	    (value || !(was_read_before_switch(cpu) || rawpmc_thread_is_arriving(cpu))))
 		rawpmc_flag_foreign(cpu, cpu->record.time_ns);
-	if (cpu->task.self)
-		rawpmc_self_publish(cpu);
+	rawpmc_self_publish(cpu);
 }
 
 static void check_write(struct rawpmc_cpu *cpu, u32 msr, u64 value)

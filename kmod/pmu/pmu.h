@@ -74,6 +74,8 @@ enum rawpmc_ack {
 struct rawpmc_pmu {
 	const struct rawpmc_family *family;
 	struct rawpmc_pmu_info info;
+	/* The CPU has been offline since CONFIGURE, so all of this is a guess. */
+	bool assumed;
 	/* Where general counters can be written whole, if not in family->counts. */
 	u32 full_width_counts;
 	/* Select bits with which an overflow cannot be relied on. */

@@ -2,20 +2,22 @@
 /* The thread and the address of a sample. */
 #include "measurement_state.h"
 #include "sample/sample.h"
+#include "task/task.h"
 
 /* Returns whether the measurement may know of the task. */
 static bool fill_site(const struct rawpmc_cpu *cpu, struct rawpmc_site *site, unsigned long ip,
 		      bool user)
 {
 	const struct rawpmc_measurement *measurement = cpu->measurement;
+	const struct rawpmc_thread *thread = rawpmc_cpu_thread(cpu);
 	u32 flags = measurement->params.flags;
 
 	memset(site, 0, sizeof(*site));
 	if (!ip)
 		return false;
-	if (cpu->task.thread) {
-		site->pid = cpu->task.thread->sum.key.pid;
-		site->tid = cpu->task.thread->sum.key.tid;
+	if (thread) {
+		site->pid = thread->sum.key.pid;
+		site->tid = thread->sum.key.tid;
 	} else if ((flags & RAWPMC_CONFIG_ANY_TASK) && cpu->counting) {
 		site->pid = task_tgid_nr_ns(current, measurement->pid_ns);
 		site->tid = task_pid_nr_ns(current, measurement->pid_ns);

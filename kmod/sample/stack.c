@@ -10,6 +10,8 @@
 
 #include "measurement_state.h"
 #include "sample/sample.h"
+#include "source/enclave.h"
+#include "task/task.h"
 
 static u64 *addresses_of(struct rawpmc_callchain *chain)
 {
@@ -142,16 +144,10 @@ static struct pt_regs *user_regs(struct pt_regs *regs)
 	return user_mode(regs) ? regs : NULL;
 }
 
-/* A switch names the next thread a little before that runs. */
-static bool site_is_current(const struct rawpmc_cpu *cpu)
-{
-	return !cpu->task.thread || cpu->task.thread->task == current;
-}
-
 static bool may_read_current(const struct rawpmc_cpu *cpu)
 {
 	return (cpu->measurement->params.flags & RAWPMC_CONFIG_ANY_TASK) ||
-	       rawpmc_current_is_open(&cpu->task.thread->identity);
+	       rawpmc_current_is_open(&rawpmc_cpu_thread(cpu)->identity);
 }
 
 void rawpmc_stack_add(const struct rawpmc_cpu *cpu, struct rawpmc_record *record,
@@ -160,7 +156,7 @@ void rawpmc_stack_add(const struct rawpmc_cpu *cpu, struct rawpmc_record *record
 	const struct rawpmc_params *params = &cpu->measurement->params;
 	struct rawpmc_callchain *chain = rawpmc_record_next_data(record);
 	unsigned int depth = params->stack_depth;
-	bool own = site_is_current(cpu);
+	bool own = !rawpmc_thread_is_arriving(cpu);
 	struct pt_regs *user = own ? user_regs(regs) : NULL;
 
 	*chain = (struct rawpmc_callchain){};
@@ -196,7 +192,7 @@ void rawpmc_stack_add_enclave(const struct rawpmc_cpu *cpu, struct rawpmc_record
 			      const struct rawpmc_site *site, struct pt_regs *regs)
 {
 	unsigned int depth = cpu->measurement->params.stack_depth;
-	struct pt_regs *user = site_is_current(cpu) ? user_regs(regs) : NULL;
+	struct pt_regs *user = rawpmc_thread_is_arriving(cpu) ? NULL : user_regs(regs);
 
 	if (user && rawpmc_left_enclave(user) && (depth || !(site->flags & RAWPMC_SITE_KERNEL)))
 		rawpmc_enclave_add(record, depth, may_read_current(cpu), user);

@@ -74,16 +74,6 @@ static inline bool rawpmc_ring_is_complete(struct rawpmc_ring *ring)
 	return smp_load_acquire(&ring->header->complete);
 }
 
-/* Whether records that can wait should. It is never so for an owner that does not say. */
-static inline bool rawpmc_writer_is_ahead(const struct rawpmc_writer *writer,
-					  enum rawpmc_watermark watermark)
-{
-	u32 nr_slots = READ_ONCE(writer->nr_slots);
-
-	return nr_slots &&
-	       READ_ONCE(*writer->head) - READ_ONCE(writer->consumed) > nr_slots / 4 * watermark;
-}
-
 static __always_inline struct rawpmc_record *rawpmc_writer_begin(struct rawpmc_writer *writer)
 {
 	/* (A) The head that disowns this slot goes out first; pairs with the reader's (A). */

@@ -4,6 +4,16 @@
 #include "sample/sample.h"
 #include "snapshot/snapshot.h"
 
+/*
+ * The fastest that any event is taken to count, as a power of two for each
+ * nanosecond. Occupancy events add dozens each cycle; the cores with narrow
+ * counters are slower and narrower themselves.
+ */
+#define RATE_SHIFT_WIDE 9
+#define RATE_SHIFT_NARROW 7
+#define WIDE_BITS 48
+#define CLOCK_SLACK_NS (100 * NSEC_PER_USEC)
+
 DEFINE_PER_CPU(struct rawpmc_cpu *, rawpmc_last_loaded);
 
 static unsigned int counter_width(const struct rawpmc_cpu *cpu)
@@ -13,22 +23,45 @@ static unsigned int counter_width(const struct rawpmc_cpu *cpu)
 	return min_not_zero(info->general_width, info->fixed_width);
 }
 
+void rawpmc_snapshot_prepare(struct rawpmc_cpu *cpu)
+{
+	struct rawpmc_cpu_snapshot *snapshot = &cpu->snapshot;
+
+	rawpmc_ring_init_writer(cpu->ring, &snapshot->writer);
+	snapshot->rate_shift =
+		counter_width(cpu) >= WIDE_BITS ? RATE_SHIFT_WIDE : RATE_SHIFT_NARROW;
+	snapshot->sure_delta = (u64)(CLOCK_SLACK_NS + hrtimer_resolution) << snapshot->rate_shift;
+	snapshot->has_sources = cpu->measurement->probes.count;
+}
+
 /* Reading within half the range leaves the other half to tell a foreign write by. */
 u64 rawpmc_snapshot_wrap_ns(const struct rawpmc_cpu *cpu)
 {
-	return min(BIT_ULL(counter_width(cpu) - 1 - cpu->rate_shift), rawpmc_sources_wrap_ns(cpu));
+	return min(BIT_ULL(counter_width(cpu) - 1 - cpu->snapshot.rate_shift),
+		   rawpmc_sources_wrap_ns(cpu));
+}
+
+void rawpmc_snapshot_set_consumed(struct rawpmc_cpu *cpu, u32 consumed)
+{
+	WRITE_ONCE(cpu->snapshot.writer.consumed, consumed);
+	WRITE_ONCE(cpu->snapshot.writer.nr_slots, cpu->measurement->params.nr_slots);
+}
+
+void rawpmc_snapshot_look_for_gaps(struct rawpmc_cpu *cpu)
+{
+	cpu->snapshot.has_sources = true;
 }
 
 void rawpmc_snapshot_run_deferred(struct rawpmc_cpu *cpu)
 {
 	do {
 		rawpmc_snapshot_enter(cpu);
-		WRITE_ONCE(cpu->deferred, false);
+		WRITE_ONCE(cpu->snapshot.deferred, false);
 		if (cpu->running && cpu->loaded)
 			cpu->trigger->run_deferred(cpu);
 		barrier();
-		WRITE_ONCE(cpu->busy, false);
-	} while (READ_ONCE(cpu->deferred));
+		WRITE_ONCE(cpu->snapshot.busy, false);
+	} while (READ_ONCE(cpu->snapshot.deferred));
 }
 
 void rawpmc_suspect_since(struct rawpmc_cpu *cpu, u64 since_ns)
@@ -60,9 +93,9 @@ void rawpmc_cpu_lose(struct rawpmc_cpu *cpu)
 	cpu->lost = true;
 	cpu->loaded = false;
 	cpu->reading = false;
-	cpu->has_sources = true;
-	rawpmc_enclave_unwatch(&cpu->sources.enclave);
-	rawpmc_flag_foreign(cpu, cpu->checked_ns);
+	cpu->snapshot.has_sources = true;
+	rawpmc_enclave_unwatch(cpu);
+	rawpmc_flag_foreign(cpu, cpu->snapshot.checked_ns);
 	rawpmc_trigger_disarm(cpu);
 	rawpmc_counters_release(&cpu->counters);
 }
@@ -71,8 +104,8 @@ void rawpmc_cpu_check(struct rawpmc_cpu *cpu, u64 now)
 {
 	if (cpu->loaded && !rawpmc_counters_intact(&cpu->counters))
 		rawpmc_cpu_lose(cpu);
-	cpu->checked_ns = now;
-	rawpmc_enclave_forget(&cpu->sources.enclave);
+	cpu->snapshot.checked_ns = now;
+	rawpmc_enclave_forget(cpu);
 }
 
 /*
@@ -85,11 +118,12 @@ void rawpmc_update_doubtful(struct rawpmc_cpu *cpu, struct rawpmc_counter *count
 	do {
 		u64 elapsed_ns = rawpmc_now(cpu) - cpu->record.time_ns;
 
-		if (delta <= cpu->sure_delta + (elapsed_ns << cpu->rate_shift))
+		if (delta <= cpu->snapshot.sure_delta + (elapsed_ns << cpu->snapshot.rate_shift))
 			*counter->total += delta;
 		else
 			rawpmc_flag_foreign(cpu, cpu->record.time_ns);
-		counter = rawpmc_read_counters(counter->next_live, cpu->sure_delta, &delta);
+		counter =
+			rawpmc_read_counters(counter->next_live, cpu->snapshot.sure_delta, &delta);
 	} while (counter);
 }
 

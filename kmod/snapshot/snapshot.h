@@ -9,9 +9,8 @@
 #include <linux/timekeeping.h>
 
 #include "cpu_state.h"
-
-/* How often the control registers are compared with what was written, and stalls looked for. */
-#define RAWPMC_CHECK_NS (100 * NSEC_PER_MSEC)
+#include "snapshot/stall.h"
+#include "source/enclave.h"
 
 /*
  * A reason to take snapshots. Only @prepare is required. A trigger takes its snapshots by
@@ -61,8 +60,24 @@ DECLARE_PER_CPU(struct rawpmc_cpu *, rawpmc_last_loaded);
  */
 static __always_inline void rawpmc_snapshot_enter(struct rawpmc_cpu *cpu)
 {
-	WRITE_ONCE(cpu->busy, true);
+	WRITE_ONCE(cpu->snapshot.busy, true);
 	barrier();
+}
+
+static __always_inline bool rawpmc_snapshot_is_busy(const struct rawpmc_cpu *cpu)
+{
+	return cpu->snapshot.busy;
+}
+
+static __always_inline bool rawpmc_snapshot_is_deferred(const struct rawpmc_cpu *cpu)
+{
+	return READ_ONCE(cpu->snapshot.deferred);
+}
+
+/* Whether the trigger's run_deferred() is called at the end of the section. */
+static inline void rawpmc_snapshot_set_deferred(struct rawpmc_cpu *cpu, bool deferred)
+{
+	WRITE_ONCE(cpu->snapshot.deferred, deferred);
 }
 
 void rawpmc_snapshot_run_deferred(struct rawpmc_cpu *cpu);
@@ -70,13 +85,30 @@ void rawpmc_snapshot_run_deferred(struct rawpmc_cpu *cpu);
 static __always_inline void rawpmc_snapshot_leave(struct rawpmc_cpu *cpu)
 {
 	barrier();
-	WRITE_ONCE(cpu->busy, false);
-	if (unlikely(READ_ONCE(cpu->deferred)))
+	WRITE_ONCE(cpu->snapshot.busy, false);
+	if (unlikely(rawpmc_snapshot_is_deferred(cpu)))
 		rawpmc_snapshot_run_deferred(cpu);
 }
 
+/* Once the CPU has its ring and its probes. */
+void rawpmc_snapshot_prepare(struct rawpmc_cpu *cpu);
 /* The longest that the CPU's counters and sources can go unread. */
 u64 rawpmc_snapshot_wrap_ns(const struct rawpmc_cpu *cpu);
+/* The ring's owner has read that many records, modulo 2^32. */
+void rawpmc_snapshot_set_consumed(struct rawpmc_cpu *cpu, u32 consumed);
+/* On the CPU: have each update look whether the measurement has missed another CPU. */
+void rawpmc_snapshot_look_for_gaps(struct rawpmc_cpu *cpu);
+
+/* Whether records that can wait should. It is never so for an owner that does not say. */
+static inline bool rawpmc_snapshot_is_ahead(const struct rawpmc_cpu *cpu,
+					    enum rawpmc_watermark watermark)
+{
+	const struct rawpmc_writer *writer = &cpu->snapshot.writer;
+	u32 nr_slots = READ_ONCE(writer->nr_slots);
+
+	return nr_slots &&
+	       READ_ONCE(*writer->head) - READ_ONCE(writer->consumed) > nr_slots / 4 * watermark;
+}
 
 /* The rest need the snapshot section. */
 void rawpmc_cpu_check(struct rawpmc_cpu *cpu, u64 now);
@@ -129,15 +161,24 @@ static __always_inline void rawpmc_update_totals(struct rawpmc_cpu *cpu, u64 now
 	u64 excess;
 
 	if (likely(cpu->reading)) {
-		doubtful = rawpmc_read_counters(cpu->counters.live, cpu->sure_delta, &excess);
+		doubtful =
+			rawpmc_read_counters(cpu->counters.live, cpu->snapshot.sure_delta, &excess);
 		if (unlikely(doubtful))
 			rawpmc_update_doubtful(cpu, doubtful, excess);
 	}
-	if (unlikely(cpu->sources.enclave.status_msr))
+	if (unlikely(rawpmc_enclave_is_watched(cpu)))
 		rawpmc_enclave_update(cpu);
-	if (unlikely(cpu->has_sources))
+	if (unlikely(cpu->snapshot.has_sources))
 		rawpmc_update_sources(cpu, now);
 	cpu->record.time_ns = now;
+}
+
+/* Reading the clock would cost as much as the rest, and only sources need it. */
+static __always_inline void rawpmc_update_at_switch(struct rawpmc_cpu *cpu)
+{
+	if (cpu->running)
+		rawpmc_update_totals(cpu, cpu->snapshot.has_sources ? rawpmc_now(cpu) :
+								      cpu->record.time_ns);
 }
 
 /* Before any record that ends an interval or marks a point in it. */
@@ -151,7 +192,7 @@ static __always_inline void rawpmc_publish_pending(struct rawpmc_cpu *cpu)
 static __always_inline struct rawpmc_record *rawpmc_publish_begin(struct rawpmc_cpu *cpu,
 								  enum rawpmc_record_type type)
 {
-	struct rawpmc_record *record = rawpmc_writer_begin(&cpu->writer);
+	struct rawpmc_record *record = rawpmc_writer_begin(&cpu->snapshot.writer);
 	unsigned long i = cpu->nr_events;
 	u64 *values = (u64 *)(record + 1);
 
@@ -167,7 +208,7 @@ static __always_inline struct rawpmc_record *rawpmc_publish_begin(struct rawpmc_
 
 static __always_inline void rawpmc_publish_commit(struct rawpmc_cpu *cpu)
 {
-	rawpmc_writer_commit(&cpu->writer, ++cpu->record.seq);
+	rawpmc_writer_commit(&cpu->snapshot.writer, ++cpu->record.seq);
 }
 
 #endif /* RAWPMC_SNAPSHOT_SNAPSHOT_H */

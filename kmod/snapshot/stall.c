@@ -184,7 +184,8 @@ void rawpmc_stall_check(struct rawpmc_cpu *cpu, u64 now, struct pt_regs *regs)
 	if (stall->counted)
 		stall->sound_ns = stall->checked_ns;
 	stall->ongoing = stalled;
-	cpu->has_sources = stalled || cpu->measurement->probes.count || cpu->measurement->lacks_cpu;
+	cpu->snapshot.has_sources =
+		stalled || cpu->measurement->probes.count || cpu->measurement->lacks_cpu;
 
 	rawpmc_stall_start(cpu, now);
 	stall->user_ip = user_ip;

@@ -2,22 +2,10 @@
 #ifndef RAWPMC_SNAPSHOT_STALL_H
 #define RAWPMC_SNAPSHOT_STALL_H
 
-#include <linux/rawpmc.h>
+#include "cpu_state.h"
 
-struct pt_regs;
-struct rawpmc_cpu;
-
-/* How things stood at the last look for a stalled counter. */
-struct rawpmc_stall {
-	bool ongoing;
-	bool counted; /* the CPU has been counting at some time since */
-	u32 other_causes;
-	u64 checked_ns;
-	u64 sound_ns; /* the look before the last one that followed any counting, or 0 */
-	u64 trigger_count;
-	unsigned long user_ip; /* or 0, if no counted user code was interrupted */
-	u64 totals[RAWPMC_MAX_EVENTS];
-};
+/* How often the control registers are compared with what was written, and stalls looked for. */
+#define RAWPMC_CHECK_NS (100 * NSEC_PER_MSEC)
 
 /* In the snapshot section. */
 void rawpmc_stall_start(struct rawpmc_cpu *cpu, u64 now);
@@ -26,5 +14,21 @@ void rawpmc_stall_check_stopped(struct rawpmc_cpu *cpu);
 void rawpmc_stall_check_leaving(struct rawpmc_cpu *cpu);
 bool rawpmc_stall_needs_trial(const struct rawpmc_cpu *cpu);
 void rawpmc_stall_flag(struct rawpmc_cpu *cpu, bool of_trigger);
+
+static inline bool rawpmc_stall_check_is_due(const struct rawpmc_cpu *cpu, u64 now)
+{
+	return now - cpu->stall.checked_ns >= RAWPMC_CHECK_NS;
+}
+
+static inline bool rawpmc_stall_is_ongoing(const struct rawpmc_cpu *cpu)
+{
+	return cpu->stall.ongoing;
+}
+
+/* After a change of cpu->counting. */
+static inline void rawpmc_stall_note_counting(struct rawpmc_cpu *cpu)
+{
+	cpu->stall.counted |= cpu->counting;
+}
 
 #endif /* RAWPMC_SNAPSHOT_STALL_H */

@@ -2,7 +2,7 @@
 /* Noticing that an enclave has hidden its work from the counters. */
 #include <linux/mmu_notifier.h>
 
-#include "cpu_state.h"
+#include "source/enclave.h"
 
 /*
  * Reading the status MSR is slow, and under a hypervisor it is an exit. It can be left
@@ -32,9 +32,7 @@ static bool enclave_may_have_run(struct rawpmc_timeslice *known)
 /* The status is cleared also for an enclave that is not ours to count. */
 void rawpmc_enclave_update(struct rawpmc_cpu *cpu)
 {
-	struct rawpmc_enclave_watch *watch = &cpu->sources.enclave;
-
-	if (enclave_may_have_run(&watch->without_enclave) &&
-	    rawpmc_enclave_test_and_clear(watch, &cpu->counters.pmu) && cpu->counting)
+	if (enclave_may_have_run(&cpu->sources.without_enclave) &&
+	    rawpmc_enclave_test_and_clear(cpu) && cpu->counting)
 		cpu->record.tally.enclave++;
 }

@@ -10,9 +10,7 @@
 #include <linux/mm.h>
 #include <linux/ptrace.h>
 
-#include "pmu/pmu.h"
-
-struct rawpmc_cpu;
+#include "cpu_state.h"
 
 #define RAWPMC_ERESUME 3
 
@@ -27,45 +25,36 @@ static inline bool rawpmc_left_enclave(struct pt_regs *regs)
 #endif
 }
 
-/* A thread's unbroken stay on a CPU. */
-struct rawpmc_timeslice {
-	const struct task_struct *task; /* a key, never followed */
-	unsigned long switches;
-	u64 address_space;
-};
-
-/* One CPU's watch for enclaves that suppress counting. */
-struct rawpmc_enclave_watch {
-	u32 status_msr; /* or 0 while it does not watch */
-	struct rawpmc_timeslice without_enclave; /* the latest in which that was read */
-};
-
 /* It does nothing on a CPU that has no enclaves. */
-static inline void rawpmc_enclave_watch(struct rawpmc_enclave_watch *watch,
-					const struct rawpmc_pmu *pmu)
+static inline void rawpmc_enclave_watch(struct rawpmc_cpu *cpu)
 {
-	if (pmu->info.features & RAWPMC_PMU_ENCLAVE)
-		watch->status_msr = pmu->family->global_status;
+	if (cpu->counters.pmu.info.features & RAWPMC_PMU_ENCLAVE)
+		cpu->sources.enclave_status_msr = cpu->counters.pmu.family->global_status;
 }
 
-static inline void rawpmc_enclave_unwatch(struct rawpmc_enclave_watch *watch)
+static inline void rawpmc_enclave_unwatch(struct rawpmc_cpu *cpu)
 {
-	watch->status_msr = 0;
+	cpu->sources.enclave_status_msr = 0;
+}
+
+static __always_inline bool rawpmc_enclave_is_watched(const struct rawpmc_cpu *cpu)
+{
+	return cpu->sources.enclave_status_msr;
 }
 
 /* Read the status next time, in case an unknown driver runs enclaves that leave no other sign. */
-static inline void rawpmc_enclave_forget(struct rawpmc_enclave_watch *watch)
+static inline void rawpmc_enclave_forget(struct rawpmc_cpu *cpu)
 {
-	watch->without_enclave.task = NULL;
+	cpu->sources.without_enclave.task = NULL;
 }
 
 /* Whether an enclave has run since the last call. The status bit is sticky, so this clears it. */
-static inline bool rawpmc_enclave_test_and_clear(const struct rawpmc_enclave_watch *watch,
-						 const struct rawpmc_pmu *pmu)
+static inline bool rawpmc_enclave_test_and_clear(const struct rawpmc_cpu *cpu)
 {
-	if (!(rawpmc_rdmsr_high(watch->status_msr) & upper_32_bits(GLOBAL_STATUS_ASCI)))
+	if (!(rawpmc_rdmsr_high(cpu->sources.enclave_status_msr) &
+	      upper_32_bits(GLOBAL_STATUS_ASCI)))
 		return false;
-	rawpmc_wrmsr(pmu->family->global_clear, GLOBAL_STATUS_ASCI);
+	rawpmc_wrmsr(cpu->counters.pmu.family->global_clear, GLOBAL_STATUS_ASCI);
 	return true;
 }
 

@@ -11,6 +11,7 @@
 #include <asm/nmi.h>
 
 #include "pmu/pmi.h"
+#include "source/enclave.h"
 #include "source/source.h"
 
 #define NMI_HANDLER_NAME KBUILD_MODNAME "-enclave"

@@ -3,8 +3,9 @@
 #ifndef RAWPMC_SOURCE_SOURCE_H
 #define RAWPMC_SOURCE_SOURCE_H
 
-#include "source/enclave.h"
+#include "pmu/pmu.h"
 
+struct rawpmc_cpu;
 struct rawpmc_measurement;
 struct rawpmc_probe;
 
@@ -79,10 +80,6 @@ struct rawpmc_probes {
 	unsigned int count;
 	u64 machine; /* bit n: event n is machine-wide */
 	u64 switches; /* bit n: probe n has to see context switches */
-};
-
-struct rawpmc_cpu_sources {
-	struct rawpmc_enclave_watch enclave;
 };
 
 static inline bool rawpmc_event_is_software(const struct rawpmc_event *event)

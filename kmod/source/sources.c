@@ -59,7 +59,7 @@ static bool open_one(struct rawpmc_measurement *measurement, unsigned int cpu_in
 	if (!source->ops->open)
 		return true;
 	/* An offline CPU has no topology yet; rawpmc_sources_cover() checks this guess. */
-	if (cpu->owner.assumed) {
+	if (cpu->counters.pmu.assumed) {
 		*per_cpu_ptr(probe->readings, cpu->id) =
 			*per_cpu_ptr(probe->readings, measurement->cpus[cpu_index - 1]->id);
 		if (source->scope != RAWPMC_SCOPE_THREAD)

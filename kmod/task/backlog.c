@@ -18,6 +18,16 @@
 #define MAX_WAITING 256
 #define BATCH (MAX_WAITING + RAWPMC_MAX_REGIONS)
 
+void rawpmc_backlog_init(struct rawpmc_cpu *cpu)
+{
+	INIT_LIST_HEAD(&cpu->task.backlog.tables);
+}
+
+bool rawpmc_backlog_holds_stop(const struct rawpmc_cpu *cpu)
+{
+	return cpu->task.backlog.holds_stop;
+}
+
 static void add(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions, unsigned int nr_pending)
 {
 	struct rawpmc_backlog *backlog = &cpu->task.backlog;
@@ -65,7 +75,7 @@ void rawpmc_backlog_leave(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions
 	if (!nr_pending)
 		return;
 	rawpmc_update_totals(cpu, rawpmc_now(cpu));
-	if (rawpmc_writer_is_ahead(&cpu->writer, RAWPMC_RING_HALF)) {
+	if (rawpmc_snapshot_is_ahead(cpu, RAWPMC_RING_HALF)) {
 		/* Threads that have gone must not keep memory without bound. */
 		now = backlog->nr_tables >= RAWPMC_MAX_THREADS;
 		WRITE_ONCE(backlog->overdue, true);
@@ -87,8 +97,7 @@ static void publish_batch(struct rawpmc_cpu *cpu, bool force)
 
 	arch_spin_lock(&backlog->lock);
 	list_for_each_entry_safe(regions, next, &backlog->tables, backlog_link) {
-		if (count >= BATCH ||
-		    (!force && rawpmc_writer_is_ahead(&cpu->writer, RAWPMC_RING_HALF)))
+		if (count >= BATCH || (!force && rawpmc_snapshot_is_ahead(cpu, RAWPMC_RING_HALF)))
 			break;
 		count += max(rawpmc_calls_publish(cpu, regions), 1U);
 		remove_locked(backlog, regions);
@@ -157,7 +166,7 @@ static void drain_cpu(struct rawpmc_cpu *cpu, bool force, bool owned)
 	unsigned int batches = READ_ONCE(cpu->task.backlog.nr_tables) + 1;
 
 	while (batches-- && READ_ONCE(cpu->task.backlog.overdue) &&
-	       (force || !rawpmc_writer_is_ahead(&cpu->writer, RAWPMC_RING_HALF))) {
+	       (force || !rawpmc_snapshot_is_ahead(cpu, RAWPMC_RING_HALF))) {
 		if (!owned) {
 			/* The CPU has been given up, so any other may write its ring. */
 			local_irq_disable();

@@ -22,6 +22,9 @@ struct rawpmc_backlog {
 	bool holds_stop; /* the CPU has stopped, and its last record comes after them */
 };
 
+void rawpmc_backlog_init(struct rawpmc_cpu *cpu);
+bool rawpmc_backlog_holds_stop(const struct rawpmc_cpu *cpu);
+
 /* These need the snapshot section of a running CPU, and all but the first two fresh totals. */
 void rawpmc_backlog_remove(struct rawpmc_regions *regions);
 void rawpmc_backlog_leave(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions, bool for_good);

@@ -124,7 +124,7 @@ static bool is_within_rate(const struct rawpmc_cpu *cpu)
 
 bool rawpmc_calls_have_room(const struct rawpmc_cpu *cpu, enum rawpmc_watermark watermark)
 {
-	return is_within_rate(cpu) && !rawpmc_writer_is_ahead(&cpu->writer, watermark);
+	return is_within_rate(cpu) && !rawpmc_snapshot_is_ahead(cpu, watermark);
 }
 
 /* A recording can be cut at a mark, so the calls before it go first. */

@@ -5,6 +5,7 @@
 
 #include "measurement_state.h"
 #include "pmu/rdpmc.h"
+#include "snapshot/stall.h"
 #include "task/fixup.h"
 #include "task/self.h"
 #include "task/task.h"
@@ -45,6 +46,26 @@ void rawpmc_self_end_rdpmc(struct rawpmc_self *self)
 {
 	WRITE_ONCE(self->page->has_rdpmc, 0);
 	rawpmc_fixup_remove(self);
+}
+
+static bool counts_column(const struct rawpmc_cpu *cpu, u16 column)
+{
+	const struct rawpmc_event *events = cpu->counters.events;
+	unsigned int i;
+
+	for (i = 0; i < cpu->nr_events; i++)
+		if (events[i].column == column && events[i].kind != RAWPMC_EVENT_NONE)
+			return true;
+	return column == RAWPMC_NO_COLUMN;
+}
+
+void rawpmc_self_prepare(struct rawpmc_cpu *cpu)
+{
+	unsigned int i;
+
+	cpu->task.self = cpu->measurement->self;
+	for (i = 0; i < cpu->nr_events; i++)
+		cpu->task.lacks_column |= !counts_column(cpu, cpu->counters.events[i].column);
 }
 
 static void begin_update(struct rawpmc_self_page *page)
@@ -95,6 +116,15 @@ void rawpmc_self_arrive(struct rawpmc_cpu *cpu)
 	cpu->task.self->tally = disturbances(cpu);
 }
 
+/* A thread that is on the CPU as that resumes has run there uncounted. */
+void rawpmc_self_resume(struct rawpmc_cpu *cpu)
+{
+	if (!cpu->task.self || !cpu->task.thread)
+		return;
+	rawpmc_self_arrive(cpu);
+	rawpmc_self_disturb(cpu->task.self, RAWPMC_SELF_UNCOUNTED);
+}
+
 static u32 find_causes(struct rawpmc_cpu *cpu)
 {
 	u32 causes = 0, tally = disturbances(cpu);
@@ -103,7 +133,7 @@ static u32 find_causes(struct rawpmc_cpu *cpu)
 		causes |= RAWPMC_SELF_UNCOUNTED;
 	if (cpu->task.lacks_column)
 		causes |= RAWPMC_SELF_NO_EVENT;
-	if (cpu->lost || cpu->stall.ongoing || tally != cpu->task.self->tally)
+	if (cpu->lost || rawpmc_stall_is_ongoing(cpu) || tally != cpu->task.self->tally)
 		causes |= RAWPMC_SELF_DISTURBED;
 	cpu->task.self->tally = tally;
 	return causes;
@@ -131,10 +161,11 @@ static void publish(struct rawpmc_cpu *cpu, const struct rawpmc_thread *thread)
 	end_update(page, find_causes(cpu), cpu->loaded && !cpu->task.self->withdrawn);
 }
 
-/* These two are called in the snapshot section. */
+/* These two are called in the snapshot section. The first does nothing without a page. */
 void rawpmc_self_publish(struct rawpmc_cpu *cpu)
 {
-	publish(cpu, cpu->task.thread);
+	if (cpu->task.self)
+		publish(cpu, cpu->task.thread);
 }
 
 void rawpmc_self_publish_switch(struct rawpmc_cpu *cpu, const struct rawpmc_thread *prev)

@@ -25,6 +25,8 @@ struct rawpmc_self {
 
 struct rawpmc_self *rawpmc_self_create(void);
 void rawpmc_self_destroy(struct rawpmc_self *self);
+/* Once the CPU has its events. */
+void rawpmc_self_prepare(struct rawpmc_cpu *cpu);
 /* For the calling thread, if measurement @id allows it. */
 void rawpmc_self_begin_rdpmc(struct rawpmc_self *self, u64 id);
 /* The thread has no more reason to use RDPMC, and a fault is its own from here on. */
@@ -32,6 +34,7 @@ void rawpmc_self_end_rdpmc(struct rawpmc_self *self);
 
 /* With interrupts off. */
 void rawpmc_self_arrive(struct rawpmc_cpu *cpu);
+void rawpmc_self_resume(struct rawpmc_cpu *cpu);
 void rawpmc_self_publish(struct rawpmc_cpu *cpu);
 void rawpmc_self_publish_switch(struct rawpmc_cpu *cpu, const struct rawpmc_thread *prev);
 void rawpmc_self_disturb(struct rawpmc_self *self, u32 cause);

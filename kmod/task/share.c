@@ -6,8 +6,36 @@
  * switch only has to write selects. Between threads the counters are idle and hold 0.
  * RDPMC therefore shows a program nothing but the counts of its own thread.
  */
+#include <linux/slab.h>
+
+#include "measurement_state.h"
 #include "snapshot/snapshot.h"
+#include "task/self.h"
 #include "task/share.h"
+
+/* One CPU's counters, which the measurements that share the CPU use in turn. */
+struct rawpmc_share {
+	struct rawpmc_cpu *holder; /* the latest; it has them while it is loaded */
+	unsigned int users;
+	struct rawpmc_counters pool;
+	struct rawpmc_counter counters[RAWPMC_MAX_GENERAL + RAWPMC_MAX_FIXED];
+};
+
+int rawpmc_share_get(struct rawpmc_cpu *cpu, const struct rawpmc_cpu *other)
+{
+	cpu->task.share =
+		other ? other->task.share :
+			kzalloc_node(sizeof(*cpu->task.share), GFP_KERNEL, cpu_to_node(cpu->id));
+	return cpu->task.share ? 0 : -ENOMEM;
+}
+
+/* The CPU has stopped, so its threads' switches no longer look at the share. */
+void rawpmc_share_put(struct rawpmc_cpu *cpu, bool last)
+{
+	if (last)
+		kfree(cpu->task.share);
+	cpu->task.share = NULL;
+}
 
 static enum rawpmc_refusal claim_pool(struct rawpmc_share *share, const struct rawpmc_pmu *pmu)
 {
@@ -56,7 +84,7 @@ void rawpmc_share_leave(struct rawpmc_cpu *cpu)
 		share->holder = NULL;
 	share->users -= cpu->task.joined;
 	cpu->task.joined = false;
-	rawpmc_enclave_unwatch(&cpu->sources.enclave);
+	rawpmc_enclave_unwatch(cpu);
 	if (!share->users && share->pool.all)
 		rawpmc_counters_release(&share->pool);
 }
@@ -64,7 +92,6 @@ void rawpmc_share_leave(struct rawpmc_cpu *cpu)
 /* A thread of the measurement has come on to the CPU. After a failure, lose the CPU. */
 enum rawpmc_refusal rawpmc_share_load(struct rawpmc_cpu *cpu)
 {
-	struct rawpmc_enclave_watch *watch = &cpu->sources.enclave;
 	struct rawpmc_counters *counters = &cpu->counters;
 	enum rawpmc_refusal refusal;
 
@@ -75,9 +102,9 @@ enum rawpmc_refusal rawpmc_share_load(struct rawpmc_cpu *cpu)
 		return RAWPMC_REFUSED_COUNTER_BUSY;
 
 	/* Whatever enclave has run before was not this thread's. */
-	rawpmc_enclave_watch(watch, &counters->pmu);
-	if (watch->status_msr)
-		rawpmc_enclave_test_and_clear(watch, &counters->pmu);
+	rawpmc_enclave_watch(cpu);
+	if (rawpmc_enclave_is_watched(cpu))
+		rawpmc_enclave_test_and_clear(cpu);
 	refusal = rawpmc_counters_enter(counters, cpu->record.set);
 	if (!refusal && cpu->trigger && cpu->trigger->arm(cpu))
 		refusal = RAWPMC_REFUSED_MSR_FAULT;
@@ -105,7 +132,32 @@ void rawpmc_share_unload(struct rawpmc_cpu *cpu)
 		cpu->trigger->suspend(cpu);
 	cpu->loaded = false;
 	cpu->reading = false;
-	rawpmc_enclave_unwatch(&cpu->sources.enclave);
+	rawpmc_enclave_unwatch(cpu);
 	if (rawpmc_counters_release_shared(&cpu->counters))
 		rawpmc_cpu_lose(cpu);
+}
+
+/* The trial needs the counters, which the thread that it has interrupted may be using. */
+enum rawpmc_refusal rawpmc_share_try(struct rawpmc_cpu *cpu)
+{
+	struct rawpmc_cpu *holder = cpu->task.share ? cpu->task.share->holder : NULL;
+	enum rawpmc_refusal refusal;
+	bool interrupted = false;
+
+	if (holder) {
+		rawpmc_snapshot_enter(holder);
+		interrupted = holder->loaded;
+	}
+	if (interrupted) {
+		rawpmc_update_totals(holder, rawpmc_now(holder));
+		rawpmc_share_unload(holder);
+	}
+	refusal = rawpmc_counters_try(&cpu->counters, cpu->measurement->params.nr_sets);
+	if (interrupted) {
+		rawpmc_share_reload(holder);
+		rawpmc_self_publish(holder);
+	}
+	if (holder)
+		rawpmc_snapshot_leave(holder);
+	return refusal;
 }

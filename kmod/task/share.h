@@ -4,13 +4,11 @@
 
 #include "cpu_state.h"
 
-/* One CPU's counters, which the measurements that share the CPU use in turn. */
-struct rawpmc_share {
-	struct rawpmc_cpu *holder; /* the latest; it has them while it is loaded */
-	unsigned int users;
-	struct rawpmc_counters pool;
-	struct rawpmc_counter counters[RAWPMC_MAX_GENERAL + RAWPMC_MAX_FIXED];
-};
+/* @other has the same CPU, or is NULL if no measurement has. With @last, none is left. */
+int rawpmc_share_get(struct rawpmc_cpu *cpu, const struct rawpmc_cpu *other);
+void rawpmc_share_put(struct rawpmc_cpu *cpu, bool last);
+/* On the CPU, with interrupts off: rawpmc_counters_try(), for counters that may be in use. */
+enum rawpmc_refusal rawpmc_share_try(struct rawpmc_cpu *cpu);
 
 /* On the CPU, with interrupts off and in the snapshot section. */
 enum rawpmc_refusal rawpmc_share_join(struct rawpmc_cpu *cpu);

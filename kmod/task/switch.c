@@ -14,7 +14,7 @@ void rawpmc_cpu_update_scope(struct rawpmc_cpu *cpu)
 
 	cpu->counting = cpu->running && (task_scope ? !!cpu->task.thread : !cpu->task.excluded);
 	cpu->reading = cpu->counting && cpu->loaded;
-	cpu->stall.counted |= cpu->counting;
+	rawpmc_stall_note_counting(cpu);
 }
 
 /*
@@ -37,18 +37,11 @@ static noinline void change_scope(struct rawpmc_cpu *cpu)
 		rawpmc_counters_skip(&cpu->counters);
 }
 
-/* Reading the clock would cost as much as the rest, and only sources need it. */
-static __always_inline void update_at_switch(struct rawpmc_cpu *cpu)
-{
-	if (cpu->running)
-		rawpmc_update_totals(cpu, cpu->has_sources ? rawpmc_now(cpu) : cpu->record.time_ns);
-}
-
 static __always_inline void switch_threads(struct rawpmc_cpu *cpu, struct rawpmc_thread *next)
 {
 	struct rawpmc_thread *prev = cpu->task.thread;
 
-	update_at_switch(cpu);
+	rawpmc_update_at_switch(cpu);
 	rawpmc_sum_add(prev ? &prev->sum : NULL, cpu->task.since, cpu->totals, cpu->nr_events);
 	cpu->task.thread = next;
 	if (unlikely(cpu->task.split) && !cpu->measurement->cgroups)
@@ -96,7 +89,7 @@ void rawpmc_cpu_switch_task(struct rawpmc_cpu *cpu, struct task_struct *next, u3
 	bool was_excluded = cpu->task.excluded;
 
 	rawpmc_snapshot_enter(cpu);
-	update_at_switch(cpu);
+	rawpmc_update_at_switch(cpu);
 	rawpmc_split_switch(cpu, next, cgroup);
 	cpu->task.excluded = !next;
 	if (cpu->running && cpu->task.excluded != was_excluded)

@@ -12,6 +12,31 @@ void rawpmc_cpu_update_self(struct rawpmc_cpu *cpu);
 /* In the snapshot section, after a change of cpu->running or cpu->loaded. */
 void rawpmc_cpu_update_scope(struct rawpmc_cpu *cpu);
 
+/* The tracked thread that is on the CPU, or NULL. */
+static inline struct rawpmc_thread *rawpmc_cpu_thread(const struct rawpmc_cpu *cpu)
+{
+	return cpu->task.thread;
+}
+
+/* A switch names the next thread, and reads the counters, a little before that is current. */
+static inline bool rawpmc_thread_is_arriving(const struct rawpmc_cpu *cpu)
+{
+	return cpu->task.thread && cpu->task.thread->task != current;
+}
+
+/* Whether the CPU keeps its thread's totals in a page. */
+static inline bool rawpmc_cpu_has_page(const struct rawpmc_cpu *cpu)
+{
+	return cpu->task.self;
+}
+
+/* Have each tracked thread's arrival call @start first, or nothing if that is NULL. */
+static inline void rawpmc_cpu_start_with_thread(struct rawpmc_cpu *cpu,
+						void (*start)(struct rawpmc_cpu *cpu))
+{
+	cpu->task.start = start;
+}
+
 /* A running total of @thread, which is on the CPU or has just left it, as marks and pages show it. */
 static __always_inline u64 rawpmc_thread_total(const struct rawpmc_cpu *cpu,
 					       const struct rawpmc_thread *thread,

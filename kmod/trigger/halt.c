@@ -48,12 +48,12 @@ static void threshold_prepare(struct rawpmc_cpu *cpu)
 
 	if (!(params->flags & RAWPMC_CONFIG_STOP_ABOVE))
 		return;
-	cpu->threshold.events = BIT_ULL(params->stop_event);
+	cpu->triggers.threshold.events = BIT_ULL(params->stop_event);
 	if (stop->column == RAWPMC_NO_COLUMN || !stop->name[0])
 		return;
 	for (i = 0; i < cpu->nr_events; i++)
 		if (events[i].column == stop->column && !strcmp(events[i].name, stop->name))
-			cpu->threshold.events |= BIT_ULL(i);
+			cpu->triggers.threshold.events |= BIT_ULL(i);
 }
 
 /* After the record that ends an interval. It may halt the CPU. */
@@ -62,13 +62,13 @@ void rawpmc_threshold_check(struct rawpmc_cpu *cpu)
 	struct rawpmc_measurement *measurement = cpu->measurement;
 	u64 events, total = 0;
 
-	if (!cpu->threshold.events)
+	if (!cpu->triggers.threshold.events)
 		return;
-	for (events = cpu->threshold.events; events; events &= events - 1)
+	for (events = cpu->triggers.threshold.events; events; events &= events - 1)
 		total += cpu->totals[__ffs64(events)];
-	if (total - cpu->threshold.total > measurement->params.stop_above)
+	if (total - cpu->triggers.threshold.total > measurement->params.stop_above)
 		WRITE_ONCE(measurement->tripped, true);
-	cpu->threshold.total = total;
+	cpu->triggers.threshold.total = total;
 
 	if (READ_ONCE(measurement->tripped)) {
 		cpu->record.tick++;

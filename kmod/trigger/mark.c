@@ -182,7 +182,7 @@ static noinline void subtract_lag(struct rawpmc_tracker_cpu *local, struct rawpm
 	unsigned int i;
 
 	/* With a stale page it did not try, and its call differs from the others by that. */
-	if (cpu->task.self->page->state & RAWPMC_SELF_STALE) {
+	if (local->thread->regions->self->page->state & RAWPMC_SELF_STALE) {
 		rawpmc_self_publish(cpu);
 		any = 1;
 	} else {
@@ -206,7 +206,7 @@ static __always_inline int take_reading(struct rawpmc_tracker_cpu *local,
 	read_thread(cpu, local->thread, call->values);
 	call->values[cpu->nr_events] = regions->tsc_khz ? rdtsc() : cpu->record.time_ns;
 	call->nr_values = regions->nr_values;
-	if (cpu->task.self)
+	if (rawpmc_cpu_has_page(cpu))
 		subtract_lag(local, call, lag);
 	return 0;
 }
@@ -227,7 +227,7 @@ static u32 draw_skip(struct rawpmc_cpu *cpu, u32 calls, u64 elapsed_ns)
 	u64 mean = div64_u64((u64)calls * RAWPMC_CALL_COST_NS, elapsed_ns + 1);
 
 	return mul_u64_u32_shr(2 * min_t(u64, mean + 1, MAX_SKIP),
-			       prandom_u32_state(&cpu->calls_random), 32);
+			       prandom_u32_state(&cpu->triggers.calls_random), 32);
 }
 
 /*
@@ -364,7 +364,7 @@ int rawpmc_call_end(struct rawpmc_open_call *call)
 static void mark_prepare(struct rawpmc_cpu *cpu)
 {
 	if (cpu->measurement->params.flags & RAWPMC_CONFIG_REGIONS)
-		prandom_seed_state(&cpu->calls_random, get_random_u64());
+		prandom_seed_state(&cpu->triggers.calls_random, get_random_u64());
 }
 
 const struct rawpmc_trigger rawpmc_mark_trigger = {

@@ -28,9 +28,9 @@
  */
 static __always_inline u64 skid_of(const struct rawpmc_cpu *cpu, u64 count)
 {
-	const u64 *reference = cpu->overflow.reference;
+	const u64 *reference = cpu->triggers.overflow.reference;
 
-	return reference ? *reference - cpu->overflow.due : count & cpu->counters.pmi.mask;
+	return reference ? *reference - cpu->triggers.overflow.due : count & cpu->counters.pmi.mask;
 }
 
 static bool rotates(const struct rawpmc_cpu *cpu)
@@ -42,7 +42,7 @@ static bool rotates(const struct rawpmc_cpu *cpu)
 
 static u64 next_period(struct rawpmc_cpu *cpu)
 {
-	u64 period = cpu->overflow.period * cpu->overflow.backoff;
+	u64 period = cpu->triggers.overflow.period * cpu->triggers.overflow.backoff;
 
 	if (rotates(cpu))
 		period = rawpmc_rotation_jitter(cpu, period);
@@ -56,7 +56,7 @@ static u64 next_period(struct rawpmc_cpu *cpu)
  */
 static void throttle(struct rawpmc_cpu *cpu, u64 now, u64 skid)
 {
-	struct rawpmc_overflow *overflow = &cpu->overflow;
+	struct rawpmc_overflow *overflow = &cpu->triggers.overflow;
 	const struct rawpmc_pmi *pmi = &cpu->counters.pmi;
 	u64 period = overflow->period * overflow->backoff;
 	u64 gap_ns = now - pmi->last_ns;
@@ -73,7 +73,7 @@ static void throttle(struct rawpmc_cpu *cpu, u64 now, u64 skid)
 /* The skid of an overflow that did not interrupt says nothing about the handler's cost. */
 static void reload(struct rawpmc_cpu *cpu, u64 now, bool interrupted)
 {
-	struct rawpmc_overflow *overflow = &cpu->overflow;
+	struct rawpmc_overflow *overflow = &cpu->triggers.overflow;
 	struct rawpmc_pmi *pmi = &cpu->counters.pmi;
 	u64 count = rawpmc_rdpmc(pmi->rdpmc) + overflow->bias + pmi->rounding;
 	u64 skid = skid_of(cpu, count);
@@ -113,7 +113,7 @@ static void add_period(struct rawpmc_overflow *overflow, struct rawpmc_record *r
 static noinline void overflow_slow(struct rawpmc_cpu *cpu, u64 now, unsigned long ip,
 				   struct pt_regs *regs)
 {
-	struct rawpmc_overflow *overflow = &cpu->overflow;
+	struct rawpmc_overflow *overflow = &cpu->triggers.overflow;
 	struct rawpmc_pmi *pmi = &cpu->counters.pmi;
 	bool review = now >= overflow->review_ns;
 	bool fast;
@@ -131,7 +131,7 @@ static noinline void overflow_slow(struct rawpmc_cpu *cpu, u64 now, unsigned lon
 	}
 	if (!cpu->running)
 		return;
-	if (!cpu->timer.interval_ns)
+	if (!cpu->triggers.timer.interval_ns)
 		cpu->record.tick++;
 	if (review)
 		rawpmc_cpu_check(cpu, now);
@@ -145,7 +145,8 @@ static noinline void overflow_slow(struct rawpmc_cpu *cpu, u64 now, unsigned lon
 		overflow->review_ns = now + RAWPMC_CHECK_NS;
 	}
 	pmi->last_ns = now;
-	fast = !cpu->slow_samples && !rotates(cpu) && overflow->backoff == 1 && pmi->alignment == 1;
+	fast = !cpu->triggers.slow_samples && !rotates(cpu) && overflow->backoff == 1 &&
+	       pmi->alignment == 1;
 	overflow->fast_until_ns = fast ? overflow->review_ns : 0;
 }
 
@@ -155,19 +156,19 @@ static noinline void overflow_slow(struct rawpmc_cpu *cpu, u64 now, unsigned lon
  */
 static void defer(struct rawpmc_cpu *cpu, u64 count, unsigned long ip)
 {
-	struct rawpmc_overflow *overflow = &cpu->overflow;
+	struct rawpmc_overflow *overflow = &cpu->triggers.overflow;
 
 	overflow->bias = count + FAR_AHEAD;
 	overflow->deferred_ip = ip;
 	rawpmc_pmi_load(&cpu->counters.pmi, FAR_AHEAD);
-	WRITE_ONCE(cpu->deferred, true);
+	rawpmc_snapshot_set_deferred(cpu, true);
 }
 
 static void overflow_run_deferred(struct rawpmc_cpu *cpu)
 {
-	cpu->record.tally.interrupts += !!cpu->overflow.deferred_ip;
+	cpu->record.tally.interrupts += !!cpu->triggers.overflow.deferred_ip;
 	rawpmc_update_totals(cpu, rawpmc_now(cpu));
-	overflow_slow(cpu, cpu->record.time_ns, cpu->overflow.deferred_ip, NULL);
+	overflow_slow(cpu, cpu->record.time_ns, cpu->triggers.overflow.deferred_ip, NULL);
 }
 
 /*
@@ -209,11 +210,11 @@ static int overflow_nmi(unsigned int type, struct pt_regs *regs)
 	if (unlikely(!armed))
 		return nmi_without_overflow();
 	cpu = container_of(armed, struct rawpmc_cpu, counters);
-	if (unlikely(cpu->busy))
+	if (unlikely(rawpmc_snapshot_is_busy(cpu)))
 		return nmi_in_snapshot(cpu, regs);
 
 	/* An update does no harm in someone else's NMI, and so one read of the trigger will do. */
-	overflow = &cpu->overflow;
+	overflow = &cpu->triggers.overflow;
 	pmi = &cpu->counters.pmi;
 	now = rawpmc_now(cpu);
 	rawpmc_update_totals(cpu, now);
@@ -262,7 +263,7 @@ static int unknown_nmi(unsigned int type, struct pt_regs *regs)
 /* Is the overflow after this one due as well? With a reference, a stalled trigger shows too. */
 static bool period_missed(const struct rawpmc_cpu *cpu, u64 count)
 {
-	const struct rawpmc_overflow *overflow = &cpu->overflow;
+	const struct rawpmc_overflow *overflow = &cpu->triggers.overflow;
 	s64 skid = skid_of(cpu, count);
 
 	if (!overflow->reference && (count & cpu->counters.pmi.sign))
@@ -276,12 +277,12 @@ static bool period_missed(const struct rawpmc_cpu *cpu, u64 count)
  */
 static u64 overflow_poll(struct rawpmc_cpu *cpu, u64 now)
 {
-	struct rawpmc_overflow *overflow = &cpu->overflow;
+	struct rawpmc_overflow *overflow = &cpu->triggers.overflow;
 	struct rawpmc_pmi *pmi = &cpu->counters.pmi;
 	u64 count = rawpmc_rdpmc(pmi->rdpmc);
 	bool overflowed = !(count & pmi->sign);
 
-	if (READ_ONCE(cpu->deferred) || !(overflowed || period_missed(cpu, count))) {
+	if (rawpmc_snapshot_is_deferred(cpu) || !(overflowed || period_missed(cpu, count))) {
 		rawpmc_pmi_unmask();
 		return now + (now - pmi->last_ns < RAWPMC_CHECK_NS ? RAWPMC_POLL_TRIGGER_NS :
 								     RAWPMC_CHECK_NS);
@@ -305,19 +306,20 @@ static u64 overflow_poll(struct rawpmc_cpu *cpu, u64 now)
 /* Before a halt, on fresh totals: flag snapshots that the timer had no time to miss. */
 static void overflow_drain(struct rawpmc_cpu *cpu)
 {
-	if (period_missed(cpu, rawpmc_rdpmc(cpu->counters.pmi.rdpmc)) && !READ_ONCE(cpu->deferred))
+	if (period_missed(cpu, rawpmc_rdpmc(cpu->counters.pmi.rdpmc)) &&
+	    !rawpmc_snapshot_is_deferred(cpu))
 		rawpmc_flag_lost_overflow(cpu);
 }
 
 static int load(struct rawpmc_cpu *cpu, u64 remaining)
 {
-	cpu->overflow.bias = 0;
+	cpu->triggers.overflow.bias = 0;
 	return rawpmc_pmi_arm(&cpu->counters, remaining, cpu->counting);
 }
 
 static int start_period(struct rawpmc_cpu *cpu, u64 period)
 {
-	struct rawpmc_overflow *overflow = &cpu->overflow;
+	struct rawpmc_overflow *overflow = &cpu->triggers.overflow;
 
 	overflow->due = period + (overflow->reference ? *overflow->reference : 0);
 	cpu->counters.pmi.last_ns = cpu->record.time_ns;
@@ -327,7 +329,7 @@ static int start_period(struct rawpmc_cpu *cpu, u64 period)
 /* On shared counters, go on where the measurement's last thread on this CPU left the period. */
 static int overflow_arm(struct rawpmc_cpu *cpu)
 {
-	u64 remaining = cpu->overflow.remaining;
+	u64 remaining = cpu->triggers.overflow.remaining;
 
 	return remaining ? load(cpu, remaining) : start_period(cpu, next_period(cpu));
 }
@@ -345,9 +347,10 @@ static void overflow_suspend(struct rawpmc_cpu *cpu)
 
 	overflow_disarm(cpu);
 	count = rawpmc_rdpmc(pmi->rdpmc);
-	if ((count & pmi->sign) && !READ_ONCE(cpu->deferred))
+	if ((count & pmi->sign) && !rawpmc_snapshot_is_deferred(cpu))
 		remaining = -count & pmi->mask;
-	cpu->overflow.remaining = clamp_t(u64, remaining, pmi->min_remaining, RAWPMC_MAX_PERIOD);
+	cpu->triggers.overflow.remaining =
+		clamp_t(u64, remaining, pmi->min_remaining, RAWPMC_MAX_PERIOD);
 }
 
 static int overflow_gate(struct rawpmc_cpu *cpu)
@@ -372,7 +375,7 @@ static const u64 *find_reference(struct rawpmc_cpu *cpu)
 
 static void overflow_prepare(struct rawpmc_cpu *cpu)
 {
-	struct rawpmc_overflow *overflow = &cpu->overflow;
+	struct rawpmc_overflow *overflow = &cpu->triggers.overflow;
 	u64 period = cpu->measurement->params.period;
 
 	if (!period)
@@ -393,7 +396,7 @@ int rawpmc_overflow_preset(struct rawpmc_cpu *cpu, u64 events)
 		return -EAGAIN;
 	overflow_disarm(cpu);
 	/* The snapshot for an earlier overflow would reload the trigger. */
-	WRITE_ONCE(cpu->deferred, false);
+	rawpmc_snapshot_set_deferred(cpu, false);
 	rawpmc_update_totals(cpu, rawpmc_now(cpu));
 	if (start_period(cpu, events)) {
 		rawpmc_cpu_lose(cpu);

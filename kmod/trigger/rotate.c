@@ -17,7 +17,7 @@ static u64 draw(struct rawpmc_rotation *rotation, u64 limit)
 
 u64 rawpmc_rotation_jitter(struct rawpmc_cpu *cpu, u64 mean)
 {
-	return mean / 2 + draw(&cpu->rotation, mean);
+	return mean / 2 + draw(&cpu->triggers.rotation, mean);
 }
 
 /* A shuffle, one step at a time: every set gets one slice in each round. */
@@ -34,7 +34,7 @@ static unsigned int draw_set(struct rawpmc_rotation *rotation, unsigned int nr_s
 static void rotation_prepare(struct rawpmc_cpu *cpu)
 {
 	const struct rawpmc_params *params = &cpu->measurement->params;
-	struct rawpmc_rotation *rotation = &cpu->rotation;
+	struct rawpmc_rotation *rotation = &cpu->triggers.rotation;
 	unsigned int i;
 
 	/* The generator takes its seed nearly as it is, so near seeds are hashed first. */
@@ -50,7 +50,7 @@ static void begin_slice(struct rawpmc_cpu *cpu)
 {
 	u64 mean_ns = cpu->measurement->params.slice_ns;
 
-	cpu->rotation.slice_end_ns =
+	cpu->triggers.rotation.slice_end_ns =
 		mean_ns ? rawpmc_now(cpu) + rawpmc_rotation_jitter(cpu, mean_ns) : U64_MAX;
 }
 
@@ -58,7 +58,7 @@ static void begin_slice(struct rawpmc_cpu *cpu)
 void rawpmc_rotate(struct rawpmc_cpu *cpu)
 {
 	const struct rawpmc_params *params = &cpu->measurement->params;
-	unsigned int next = draw_set(&cpu->rotation, params->nr_sets);
+	unsigned int next = draw_set(&cpu->triggers.rotation, params->nr_sets);
 
 	/* Writing the selects would hide a foreign write, and undo it. */
 	rawpmc_cpu_check(cpu, rawpmc_now(cpu));

@@ -51,4 +51,13 @@ struct rawpmc_threshold {
 	u64 total; /* their sum at the end of the last interval */
 };
 
+struct rawpmc_cpu_triggers {
+	struct rawpmc_timer timer;
+	struct rawpmc_overflow overflow;
+	struct rawpmc_rotation rotation;
+	struct rawpmc_threshold threshold;
+	struct rnd_state calls_random; /* picks the calls of hot regions */
+	bool slow_samples; /* a sample needs a site, a look at the stop threshold, or a thaw */
+};
+
 #endif /* RAWPMC_TRIGGER_STATE_H */

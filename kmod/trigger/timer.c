@@ -23,7 +23,7 @@
 /* Move on to the last tick that is due by @ns. */
 static void skip_ticks(struct rawpmc_cpu *cpu, u64 ns)
 {
-	struct rawpmc_timer *timer = &cpu->timer;
+	struct rawpmc_timer *timer = &cpu->triggers.timer;
 	u64 ticks;
 
 	if (ns <= timer->deadline_ns)
@@ -36,7 +36,7 @@ static void skip_ticks(struct rawpmc_cpu *cpu, u64 ns)
 static void note_lateness(struct rawpmc_cpu *cpu, u64 now)
 {
 	struct rawpmc_tally *tally = &cpu->record.tally;
-	struct rawpmc_timer *timer = &cpu->timer;
+	struct rawpmc_timer *timer = &cpu->triggers.timer;
 	u64 late = now - timer->deadline_ns;
 
 	tally->max_late_ns = clamp_t(u64, late, tally->max_late_ns, U32_MAX);
@@ -57,7 +57,7 @@ static void note_lateness(struct rawpmc_cpu *cpu, u64 now)
 
 static void throttle(struct rawpmc_cpu *cpu)
 {
-	struct rawpmc_timer *timer = &cpu->timer;
+	struct rawpmc_timer *timer = &cpu->triggers.timer;
 	u64 now = ktime_get_ns();
 	u64 until = now + min_t(u64, now - timer->streak_since_ns, MAX_THROTTLE_NS);
 
@@ -72,7 +72,7 @@ static void throttle(struct rawpmc_cpu *cpu)
 static __always_inline void next_tick(struct rawpmc_cpu *cpu)
 {
 	cpu->record.tick++;
-	cpu->timer.deadline_ns += cpu->timer.interval_ns;
+	cpu->triggers.timer.deadline_ns += cpu->triggers.timer.interval_ns;
 }
 
 static void tick(struct rawpmc_cpu *cpu, u64 now)
@@ -84,7 +84,7 @@ static void tick(struct rawpmc_cpu *cpu, u64 now)
 	rawpmc_publish_commit(cpu);
 	rawpmc_threshold_check(cpu);
 	next_tick(cpu);
-	if (cpu->timer.streak >= STREAK_LIMIT)
+	if (cpu->triggers.timer.streak >= STREAK_LIMIT)
 		throttle(cpu);
 }
 
@@ -92,7 +92,7 @@ static void tick(struct rawpmc_cpu *cpu, u64 now)
 static bool poll_needs_alarm(const struct rawpmc_cpu *cpu, u64 now)
 {
 	const struct rawpmc_counters *counters = &cpu->counters;
-	const struct rawpmc_timer *timer = &cpu->timer;
+	const struct rawpmc_timer *timer = &cpu->triggers.timer;
 
 	if (cpu->lost || (timer->interval_ns && now + timer->interval_ns <= timer->poll_ns))
 		return false;
@@ -102,21 +102,22 @@ static bool poll_needs_alarm(const struct rawpmc_cpu *cpu, u64 now)
 
 static void plan_housekeeping(struct rawpmc_cpu *cpu, u64 now)
 {
-	struct rawpmc_timer *timer = &cpu->timer;
+	struct rawpmc_timer *timer = &cpu->triggers.timer;
 
-	timer->alarm_ns = min3(timer->end_ns, cpu->rotation.slice_end_ns, now + timer->wrap_ns);
+	timer->alarm_ns =
+		min3(timer->end_ns, cpu->triggers.rotation.slice_end_ns, now + timer->wrap_ns);
 	timer->housekeeping_ns = min(timer->alarm_ns, timer->poll_ns);
 	if (poll_needs_alarm(cpu, now))
 		timer->alarm_ns = timer->housekeeping_ns;
-	timer->fast_until_ns = cpu->slow_samples ? 0 : timer->housekeeping_ns;
+	timer->fast_until_ns = cpu->triggers.slow_samples ? 0 : timer->housekeeping_ns;
 }
 
 /* Look for what no interrupt announces: foreign writes, stalls and lost overflows. */
 static void poll_hardware(struct rawpmc_cpu *cpu, u64 now)
 {
-	bool check = now - cpu->stall.checked_ns >= RAWPMC_CHECK_NS;
+	bool check = rawpmc_stall_check_is_due(cpu, now);
 
-	cpu->timer.poll_ns = now + RAWPMC_CHECK_NS;
+	cpu->triggers.timer.poll_ns = now + RAWPMC_CHECK_NS;
 	if (check)
 		rawpmc_cpu_check(cpu, now);
 	if (!cpu->loaded)
@@ -125,12 +126,12 @@ static void poll_hardware(struct rawpmc_cpu *cpu, u64 now)
 	if (check)
 		rawpmc_stall_check(cpu, now, get_irq_regs());
 	if (cpu->trigger)
-		cpu->timer.poll_ns = cpu->trigger->poll(cpu, now);
+		cpu->triggers.timer.poll_ns = cpu->trigger->poll(cpu, now);
 }
 
 static void do_housekeeping(struct rawpmc_cpu *cpu, u64 now)
 {
-	struct rawpmc_timer *timer = &cpu->timer;
+	struct rawpmc_timer *timer = &cpu->triggers.timer;
 
 	if (now >= timer->end_ns) {
 		/* The last record takes the place of a tick that is due with it. */
@@ -141,7 +142,7 @@ static void do_housekeeping(struct rawpmc_cpu *cpu, u64 now)
 	}
 	if (now >= timer->poll_ns)
 		poll_hardware(cpu, now);
-	if (now >= cpu->rotation.slice_end_ns)
+	if (now >= cpu->triggers.rotation.slice_end_ns)
 		rawpmc_rotate(cpu);
 	plan_housekeeping(cpu, now);
 }
@@ -155,26 +156,25 @@ static __always_inline enum hrtimer_restart fire_again(struct rawpmc_timer *time
 /* Everything that the timer can have to do. An overflow or a slice may have ended the run. */
 static noinline enum hrtimer_restart fire_slow(struct rawpmc_cpu *cpu, u64 now)
 {
-	if (cpu->running && now >= cpu->timer.housekeeping_ns) {
+	if (cpu->running && now >= cpu->triggers.timer.housekeeping_ns) {
 		do_housekeeping(cpu, now);
 		now = rawpmc_now(cpu);
 	}
 	if (cpu->running) {
 		rawpmc_update_totals(cpu, now);
-		if (now >= cpu->timer.deadline_ns)
+		if (now >= cpu->triggers.timer.deadline_ns)
 			tick(cpu, now);
 	}
 	/* The readings in the page must not fall a whole wrap behind. */
-	if (cpu->task.self)
-		rawpmc_self_publish(cpu);
+	rawpmc_self_publish(cpu);
 	rawpmc_snapshot_leave(cpu);
-	return cpu->running ? fire_again(&cpu->timer) : HRTIMER_NORESTART;
+	return cpu->running ? fire_again(&cpu->triggers.timer) : HRTIMER_NORESTART;
 }
 
 static enum hrtimer_restart timer_fire(struct hrtimer *hrtimer)
 {
-	struct rawpmc_cpu *cpu = container_of(hrtimer, struct rawpmc_cpu, timer.hrtimer);
-	struct rawpmc_timer *timer = &cpu->timer;
+	struct rawpmc_cpu *cpu = container_of(hrtimer, struct rawpmc_cpu, triggers.timer.hrtimer);
+	struct rawpmc_timer *timer = &cpu->triggers.timer;
 	u64 now;
 
 	rawpmc_snapshot_enter(cpu);
@@ -194,9 +194,9 @@ static enum hrtimer_restart timer_fire(struct hrtimer *hrtimer)
 
 static void timer_prepare(struct rawpmc_cpu *cpu)
 {
-	cpu->timer.interval_ns = cpu->measurement->params.interval_ns;
-	cpu->timer.wrap_ns = rawpmc_snapshot_wrap_ns(cpu);
-	hrtimer_setup(&cpu->timer.hrtimer, timer_fire, CLOCK_MONOTONIC, TIMER_MODE);
+	cpu->triggers.timer.interval_ns = cpu->measurement->params.interval_ns;
+	cpu->triggers.timer.wrap_ns = rawpmc_snapshot_wrap_ns(cpu);
+	hrtimer_setup(&cpu->triggers.timer.hrtimer, timer_fire, CLOCK_MONOTONIC, TIMER_MODE);
 }
 
 /* Join the grid at its next tick, at the start or after a pause. */
@@ -204,7 +204,7 @@ static void timer_start(struct rawpmc_cpu *cpu, u64 now)
 {
 	const struct rawpmc_measurement *measurement = cpu->measurement;
 	u64 duration_ns = measurement->params.duration_ns;
-	struct rawpmc_timer *timer = &cpu->timer;
+	struct rawpmc_timer *timer = &cpu->triggers.timer;
 
 	timer->end_ns = duration_ns ? measurement->start_ns + duration_ns : NEVER;
 	timer->deadline_ns = NEVER;
@@ -221,7 +221,7 @@ static void timer_start(struct rawpmc_cpu *cpu, u64 now)
 /* A hard timer of this CPU cannot be running now. Left queued, it would migrate. */
 static void timer_stop(struct rawpmc_cpu *cpu)
 {
-	hrtimer_try_to_cancel(&cpu->timer.hrtimer);
+	hrtimer_try_to_cancel(&cpu->triggers.timer.hrtimer);
 }
 
 const struct rawpmc_trigger rawpmc_timer_trigger = {

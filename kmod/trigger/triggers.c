@@ -40,7 +40,7 @@ void rawpmc_triggers_prepare(struct rawpmc_cpu *cpu)
 {
 	unsigned int i;
 
-	cpu->slow_samples =
+	cpu->triggers.slow_samples =
 		cpu->measurement->params.flags & (RAWPMC_CONFIG_IP | RAWPMC_CONFIG_STOP_ABOVE |
 						  RAWPMC_CONFIG_SPLIT | RAWPMC_CONFIG_FREEZE);
 	for (i = 0; i < ARRAY_SIZE(triggers); i++)

@@ -222,6 +222,7 @@ static void assume_pmu(const struct rawpmc_measurement *measurement, struct rawp
 	unsigned int id = pmu->info.cpu;
 
 	*pmu = measurement->cpus[measurement->nr_cpus - 1]->counters.pmu;
+	pmu->assumed = true;
 	pmu->info.cpu = id;
 	pmu->info.features |= RAWPMC_PMU_DEFERRED;
 }
@@ -233,7 +234,6 @@ static int take_cpu_config(struct rawpmc_measurement *measurement, struct rawpmc
 	struct rawpmc_ring *ring;
 	struct rawpmc_cpu *cpu;
 	struct rawpmc_pmu pmu;
-	bool assumed;
 	int err;
 
 	err = copy_element(&request, sizeof(request), config->cpus,
@@ -243,9 +243,8 @@ static int take_cpu_config(struct rawpmc_measurement *measurement, struct rawpmc
 	config->refused_cpu = request.base.cpu;
 	if (!is_zero(request.base.reserved))
 		return -EINVAL;
-	assumed = rawpmc_pmu_probe(&pmu, request.base.cpu) == RAWPMC_REFUSED_CPU_OFFLINE &&
-		  may_defer(measurement);
-	if (assumed)
+	if (rawpmc_pmu_probe(&pmu, request.base.cpu) == RAWPMC_REFUSED_CPU_OFFLINE &&
+	    may_defer(measurement))
 		assume_pmu(measurement, &pmu);
 	if (pmu.info.refusal)
 		return refuse(config, pmu.info.refusal);
@@ -271,7 +270,6 @@ static int take_cpu_config(struct rawpmc_measurement *measurement, struct rawpmc
 		rawpmc_ring_put(ring);
 		return -ENOMEM;
 	}
-	cpu->owner.assumed = assumed;
 	measurement->cpus[measurement->nr_cpus++] = cpu;
 	return rawpmc_split_create(cpu) ?: take_events(measurement, cpu, &request.base, config);
 }

@@ -40,6 +40,19 @@ the_module_keeps_its_order()
 		nothing_calls_upwards "${module_layers[*]}" "${module%/*}" kmod/*.c kmod/*/*.c
 }
 
+# Here the sources are the evidence, as a member leaves no symbol.
+each_folder_keeps_its_state()
+{
+	local part status=0
+
+	for part in snapshot:snapshot snapshot:stall source:sources task:task trigger:triggers \
+		measurement:owner; do
+		grep -rnE -e "->${part#*:}\\." -e "cpu->${part#*:}\\b" kmod |
+			grep -v "^kmod/${part%:*}/" && status=1
+	done
+	return $status
+}
+
 the_library_is_silent()
 {
 	diff /dev/null <(nm -Du build/librawpmc.so | grep -E \
@@ -54,6 +67,7 @@ the_archive_keeps_to_its_prefix()
 check "no folder calls one above it" nothing_calls_upwards "${user_layers[*]}" build/obj \
 	lib/*.c lib/*/*.c cli/*/*.c
 check "nor does a folder of the module" the_module_keeps_its_order
+check "no folder of the module reaches into another's part of a CPU" each_folder_keeps_its_state
 check "the library never prints, exits, executes or changes credentials" the_library_is_silent
 check "the archive defines only names that start with rawpmc_" the_archive_keeps_to_its_prefix
 finish
