@@ -144,13 +144,12 @@ static void publish(struct rawpmc_cpu *cpu, const struct rawpmc_thread *thread)
 {
 	struct rawpmc_self_page *page = cpu->task.self->page;
 	const struct rawpmc_counter *counter;
-	unsigned int i;
 
 	if (!thread || !cpu->record.seq)
 		return;
 	begin_update(page);
-	for (i = 0; i < cpu->nr_events; i++)
-		page->events[i].total = rawpmc_thread_total(cpu, thread, i);
+	rawpmc_thread_read(cpu, thread, &page->events[0].total,
+			   sizeof(*page->events) / sizeof(u64));
 	for (counter = cpu->counters.live; counter; counter = counter->next_live) {
 		struct rawpmc_self_event *event = &page->events[counter->total - cpu->totals];
 

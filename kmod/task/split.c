@@ -96,8 +96,8 @@ void rawpmc_split_switch(struct rawpmc_cpu *cpu, struct task_struct *task, u32 c
 {
 	struct rawpmc_split *split = cpu->task.split;
 
-	/* A switch need not have read the clock. */
-	if (cpu->running)
+	/* A switch need not have read the clock, and the task that leaves is given the time. */
+	if (cpu->running && split->task)
 		cpu->record.time_ns = rawpmc_now(cpu);
 	charge(cpu);
 	if (split->nr_sums == MAX_SUMS)

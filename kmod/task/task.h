@@ -37,16 +37,24 @@ static inline void rawpmc_cpu_start_with_thread(struct rawpmc_cpu *cpu,
 	cpu->task.start = start;
 }
 
-/* A running total of @thread, which is on the CPU or has just left it, as marks and pages show it. */
-static __always_inline u64 rawpmc_thread_total(const struct rawpmc_cpu *cpu,
-					       const struct rawpmc_thread *thread,
-					       unsigned long event)
+/*
+ * The running totals of @thread, which is on the CPU or has just left it, as marks and pages
+ * show them. They go to every @stride'th of @values.
+ */
+static __always_inline void rawpmc_thread_read(const struct rawpmc_cpu *cpu,
+					       const struct rawpmc_thread *thread, u64 *values,
+					       size_t stride)
 {
-	if (unlikely(cpu->measurement->probes.machine >> event & 1))
-		return cpu->totals[event];
-	if (thread != cpu->task.thread)
-		return thread->sum.counts[event];
-	return thread->sum.counts[event] + cpu->totals[event] - cpu->task.since[event];
+	const u64 *since = thread == cpu->task.thread ? cpu->task.since : cpu->totals;
+	u64 machine = cpu->measurement->probes.machine;
+	unsigned long i = cpu->nr_events;
+
+	do {
+		i--;
+		values[i * stride] = thread->sum.counts[i] + cpu->totals[i] - since[i];
+	} while (i);
+	for (; unlikely(machine); machine &= machine - 1)
+		values[__ffs64(machine) * stride] = cpu->totals[__ffs64(machine)];
 }
 
 #endif /* RAWPMC_TASK_TASK_H */

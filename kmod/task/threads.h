@@ -25,7 +25,7 @@ struct rawpmc_thread {
 	bool awaits_exec;
 	struct rawpmc_thread_losses *losses; /* NULL until one of its marks is dropped */
 	struct rawpmc_regions *regions; /* its table, or NULL */
-	struct rawpmc_sum sum; /* until it last left a CPU; see rawpmc_thread_total() */
+	struct rawpmc_sum sum; /* until it last left a CPU; see rawpmc_thread_read() */
 };
 
 /* One measurement's threads. fork cannot allocate, so they come from a pool and are reused. */

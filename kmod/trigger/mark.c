@@ -39,15 +39,6 @@ int rawpmc_mark_reject(int err)
 	return err;
 }
 
-static __always_inline void read_thread(const struct rawpmc_cpu *cpu,
-					const struct rawpmc_thread *thread, u64 *values)
-{
-	unsigned long i, count = cpu->nr_events;
-
-	for (i = 0; i < count; i++)
-		values[i] = rawpmc_thread_total(cpu, thread, i);
-}
-
 /* With @thread, which is the one on this CPU, its totals follow the mark. The caller commits. */
 static __always_inline struct rawpmc_record *begin_mark(struct rawpmc_cpu *cpu,
 							enum rawpmc_record_type type,
@@ -68,8 +59,8 @@ static __always_inline struct rawpmc_record *begin_mark(struct rawpmc_cpu *cpu,
 	}
 	*(struct rawpmc_mark_data *)rawpmc_record_append(record, sizeof(*data)) = *data;
 	if (thread)
-		read_thread(cpu, thread,
-			    rawpmc_record_append(record, cpu->nr_events * sizeof(u64)));
+		rawpmc_thread_read(cpu, thread,
+				   rawpmc_record_append(record, cpu->nr_events * sizeof(u64)), 1);
 	return record;
 }
 
@@ -203,7 +194,7 @@ static __always_inline int take_reading(struct rawpmc_tracker_cpu *local,
 	struct rawpmc_regions *regions = local->thread->regions;
 	struct rawpmc_cpu *cpu = local->cpu;
 
-	read_thread(cpu, local->thread, call->values);
+	rawpmc_thread_read(cpu, local->thread, call->values, 1);
 	call->values[cpu->nr_events] = regions->tsc_khz ? rdtsc() : cpu->record.time_ns;
 	call->nr_values = regions->nr_values;
 	if (rawpmc_cpu_has_page(cpu))
