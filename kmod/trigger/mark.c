@@ -64,16 +64,6 @@ static __always_inline struct rawpmc_record *begin_mark(struct rawpmc_cpu *cpu,
 	return record;
 }
 
-static bool ratelimit_mark(struct rawpmc_tracker_cpu *local, const struct rawpmc_mark *mark,
-			   u64 now)
-{
-	u64 cost_ns = RAWPMC_MARK_COST_NS;
-
-	if (unlikely(mark->long_name))
-		cost_ns *= 1 + rawpmc_name_records(mark->long_name);
-	return rawpmc_ratelimit(&local->marks_ratelimit_ns, now, cost_ns, RAWPMC_MARK_BURST_NS);
-}
-
 static int drop(struct rawpmc_losses *losses, struct rawpmc_thread *thread,
 		enum rawpmc_drop_reason reason)
 {
@@ -81,43 +71,63 @@ static int drop(struct rawpmc_losses *losses, struct rawpmc_thread *thread,
 	return -ENOBUFS;
 }
 
-/* The thread is on a CPU that is not counting. After the end, that loses nothing. */
-static int mark_uncounted(struct rawpmc_tracker *tracker, struct rawpmc_thread *thread)
+/* Enter the snapshot section and update the totals, unless the thread's CPU is not counting. */
+static __always_inline int begin_snapshot(struct rawpmc_tracker_cpu *local)
 {
-	if (rawpmc_losses_ended(tracker->losses))
+	struct rawpmc_cpu *cpu = local->cpu;
+
+	if (likely(cpu)) {
+		rawpmc_snapshot_enter(cpu);
+		if (likely(cpu->running)) {
+			rawpmc_update_totals(cpu, rawpmc_now(cpu));
+			return 0;
+		}
+		rawpmc_snapshot_leave(cpu);
+	}
+	/* After the end, that loses nothing. */
+	if (rawpmc_losses_ended(local->tracker->losses))
 		return -ENOENT;
-	return drop(tracker->losses, thread, RAWPMC_DROP_UNCOUNTED);
+	return drop(local->tracker->losses, local->thread, RAWPMC_DROP_UNCOUNTED);
 }
 
-static int mark_tracked(struct rawpmc_tracker *tracker, struct rawpmc_tracker_cpu *local,
-			enum rawpmc_record_type type, struct rawpmc_mark *mark)
+/* Hold a mark that is in no sum to the rate, and publish the sums that go before it. */
+static __always_inline int admit_mark(struct rawpmc_tracker_cpu *local,
+				      const struct rawpmc_mark *mark)
 {
-	struct rawpmc_thread *thread = local->thread;
-	struct rawpmc_cpu *cpu = local->cpu;
-	int err = 0;
-	u64 now;
+	struct rawpmc_regions *regions = local->thread->regions;
+	u64 cost_ns = RAWPMC_MARK_COST_NS;
 
-	if (!cpu)
-		return mark_uncounted(tracker, thread);
+	if (unlikely(mark->long_name))
+		cost_ns *= 1 + rawpmc_name_records(mark->long_name);
+	if (unlikely(!rawpmc_ratelimit(&local->marks_ratelimit_ns, local->cpu->record.time_ns,
+				       cost_ns, RAWPMC_MARK_BURST_NS)))
+		return drop(local->tracker->losses, local->thread, RAWPMC_DROP_TOO_FAST);
+	if (regions) {
+		rawpmc_backlog_remove(regions);
+		rawpmc_calls_before_mark(local->cpu, regions);
+	}
+	return 0;
+}
+
+static int mark_tracked(struct rawpmc_tracker_cpu *local, enum rawpmc_record_type type,
+			struct rawpmc_mark *mark)
+{
+	atomic_t *calibrated = &local->tracker->calibrated;
+	struct rawpmc_cpu *cpu = local->cpu;
+	int err;
+
 	/* Tracking begins a moment before the CPUs start. */
-	if (unlikely(!cpu->record.seq))
+	if (cpu && unlikely(!cpu->record.seq))
 		return -ENOENT;
-	if (unlikely(!atomic_read(&tracker->calibrated)) && !atomic_xchg(&tracker->calibrated, 1))
+	if (cpu && unlikely(!atomic_read(calibrated)) && !atomic_xchg(calibrated, 1))
 		return -EAGAIN;
 
-	rawpmc_snapshot_enter(cpu);
-	now = rawpmc_now(cpu);
-	if (unlikely(!cpu->running)) {
-		err = mark_uncounted(tracker, thread);
-	} else if (unlikely(!ratelimit_mark(local, mark, now))) {
-		err = drop(tracker->losses, thread, RAWPMC_DROP_TOO_FAST);
-	} else {
-		rawpmc_update_totals(cpu, now);
-		if (thread->regions) {
-			rawpmc_backlog_remove(thread->regions);
-			rawpmc_calls_before_mark(cpu, thread->regions);
-		}
-		begin_mark(cpu, type, mark, thread);
+	err = begin_snapshot(local);
+	if (err)
+		return err;
+	err = admit_mark(local, mark);
+	if (!err) {
+		begin_mark(cpu, type, mark, local->thread);
 		rawpmc_publish_commit(cpu);
 	}
 	rawpmc_snapshot_leave(cpu);
@@ -136,7 +146,7 @@ int rawpmc_mark_thread(enum rawpmc_record_type type, struct rawpmc_mark *mark)
 
 		if (local->tracker->self)
 			continue;
-		err = mark_tracked(local->tracker, local, type, mark);
+		err = mark_tracked(local, type, mark);
 		if (local->cpu || result == -ENOENT)
 			result = err;
 	}
@@ -257,15 +267,13 @@ static int begin_call(struct rawpmc_tracker_cpu *local, struct rawpmc_open_call 
 	struct rawpmc_thread *thread = local->thread;
 	struct rawpmc_cpu *cpu = local->cpu;
 
-	rawpmc_backlog_remove(thread->regions);
 	if (call->index < RAWPMC_MAX_REGIONS) {
+		rawpmc_backlog_remove(thread->regions);
 		if (!pick_call(cpu, thread->regions,
 			       array_index_nospec(call->index, RAWPMC_MAX_REGIONS)))
 			return 0;
-	} else if (ratelimit_mark(local, &call->mark, cpu->record.time_ns)) {
-		rawpmc_calls_before_mark(cpu, thread->regions);
-	} else {
-		return drop(local->tracker->losses, thread, RAWPMC_DROP_TOO_FAST);
+	} else if (admit_mark(local, &call->mark)) {
+		return -ENOBUFS;
 	}
 	thread->regions->unended++;
 	begin_mark(cpu, RAWPMC_RECORD_REGION_BEGIN, &call->mark, thread);
@@ -306,7 +314,6 @@ static __always_inline int with_table(int (*act)(struct rawpmc_tracker_cpu *loca
 				      struct rawpmc_open_call *call)
 {
 	struct rawpmc_tracker_cpu *local;
-	struct rawpmc_cpu *cpu;
 	int result;
 
 	local_irq_disable();
@@ -315,18 +322,12 @@ static __always_inline int with_table(int (*act)(struct rawpmc_tracker_cpu *loca
 		/* A table serves one measurement. With a second, the thread makes plain marks. */
 		rawpmc_regions_close_all(false);
 		result = -ESTALE;
-	} else if (unlikely(!local->cpu)) {
-		result = mark_uncounted(local->tracker, local->thread);
 	} else {
-		cpu = local->cpu;
-		rawpmc_snapshot_enter(cpu);
-		if (likely(cpu->running)) {
-			rawpmc_update_totals(cpu, rawpmc_now(cpu));
+		result = begin_snapshot(local);
+		if (!result) {
 			result = act(local, call);
-		} else {
-			result = mark_uncounted(local->tracker, local->thread);
+			rawpmc_snapshot_leave(local->cpu);
 		}
-		rawpmc_snapshot_leave(cpu);
 	}
 	local_irq_enable();
 	return result;
