@@ -18,8 +18,7 @@ static void __maybe_unused match_tracepoint(struct tracepoint *tracepoint, void 
 }
 
 /* The tracepoints that are needed here are not exported, but can be found by name. */
-static int add_hook(struct rawpmc_hook *hook, const char *name, void *function, void *data,
-		    int priority)
+int rawpmc_hook_add(struct rawpmc_hook *hook, const char *name, void *function, void *data)
 {
 #ifdef CONFIG_TRACEPOINTS
 	struct search search = { .name = name };
@@ -28,23 +27,13 @@ static int add_hook(struct rawpmc_hook *hook, const char *name, void *function, 
 	for_each_kernel_tracepoint(match_tracepoint, &search);
 	if (!search.found)
 		return -ENOENT;
-	err = tracepoint_probe_register_prio(search.found, function, data, priority);
+	err = tracepoint_probe_register(search.found, function, data);
 	if (!err)
 		*hook = (struct rawpmc_hook){ search.found, function, data };
 	return err;
 #else
 	return -ENOENT;
 #endif
-}
-
-int rawpmc_hook_add(struct rawpmc_hook *hook, const char *name, void *function, void *data)
-{
-	return add_hook(hook, name, function, data, TRACEPOINT_DEFAULT_PRIO);
-}
-
-int rawpmc_hook_add_last(struct rawpmc_hook *hook, const char *name, void *function, void *data)
-{
-	return add_hook(hook, name, function, data, TRACEPOINT_DEFAULT_PRIO - 1);
 }
 
 void rawpmc_hook_remove(struct rawpmc_hook *hook)

@@ -12,8 +12,6 @@ struct rawpmc_hook {
 };
 
 int rawpmc_hook_add(struct rawpmc_hook *hook, const char *name, void *function, void *data);
-/* The same, to be called after the tracepoint's other functions. */
-int rawpmc_hook_add_last(struct rawpmc_hook *hook, const char *name, void *function, void *data);
 /* The function may still be running until tracepoint_synchronize_unregister(). */
 void rawpmc_hook_remove(struct rawpmc_hook *hook);
 

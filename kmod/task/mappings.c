@@ -11,6 +11,7 @@
 #include <linux/kfifo.h>
 #include <linux/kprobes.h>
 #include <linux/poll.h>
+#include <linux/sched/signal.h>
 #include <linux/security.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>

@@ -102,7 +102,7 @@ static int add_hooks(void)
 		err = rawpmc_hook_add(&fork_hook, "task_newtask", on_fork, NULL);
 	err = err ?: rawpmc_hook_add(&exit_hook, "sched_process_exit", on_exit, NULL);
 	err = err ?: rawpmc_hook_add(&exec_hook, "sched_process_exec", on_exec, NULL);
-	err = err ?: rawpmc_hook_add_last(&switch_hook, "sched_switch", on_switch, NULL);
+	err = err ?: rawpmc_hook_add(&switch_hook, "sched_switch", on_switch, NULL);
 	if (err)
 		remove_hooks();
 	return err;
