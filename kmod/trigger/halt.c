@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The last snapshot: a CPU is told to stop, or passes the stop threshold. Both can be in an NMI. */
 #include "measurement_state.h"
-#include "snapshot/snapshot.h"
+#include "trigger/trigger.h"
 
 /* Stop the counters first, so that the record has all they ever counted. */
-void rawpmc_cpu_halt(struct rawpmc_cpu *cpu, enum rawpmc_record_type type)
+static void halt_cpu(struct rawpmc_cpu *cpu, enum rawpmc_record_type type)
 {
 	rawpmc_cpu_check(cpu, rawpmc_now(cpu));
 	rawpmc_trigger_disarm(cpu);
@@ -26,8 +26,20 @@ void rawpmc_cpu_halt(struct rawpmc_cpu *cpu, enum rawpmc_record_type type)
 	rawpmc_counters_release(&cpu->counters);
 }
 
+/* Halt, after a last look for the overflows that the timer would have found missing. */
+void rawpmc_cpu_finish(struct rawpmc_cpu *cpu, enum rawpmc_record_type type)
+{
+	if (cpu->trigger) {
+		rawpmc_cpu_check(cpu, rawpmc_now(cpu));
+		rawpmc_update_totals(cpu, rawpmc_now(cpu));
+		if (cpu->loaded)
+			cpu->trigger->drain(cpu);
+	}
+	halt_cpu(cpu, type);
+}
+
 /* When sets rotate, one column is the sum of an event from each set that counts it. */
-void rawpmc_threshold_prepare(struct rawpmc_cpu *cpu)
+static void threshold_prepare(struct rawpmc_cpu *cpu)
 {
 	const struct rawpmc_params *params = &cpu->measurement->params;
 	const struct rawpmc_event *events = cpu->counters.events;
@@ -36,12 +48,12 @@ void rawpmc_threshold_prepare(struct rawpmc_cpu *cpu)
 
 	if (!(params->flags & RAWPMC_CONFIG_STOP_ABOVE))
 		return;
-	cpu->threshold.events = BIT_ULL(params->stop_event);
+	cpu->triggers.threshold.events = BIT_ULL(params->stop_event);
 	if (stop->column == RAWPMC_NO_COLUMN || !stop->name[0])
 		return;
 	for (i = 0; i < cpu->nr_events; i++)
 		if (events[i].column == stop->column && !strcmp(events[i].name, stop->name))
-			cpu->threshold.events |= BIT_ULL(i);
+			cpu->triggers.threshold.events |= BIT_ULL(i);
 }
 
 /* After the record that ends an interval. It may halt the CPU. */
@@ -50,16 +62,20 @@ void rawpmc_threshold_check(struct rawpmc_cpu *cpu)
 	struct rawpmc_measurement *measurement = cpu->measurement;
 	u64 events, total = 0;
 
-	if (!cpu->threshold.events)
+	if (!cpu->triggers.threshold.events)
 		return;
-	for (events = cpu->threshold.events; events; events &= events - 1)
+	for (events = cpu->triggers.threshold.events; events; events &= events - 1)
 		total += cpu->totals[__ffs64(events)];
-	if (total - cpu->threshold.total > measurement->params.stop_above)
+	if (total - cpu->triggers.threshold.total > measurement->params.stop_above)
 		WRITE_ONCE(measurement->tripped, true);
-	cpu->threshold.total = total;
+	cpu->triggers.threshold.total = total;
 
 	if (READ_ONCE(measurement->tripped)) {
 		cpu->record.tick++;
-		rawpmc_cpu_halt(cpu, RAWPMC_RECORD_STOP);
+		halt_cpu(cpu, RAWPMC_RECORD_STOP);
 	}
 }
+
+const struct rawpmc_trigger rawpmc_threshold_trigger = {
+	.prepare = threshold_prepare,
+};

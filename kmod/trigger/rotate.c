@@ -7,7 +7,7 @@
 #include <linux/math64.h>
 
 #include "measurement_state.h"
-#include "snapshot/snapshot.h"
+#include "trigger/trigger.h"
 
 /* Uniform in [0, limit). */
 static u64 draw(struct rawpmc_rotation *rotation, u64 limit)
@@ -17,7 +17,7 @@ static u64 draw(struct rawpmc_rotation *rotation, u64 limit)
 
 u64 rawpmc_rotation_jitter(struct rawpmc_cpu *cpu, u64 mean)
 {
-	return mean / 2 + draw(&cpu->rotation, mean);
+	return mean / 2 + draw(&cpu->triggers.rotation, mean);
 }
 
 /* A shuffle, one step at a time: every set gets one slice in each round. */
@@ -31,10 +31,10 @@ static unsigned int draw_set(struct rawpmc_rotation *rotation, unsigned int nr_s
 	return rotation->order[position];
 }
 
-void rawpmc_rotation_prepare(struct rawpmc_cpu *cpu)
+static void rotation_prepare(struct rawpmc_cpu *cpu)
 {
 	const struct rawpmc_params *params = &cpu->measurement->params;
-	struct rawpmc_rotation *rotation = &cpu->rotation;
+	struct rawpmc_rotation *rotation = &cpu->triggers.rotation;
 	unsigned int i;
 
 	/* The generator takes its seed nearly as it is, so near seeds are hashed first. */
@@ -46,11 +46,11 @@ void rawpmc_rotation_prepare(struct rawpmc_cpu *cpu)
 }
 
 /* From after the switch, so that even a slow one leaves the CPU time to work. */
-void rawpmc_rotation_begin_slice(struct rawpmc_cpu *cpu)
+static void begin_slice(struct rawpmc_cpu *cpu)
 {
 	u64 mean_ns = cpu->measurement->params.slice_ns;
 
-	cpu->rotation.slice_end_ns =
+	cpu->triggers.rotation.slice_end_ns =
 		mean_ns ? rawpmc_now(cpu) + rawpmc_rotation_jitter(cpu, mean_ns) : U64_MAX;
 }
 
@@ -58,7 +58,7 @@ void rawpmc_rotation_begin_slice(struct rawpmc_cpu *cpu)
 void rawpmc_rotate(struct rawpmc_cpu *cpu)
 {
 	const struct rawpmc_params *params = &cpu->measurement->params;
-	unsigned int next = draw_set(&cpu->rotation, params->nr_sets);
+	unsigned int next = draw_set(&cpu->triggers.rotation, params->nr_sets);
 
 	/* Writing the selects would hide a foreign write, and undo it. */
 	rawpmc_cpu_check(cpu, rawpmc_now(cpu));
@@ -71,9 +71,19 @@ void rawpmc_rotate(struct rawpmc_cpu *cpu)
 	cpu->record.set = next;
 	if (cpu->loaded && rawpmc_counters_enter(&cpu->counters, next))
 		rawpmc_cpu_lose(cpu);
-	rawpmc_rotation_begin_slice(cpu);
+	begin_slice(cpu);
 
 	/* Where neither ticks nor overflow snapshots end the intervals, the slices do. */
 	if (!params->interval_ns && !(params->period && params->slice_ns))
 		rawpmc_threshold_check(cpu);
 }
+
+static void rotation_start(struct rawpmc_cpu *cpu, u64 now)
+{
+	begin_slice(cpu);
+}
+
+const struct rawpmc_trigger rawpmc_rotation_trigger = {
+	.prepare = rotation_prepare,
+	.start = rotation_start,
+};
