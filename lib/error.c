@@ -35,7 +35,8 @@ static int put_setting(char *to, size_t size, const char *name, int length)
 		if (!strncmp(*pair, name, length) && !(*pair)[length])
 			return snprintf(to, size, "%s", pair[1]);
 	return snprintf(to, size, "%s%.*s",
-			isupper((unsigned char)*name) ? "RAWPMC_REQUEST_" : "request.", length, name);
+			isupper((unsigned char)*name) ? "RAWPMC_REQUEST_" : "request.", length,
+			name);
 }
 
 void rawpmc_expand_settings(char *to, size_t size, const char *text)

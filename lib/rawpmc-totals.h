@@ -24,9 +24,9 @@ struct rawpmc_session;
 /* With these, totals are wrong, or are not those of the whole run. */
 #define RAWPMC_RUN_COMPROMISED (RAWPMC_ROW_COMPROMISED | RAWPMC_RUN_KILLED | RAWPMC_RUN_TRUNCATED)
 /* With these the totals are right, but something else is missing. */
-#define RAWPMC_RUN_INCOMPLETE                                            \
-	(RAWPMC_ROW_MERGED | RAWPMC_ROW_THROTTLED | RAWPMC_RUN_FAILED | \
-	 RAWPMC_RUN_MARKS_LOST | RAWPMC_RUN_OVERWRITTEN)
+#define RAWPMC_RUN_INCOMPLETE                                                                   \
+	(RAWPMC_ROW_MERGED | RAWPMC_ROW_THROTTLED | RAWPMC_RUN_FAILED | RAWPMC_RUN_MARKS_LOST | \
+	 RAWPMC_RUN_OVERWRITTEN)
 
 /* How the runs so far went. */
 struct rawpmc_summary {
@@ -108,7 +108,8 @@ struct rawpmc_region_info {
 struct rawpmc_tree {
 	const char *cores; /* "P-cores" or "E-cores" there, or else NULL */
 	uint32_t first, end; /* its metrics, each after its parent */
-	const struct rawpmc_quantity *bottleneck; /* the deepest on the path, or NULL for no values */
+	const struct rawpmc_quantity
+		*bottleneck; /* the deepest on the path, or NULL for no values */
 	bool useful_work; /* that is retiring, or a part of it */
 	const char *meaning; /* a sentence */
 	const char *deeper; /* the group of metrics below it, if those are not counted; or NULL */
@@ -120,7 +121,8 @@ const struct rawpmc_total *rawpmc_session_total(struct rawpmc_session *session,
 /* With TASK_TOTALS: a run as one row, the busiest part first. NULL if it is not in the totals. */
 const struct rawpmc_row *rawpmc_session_run_total(struct rawpmc_session *session, unsigned int run);
 /* With REGIONS: they are in the order of their names. NULL past the last. */
-const struct rawpmc_region_info *rawpmc_session_region(struct rawpmc_session *session, size_t index);
+const struct rawpmc_region_info *rawpmc_session_region(struct rawpmc_session *session,
+						       size_t index);
 const struct rawpmc_total *rawpmc_region_total(const struct rawpmc_region_info *region,
 					       const struct rawpmc_quantity *quantity);
 /* NULL past the last. It lasts until the next call. */

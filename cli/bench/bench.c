@@ -201,7 +201,9 @@ static int plan(struct job *job)
 	print_notes(bench->notes);
 	status = explain_error(err);
 	for (unsigned int i = 0; !status && i < bench->nr_batches; i++)
-		status = claim_counters(&(struct claim){ try_live, plan_live, bench->batches[i].live }, job->options);
+		status = claim_counters(&(struct claim){ try_live, plan_live,
+							 bench->batches[i].live },
+					job->options);
 	status = status ?: explain_error(bench_map_results(bench));
 	if (!status && job->picture.path && bench->nr_events > MAX_PANELS)
 		return bad_usage("--plot draws up to %d events; count fewer", MAX_PANELS);
@@ -217,8 +219,7 @@ static int run_passes(struct rawpmc_bench *bench, uint64_t timeout_ns)
 	affinity_avoid(&counted);
 	for (struct batch *batch = bench->batches; batch < bench->batches + bench->nr_batches;
 	     batch++)
-		for (unsigned int pass = 0; !status && pass < batch->live->plan.nr_passes;
-		     pass++)
+		for (unsigned int pass = 0; !status && pass < batch->live->plan.nr_passes; pass++)
 			status = run_confined(bench, batch, pass, timeout_ns);
 	return status;
 }

@@ -41,7 +41,14 @@ static void add_value(struct grid *grid, const struct rawpmc_bench *bench, unsig
 		      double value, unsigned int decimals)
 {
 	if (bench_metric(bench, index))
-		grid_real(grid, &(struct rawpmc_quantity){ .name = bench_metric(bench, index)->name, .unit = bench_metric(bench, index)->unit, .kind = RAWPMC_QUANTITY_METRIC, .columns = bench_metric(bench, index)->needs, .bounded = bench_metric(bench, index)->preset }, value);
+		grid_real(grid,
+			  &(struct rawpmc_quantity){ .name = bench_metric(bench, index)->name,
+						     .unit = bench_metric(bench, index)->unit,
+						     .kind = RAWPMC_QUANTITY_METRIC,
+						     .columns = bench_metric(bench, index)->needs,
+						     .bounded =
+							     bench_metric(bench, index)->preset },
+			  value);
 	else if (isnan(value))
 		grid_skip(grid, 1);
 	else if (!decimals)

@@ -97,9 +97,8 @@ static int configure(struct test *test, struct run_cpu *cpu)
 	live->plan.columns.count = test->nr_trials;
 	error = live_configure(live, &run);
 	test->refusal = live->refusal;
-	test->refused_trial = live->refusal && live->refused_event >= 0 ?
-				      events[live->refused_event].column :
-				      -1;
+	test->refused_trial =
+		live->refusal && live->refused_event >= 0 ? events[live->refused_event].column : -1;
 	return error ?: run.params.nr_events;
 }
 

@@ -28,9 +28,10 @@ static void print_names(const struct rawpmc_explanation *explanation)
 		print_line("name", "none: undefined in this CPU's tables, so it may count nothing");
 	for (count = 0; explanation->names[count]; count++) {
 		const struct rawpmc_entry *entry = explanation->names[count];
-		char *text = related ? g_strdup_printf("0x%04llx is %s",
-						 (unsigned long long)entry->select, entry->name) :
-				       g_strdup_printf("%s: %s", entry->name, entry->description);
+		char *text =
+			related ? g_strdup_printf("0x%04llx is %s",
+						  (unsigned long long)entry->select, entry->name) :
+				  g_strdup_printf("%s: %s", entry->name, entry->description);
 
 		print_line(count ? "" : related ? "related" : "name", text);
 		print_line("errata", related ? NULL : entry->errata);

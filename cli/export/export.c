@@ -24,7 +24,8 @@ struct exporter {
 
 static int publish(struct exporter *exporter, bool running)
 {
-	char *page = format_page(exporter->sink.info, exporter->series, exporter->nr_series, running);
+	char *page =
+		format_page(exporter->sink.info, exporter->series, exporter->nr_series, running);
 	int status = exporter->textfile ? textfile_write(exporter->textfile, page) : STATUS_OK;
 
 	if (exporter->server)
@@ -52,7 +53,8 @@ static int make_series(struct exporter *exporter)
 			series->metrics[metric] = NAN;
 		if (i >= info->nr_scopes) {
 			series->scope = cgroup < info->nr_cgroups ? &all_cpus : NULL;
-			series->cgroup = series->scope ? info->cgroups[cgroup] : RAWPMC_UNKNOWN_TASK;
+			series->cgroup =
+				series->scope ? info->cgroups[cgroup] : RAWPMC_UNKNOWN_TASK;
 			series->columns = by_cgroup;
 			continue;
 		}
@@ -115,7 +117,8 @@ static int export_sum(void *context, const struct rawpmc_row *sum)
 	for (size_t i = 0; i < sum->nr_parts; i++) {
 		uint32_t cgroup = sum->parts[i]->task->cgroup;
 		struct scope_series *series =
-			&exporter->series[info->nr_scopes + (cgroup < info->nr_cgroups ? cgroup : info->nr_cgroups)];
+			&exporter->series[info->nr_scopes +
+					  (cgroup < info->nr_cgroups ? cgroup : info->nr_cgroups)];
 
 		series->scope = sum->scope;
 		add_interval(exporter, series, sum->parts[i]);

@@ -56,8 +56,7 @@ static void put_seconds(FILE *out, uint64_t ns)
 static void put_events(const struct page *page, const struct scope_series *series)
 {
 	for_each_bit(column, series->columns) {
-		begin_sample(page, series, "event",
-			     page->info->quantities[column]->name);
+		begin_sample(page, series, "event", page->info->quantities[column]->name);
 		fprintf(page->out, "%" PRIu64 "\n", series->counts[column]);
 	}
 }
@@ -65,8 +64,7 @@ static void put_events(const struct page *page, const struct scope_series *serie
 static void put_counted(const struct page *page, const struct scope_series *series)
 {
 	for_each_bit(column, series->columns) {
-		begin_sample(page, series, "event",
-			     page->info->quantities[column]->name);
+		begin_sample(page, series, "event", page->info->quantities[column]->name);
 		put_seconds(page->out, series->counted_ns[column]);
 	}
 }
@@ -94,8 +92,7 @@ static void put_metrics(const struct page *page, const struct scope_series *seri
 
 static void put_flagged(const struct page *page, const struct scope_series *series)
 {
-	for (unsigned int flag = 0; flag < RAWPMC_NR_ROW_FLAGS && series->scope->cpu >= 0;
-	     flag++) {
+	for (unsigned int flag = 0; flag < RAWPMC_NR_ROW_FLAGS && series->scope->cpu >= 0; flag++) {
 		begin_sample(page, series, "flag", flag_name(flag));
 		fprintf(page->out, "%" PRIu64 "\n", series->flagged[flag]);
 	}

@@ -47,7 +47,8 @@ static void print_heading(struct listing *listing, char *heading)
 
 static int print_row(const struct rawpmc_entry *entry, void *context)
 {
-	char *text = entry->refusal ? g_strdup_printf("Refused: %s", entry->refusal) : NULL, number[24];
+	char *text = entry->refusal ? g_strdup_printf("Refused: %s", entry->refusal) : NULL,
+	     number[24];
 	const char *code = entry->kind == RAWPMC_ENTRY_HARDWARE ? entry->counters ?: "-" : "";
 	int padding = MAX(NAME_WIDTH - (int)strlen(entry->name), 0), used;
 	struct listing *listing = context;

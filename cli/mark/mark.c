@@ -25,9 +25,7 @@ static int run_mark(struct options *options)
 		return bad_usage("mark takes one name; put it in quotes if it has spaces");
 	if (!*name || strlen(name) >= RAWPMC_LONG_NAME_SIZE)
 		return bad_usage("a mark's name has 1 to %d bytes", RAWPMC_LONG_NAME_SIZE - 1);
-	err = options->request.cpus || options->request.owner ?
-		      -ENOENT :
-		      rawpmc_mark_all(name);
+	err = options->request.cpus || options->request.owner ? -ENOENT : rawpmc_mark_all(name);
 	if (err != -ENOENT)
 		return explain_mark_error(err);
 

@@ -48,7 +48,8 @@ static int configure_when_free(const struct claim *claim, const struct options *
 	for (bool told = false;; told = true) {
 		int err = claim->configure(claim->owner, refusal);
 
-		if (!is_worth_waiting(*refusal, options) || !options->wait || signals_stop_request())
+		if (!is_worth_waiting(*refusal, options) || !options->wait ||
+		    signals_stop_request())
 			return err;
 		if (!told)
 			note("waiting: %.*s",

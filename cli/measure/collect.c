@@ -33,13 +33,15 @@ static void check_span(const struct measurement *measurement)
 		print_error(
 			"the ring held only the last %s of the %s asked for; raise --ring from %u",
 			time_text(info->summary->held_ns).text,
-			time_text(measurement->options->request.last_ns).text, info->params->nr_slots);
+			time_text(measurement->options->request.last_ns).text,
+			info->params->nr_slots);
 }
 
 /* Write a recording while the run goes on. The rings are intact if that fails, so the run is too. */
 static void dump_rings(struct measurement *measurement)
 {
-	int status = reopen_sink(measurement) ?: hook_status(rawpmc_session_dump(measurement->session));
+	int status =
+		reopen_sink(measurement) ?: hook_status(rawpmc_session_dump(measurement->session));
 
 	if (!status)
 		check_span(measurement);
@@ -93,7 +95,8 @@ static int collect(struct measurement *measurement)
 	while (!status && !is_over(measurement)) {
 		/* It is the sink that empties the log of mappings. */
 		struct pollfd fds[] = { { .fd = fd, .events = POLLIN },
-					{ .fd = tracker_fd(measurement->tracker), .events = POLLIN } };
+					{ .fd = tracker_fd(measurement->tracker),
+					  .events = POLLIN } };
 
 		signals_on_stall(end_despite_stall, measurement, measurement->info->visit_ns);
 		opt_in_update(&measurement->opt_in);
@@ -102,7 +105,8 @@ static int collect(struct measurement *measurement)
 		status = visit(measurement);
 		if (!status)
 			signals_wait(fds, measurement->sink ? ARRAY_SIZE(fds) : 0,
-				     measurement->sink ? WAIT_FOREVER : measurement->info->visit_ns);
+				     measurement->sink ? WAIT_FOREVER :
+							 measurement->info->visit_ns);
 	}
 	return status;
 }
@@ -164,7 +168,9 @@ int collect_run(struct measurement *measurement)
 	note_exit(measurement);
 
 	/* The last samples need CMD's mappings, and a JIT may write its names only as it ends. */
-	status = status ?: reopen_sink(measurement) ?: hook_status(rawpmc_session_dispatch(session));
+	status = status				  ?:
+			 reopen_sink(measurement) ?:
+						    hook_status(rawpmc_session_dispatch(session));
 	end_command(&measurement->child);
 	if (measurement->sink) {
 		end_status = hook_status(rawpmc_session_end_run(session));

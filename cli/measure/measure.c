@@ -135,7 +135,8 @@ static int run_once(struct measurement *measurement, unsigned int number)
 	/* Starting over would repeat the runs so far. */
 	if (status == STATUS_NEEDS_ROOT && number)
 		status = start_over_as_root(NULL, NULL);
-	measurement->tracker = status ? NULL : open_tracker(measurement->info, measurement->options);
+	measurement->tracker =
+		status ? NULL : open_tracker(measurement->info, measurement->options);
 	status = status ?: opt_in(measurement) ?: start(measurement) ?: collect_run(measurement);
 	opt_in_end(&measurement->opt_in);
 	tracker_close(measurement->tracker);

@@ -8,7 +8,8 @@ static bool is_same_file(const char *first, const char *second)
 {
 	struct stat a, b;
 
-	return !stat(first, &a) && !stat(second, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+	return !stat(first, &a) && !stat(second, &b) && a.st_dev == b.st_dev &&
+	       a.st_ino == b.st_ino;
 }
 
 int open_recording(struct rawpmc_session **session, const char *path, const struct options *options,

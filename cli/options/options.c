@@ -62,8 +62,8 @@ void print_help(const struct command *command)
 			printf("\n%s:\n", heading);
 		heading = NULL;
 		long_form = g_strdup_printf("--%s%s%s", row->name,
-				      argument_kind(row) == required_argument ? " " : "",
-				      row->value ?: "");
+					    argument_kind(row) == required_argument ? " " : "",
+					    row->value ?: "");
 		if (row->letter)
 			printf("  -%c, %-22s %s\n", row->letter, long_form, row->help);
 		else
@@ -160,7 +160,8 @@ static int keep_only_value(struct options *options, const struct option_row *row
 			return bad_usage("--%s and --%s are alternatives; give one",
 					 first->row->name, row->name);
 	}
-	options->values = g_realloc_n(options->values, options->nr_values + 1, sizeof(*options->values));
+	options->values =
+		g_realloc_n(options->values, options->nr_values + 1, sizeof(*options->values));
 	options->values[options->nr_values++] = (struct given_value){ row, text };
 	return STATUS_OK;
 }
@@ -226,7 +227,8 @@ int options_parse(struct options *options, const struct command *command, int ar
 			status = take_option(options, key, optarg);
 	}
 	/* perf's detailed events seldom fit at once, and perf multiplexes them too. */
-	if (!status && options->request.detail && !(options->request.flags & (RAWPMC_REQUEST_PASSES | RAWPMC_REQUEST_MULTIPLEX)) &&
+	if (!status && options->request.detail &&
+	    !(options->request.flags & (RAWPMC_REQUEST_PASSES | RAWPMC_REQUEST_MULTIPLEX)) &&
 	    !options->request.topdown)
 		status = take_named(options, "rotate", "1ms");
 	if (!status && options->all_cpus && !cpuset_count(&options->cpus))

@@ -112,7 +112,8 @@ static int translate(struct options *options, const struct perf_option *option, 
 		return STATUS_OK;
 	return take_named(options, option->option,
 			  value && *option->unit ?
-				  options_own(options, g_strdup_printf("%s%s", value, option->unit)) :
+				  options_own(options,
+					      g_strdup_printf("%s%s", value, option->unit)) :
 				  value);
 }
 
@@ -196,8 +197,7 @@ int check_perf_options(const struct options *options)
 		return bad_usage("-B is perf's; only the table groups digits, so leave it out");
 	if (perf->per_cpu && options->view.option)
 		return bad_usage("-A and --%s do not go together; give one", options->view.option);
-	if (perf->per_cpu && format == &table_format && !request->interval_ns &&
-	    !options->every)
+	if (perf->per_cpu && format == &table_format && !request->interval_ns && !options->every)
 		return bad_usage("the table of totals adds the CPUs up; for -A, add -x, or --csv");
 	if (perf->per_cpu && by_task)
 		return bad_usage(

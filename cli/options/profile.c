@@ -85,7 +85,8 @@ int take_sort(const struct argument *argument)
 
 static int add_placement(struct options *options, struct placement placement)
 {
-	options->placements = g_realloc_n(options->placements, options->nr_placements + 1, sizeof(placement));
+	options->placements =
+		g_realloc_n(options->placements, options->nr_placements + 1, sizeof(placement));
 	options->placements[options->nr_placements++] = placement;
 	return STATUS_OK;
 }

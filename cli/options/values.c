@@ -115,8 +115,7 @@ int take_cpus(const struct argument *argument)
 	struct cpuset online, more;
 	const char *problem;
 
-	if (options->command->launches && cpuset_count(&options->cpus) &&
-	    pin != options->pin)
+	if (options->command->launches && cpuset_count(&options->cpus) && pin != options->pin)
 		return bad_usage("-c pins CMD and -C does not; name all the CPUs with one of them");
 	cpuset_from_sysfs(&online, "online");
 	problem = cpuset_parse(&more, argument->text, &online);

@@ -9,9 +9,12 @@
 #include "util/util.h"
 
 /* With these the totals are what the user asked for, but not those of all the command's work. */
-#define PARTIAL_FLAGS (RAWPMC_RUN_INTERRUPTED | RAWPMC_RUN_UNFINISHED | RAWPMC_RUN_LEFT_RUNNING | RAWPMC_RUN_UNCOUNTED)
+#define PARTIAL_FLAGS                                                               \
+	(RAWPMC_RUN_INTERRUPTED | RAWPMC_RUN_UNFINISHED | RAWPMC_RUN_LEFT_RUNNING | \
+	 RAWPMC_RUN_UNCOUNTED)
 /* With these, a comparison of two runs says nothing about the program. */
-#define UNCOMPARABLE_FLAGS (RAWPMC_RUN_COMPROMISED | PARTIAL_FLAGS | RAWPMC_RUN_FAILED | RAWPMC_RUN_OVERWRITTEN)
+#define UNCOMPARABLE_FLAGS \
+	(RAWPMC_RUN_COMPROMISED | PARTIAL_FLAGS | RAWPMC_RUN_FAILED | RAWPMC_RUN_OVERWRITTEN)
 
 const char *flag_name(unsigned int bit);
 const char *flag_meaning(unsigned int bit);

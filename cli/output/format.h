@@ -35,6 +35,7 @@ extern const struct format table_format, csv_format, json_format, perf_csv_forma
  * Rows to @path, or to stdout if it is NULL, and the closing summary to stderr. An existing
  * file stays as it is until the first run begins, and a new one is gone again if none does.
  */
-int printer_open(struct sink **sink, struct rawpmc_session *session, const struct format *format, enum rows rows, const char *path);
+int printer_open(struct sink **sink, struct rawpmc_session *session, const struct format *format,
+		 enum rows rows, const char *path);
 
 #endif /* CLI_OUTPUT_FORMAT_H */

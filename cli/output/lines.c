@@ -33,7 +33,9 @@ static char *put_task(char *to, const struct printer *printer, enum field_kind k
 {
 	if (kind == FIELD_THREAD || kind == FIELD_CGROUP)
 		return stpcpy(to, (kind == FIELD_THREAD ? printer->thread : printer->cgroup) ?: "");
-	return has_task_ids(row) ? put_count(to, (uint32_t)(kind == FIELD_PID ? row->pid : row->tid)) : to;
+	return has_task_ids(row) ?
+		       put_count(to, (uint32_t)(kind == FIELD_PID ? row->pid : row->tid)) :
+		       to;
 }
 
 static inline void evaluate(struct printer *printer, const struct rawpmc_row *row)
@@ -69,7 +71,8 @@ static inline __attribute__((always_inline)) char *put_field(
 	case FIELD_SET:
 		return has_sets && row->set != RAWPMC_SEVERAL_SETS ? put_count(to, row->set) : to;
 	case FIELD_SET_CYCLES:
-		return has_sets && row->set != RAWPMC_SEVERAL_SETS ? put_number(to, row->cycles) : to;
+		return has_sets && row->set != RAWPMC_SEVERAL_SETS ? put_number(to, row->cycles) :
+								     to;
 	case FIELD_CORE:
 		return stpcpy(to, row->scope->core ?: "");
 	case FIELD_PID:

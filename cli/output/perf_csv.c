@@ -104,7 +104,7 @@ static void print_with_metric(struct printer *printer, struct line line, unsigne
 		put_doubt(stpcpy(doubt.text, " "), metric,
 			  rawpmc_session_total(printer->sink.session, metric)->error, false);
 	label = g_strdup_printf("%s%s%s%s", metric->unit, *metric->unit ? "  " : "", metric->name,
-			  doubt.text);
+				doubt.text);
 	*put_metric(value, metric, result, false) = '\0';
 	line.value = value;
 	line.label = label;
@@ -272,7 +272,8 @@ static void fill_shares(struct printer *printer, const struct rawpmc_row *row)
 	for (unsigned int i = 0; i < printer->perf->nr_shares; i++) {
 		struct share *share = &printer->perf->shares[i];
 
-		fill_share(printer, share, printer->format->per_cpu ? rawpmc_sum_row(share->rows) : row);
+		fill_share(printer, share,
+			   printer->format->per_cpu ? rawpmc_sum_row(share->rows) : row);
 		rawpmc_sum_clear(share->rows);
 	}
 }
@@ -309,9 +310,7 @@ static int print_row(struct printer *printer, const struct rawpmc_row *row)
 	const struct rawpmc_info *info = printer->sink.info;
 	uint64_t since_start = row->time_ns - info->start_ns;
 	char time[MAX_FIELD + 1], thread[MAX_FIELD] = "";
-	struct line start = { .time = info->has_intervals ?
-					      time :
-					      summary_time(printer->format) };
+	struct line start = { .time = info->has_intervals ? time : summary_time(printer->format) };
 
 	printer->perf->closing = !info->has_intervals;
 	fill_shares(printer, row);
@@ -345,8 +344,8 @@ static void evaluate_share(struct printer *printer, struct share *share)
 					 NAN :
 					 (double)all->sum / (gives_means(printer) ? all->count : 1);
 	}
-	for_each_quantity(metric, info->metrics)
-		share->values[metric->index] = rawpmc_metric_value(metric, counts, ns / NS_PER_SEC);
+	for_each_quantity(metric, info->metrics) share->values[metric->index] =
+		rawpmc_metric_value(metric, counts, ns / NS_PER_SEC);
 }
 
 static void print_from_totals(struct printer *printer)
@@ -357,8 +356,8 @@ static void print_from_totals(struct printer *printer)
 	double *values = perf->shares->values;
 
 	perf->closing = true;
-	for_each_quantity(metric, printer->sink.info->metrics)
-		values[metric->index] = rawpmc_session_total(printer->sink.session, metric)->value.real;
+	for_each_quantity(metric, printer->sink.info->metrics) values[metric->index] =
+		rawpmc_session_total(printer->sink.session, metric)->value.real;
 	for (unsigned int i = 0; printer->format->per_cpu && i < perf->nr_shares; i++)
 		evaluate_share(printer, &perf->shares[i]);
 	if (gives_means(printer) || printer->sink.info->has_intervals) {

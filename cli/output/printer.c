@@ -34,9 +34,11 @@ static unsigned int add_quantities(struct printer *printer, enum field_kind kind
 {
 	unsigned int before = printer->nr_fields;
 
-	for_each_quantity(quantity, printer->sink.info->quantities)
-		if (is_metric(quantity) == (kind == FIELD_METRIC) && quantity->extra == extra)
-			add_field(printer, kind, quantity->index, quantity->name);
+	for_each_quantity(quantity,
+			  printer->sink.info->quantities) if (is_metric(quantity) ==
+								      (kind == FIELD_METRIC) &&
+							      quantity->extra == extra)
+		add_field(printer, kind, quantity->index, quantity->name);
 	return printer->nr_fields - before;
 }
 
@@ -130,10 +132,12 @@ static int printer_end_run(void *printer)
 
 static int printer_begin_run(void *context)
 {
-	struct rawpmc_hooks hooks = { sizeof(hooks), printer_begin_run, .end_run = printer_end_run };
+	struct rawpmc_hooks hooks = { sizeof(hooks), printer_begin_run,
+				      .end_run = printer_end_run };
 	struct printer *printer = context;
 	const struct rawpmc_params *params = printer->sink.info->params;
-	bool end_together = printer->sink.info->nr_cpus == 1 || (!params->period && params->nr_sets <= 1);
+	bool end_together =
+		printer->sink.info->nr_cpus == 1 || (!params->period && params->nr_sets <= 1);
 	bool is_first = !printer->begun;
 	int status;
 
@@ -146,7 +150,9 @@ static int printer_begin_run(void *context)
 			"--sum needs rows that end together on all CPUs; use -i, without --every and --rotate");
 	printer->begun = true;
 	hooks.sum = printer->rows == ROWS_SUMMED ? print_row : NULL;
-	hooks.row = printer->rows == ROWS_OF_EACH_CPU ? print_row : printer->format->per_cpu ? pass_part : NULL;
+	hooks.row = printer->rows == ROWS_OF_EACH_CPU ? print_row :
+		    printer->format->per_cpu	      ? pass_part :
+							NULL;
 	rawpmc_session_set_hooks(printer->sink.session, &hooks, printer);
 
 	status = output_commit(&printer->output, false);
@@ -213,7 +219,8 @@ static int printer_finish(struct sink *sink)
 	return status ?: verdict;
 }
 
-int printer_open(struct sink **sink, struct rawpmc_session *session, const struct format *format, enum rows rows, const char *path)
+int printer_open(struct sink **sink, struct rawpmc_session *session, const struct format *format,
+		 enum rows rows, const char *path)
 {
 	static const struct rawpmc_hooks hooks = { sizeof(hooks), .begin_run = printer_begin_run };
 	struct printer *printer = g_malloc0(sizeof(*printer));

@@ -60,7 +60,8 @@ static void add_line(struct table *table, const struct rawpmc_region_info *regio
 	if (for_people && !isnan(total->share) && isnan(total->value.real))
 		grid_text(grid, "not enough data");
 	else
-		grid_value(grid, quantity, is_estimate ? total->value : (struct rawpmc_value){ NAN, 0 });
+		grid_value(grid, quantity,
+			   is_estimate ? total->value : (struct rawpmc_value){ NAN, 0 });
 	if (region->flags || !for_people)
 		grid_text(grid, flags_text(region->flags).text);
 	else
@@ -120,13 +121,13 @@ void print_regions(struct rawpmc_session *session, const struct format *format, 
 	FILE *out = format == &table_format ? file : stderr;
 	struct table table = {};
 
-	grid_init(&table.grid, format, region->tid ? "region,tid,thread," TITLES : "region," TITLES);
+	grid_init(&table.grid, format,
+		  region->tid ? "region,tid,thread," TITLES : "region," TITLES);
 	for (size_t i = 0; (region = rawpmc_session_region(session, i)); i++) {
 		for (unsigned int column = 0; column < info->nr_columns; column++)
 			add_line(&table, region, info->quantities[column]);
 		add_line(&table, region, info->elapsed);
-		for_each_quantity(metric, info->metrics)
-			add_line(&table, region, metric);
+		for_each_quantity(metric, info->metrics) add_line(&table, region, metric);
 	}
 	grid_print(&table.grid, file);
 	fprintf(out, "\nEvery call includes the constant cost of its marks, %s.\n",

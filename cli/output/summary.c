@@ -93,7 +93,9 @@ static void add_total(struct grid *grid, const struct rawpmc_info *info,
 	if (is_metric(quantity))
 		grid_text(grid, metric_remark(info, quantity, total).text);
 	else
-		grid_text(grid, !has_value ? "not measured" : quantity->multiplexed ? "(estimate)" : "");
+		grid_text(grid, !has_value	      ? "not measured" :
+				quantity->multiplexed ? "(estimate)" :
+							"");
 }
 
 static void print_estimates(struct rawpmc_session *session, FILE *out)
@@ -174,8 +176,9 @@ static void add_line(struct grid *grid, struct rawpmc_session *session,
 	grid_value(grid, quantity, total->value);
 	grid_value(grid, quantity, repeats->count > 1 ? repeats->min : total->value);
 	grid_value(grid, quantity, repeats->count > 1 ? repeats->max : total->value);
-	grid_count(grid, is_metric(quantity) && !isnan(total->value.real) ? info->summary->nr_repeats :
-									    repeats->count);
+	grid_count(grid, is_metric(quantity) && !isnan(total->value.real) ?
+				 info->summary->nr_repeats :
+				 repeats->count);
 	grid_boolean(grid, is_inexact(quantity));
 	grid_real(grid, quantity, has_error ? total->error : NAN);
 	grid_text(grid, quantity->kind == RAWPMC_QUANTITY_EVENT ? "" : quantity->unit);
@@ -190,8 +193,7 @@ void print_totals_grid(struct rawpmc_session *session, const struct format *form
 
 	grid_init(&grid, format, "event,value,min,max,repeats,estimate,error,unit,flags");
 	add_task_titles(&grid, info);
-	for_each_quantity(quantity, info->quantities)
-		add_line(&grid, session, quantity);
+	for_each_quantity(quantity, info->quantities) add_line(&grid, session, quantity);
 	add_line(&grid, session, info->elapsed);
 	add_task_lines(&grid, session);
 	grid_print(&grid, out);
@@ -224,8 +226,7 @@ void print_warnings(const struct rawpmc_info *info, FILE *out)
 	if (summary->suspect_since_ns)
 		fprintf(out,
 			"The counts are suspect since %s into the run (time_ns %" PRIu64 ").\n",
-			time_text(summary->suspect_after_ns).text,
-			summary->suspect_since_ns);
+			time_text(summary->suspect_after_ns).text, summary->suspect_since_ns);
 	if (status->flags & RAWPMC_STATUS_STALLED)
 		fputs("A counter stood still, probably because the hypervisor's host took the hardware.\n"
 		      "The fix: " STARVED_FIX ".\n",
@@ -256,8 +257,8 @@ void print_disturbances(const struct rawpmc_info *info, FILE *out)
 {
 	const struct rawpmc_summary *summary = info->summary;
 
-	fprintf(out, "%s row%s, %s missed", grouped(summary->rows).text,
-		plural(summary->rows), grouped(summary->missed).text);
+	fprintf(out, "%s row%s, %s missed", grouped(summary->rows).text, plural(summary->rows),
+		grouped(summary->missed).text);
 	for_each_bit(flag, RAWPMC_ROW_LATE | RAWPMC_ROW_THROTTLED)
 		if (summary->flagged[flag])
 			fprintf(out, ", %s %s", grouped(summary->flagged[flag]).text,

@@ -72,7 +72,8 @@ static struct rawpmc_value value_in(const struct rawpmc_row *row,
 	double real = rawpmc_row_estimate(row, quantity);
 	bool is_exact = !is_metric(quantity) && !quantity->multiplexed;
 
-	return (struct rawpmc_value){ real, is_exact ? row->counts[quantity->index] : round_count(real) };
+	return (struct rawpmc_value){ real,
+				      is_exact ? row->counts[quantity->index] : round_count(real) };
 }
 
 static void visit_lines(struct grid *grid, struct rawpmc_session *session,
@@ -106,8 +107,10 @@ void print_tasks(struct rawpmc_session *session, FILE *out)
 	if (!(info->params->flags & RAWPMC_CONFIG_SPLIT))
 		return;
 	add_task_titles(&grid, info);
-	for_each_quantity(quantity, info->quantities) {
-		char *title = g_strdup_printf("%s%s", quantity->name, is_percent(quantity) ? " %" : "");
+	for_each_quantity(quantity, info->quantities)
+	{
+		char *title =
+			g_strdup_printf("%s%s", quantity->name, is_percent(quantity) ? " %" : "");
 
 		grid_title(&grid, title);
 		free(title);
@@ -128,7 +131,8 @@ void print_tasks(struct rawpmc_session *session, FILE *out)
 
 static void add_program_lines(struct grid *grid, const struct line *line)
 {
-	for_each_quantity(quantity, line->info->quantities) {
+	for_each_quantity(quantity, line->info->quantities)
+	{
 		struct rawpmc_value value = value_in(line->row, quantity);
 
 		grid_text(grid, quantity->name);

@@ -67,7 +67,8 @@ static void add_point(struct chart *chart, struct line *line, unsigned int panel
 	chart->troughs[panel] = fmin(chart->troughs[panel], point.value);
 }
 
-static void add_values(struct chart *chart, const struct rawpmc_row *row, unsigned int bin, double seconds)
+static void add_values(struct chart *chart, const struct rawpmc_row *row, unsigned int bin,
+		       double seconds)
 {
 	struct line *line = &chart->lines[row->scope->index];
 	const struct rawpmc_quantity *quantity;
@@ -75,8 +76,9 @@ static void add_values(struct chart *chart, const struct rawpmc_row *row, unsign
 
 	rawpmc_row_metrics(row, metrics);
 	for (unsigned int panel = 0; (quantity = panel_quantity(chart, panel)); panel++) {
-		double value = is_metric(quantity) ? metrics[quantity->index] :
-			       row->measured & quantity->columns ? row_rate(row, quantity->index) : NAN;
+		double value = is_metric(quantity)		 ? metrics[quantity->index] :
+			       row->measured & quantity->columns ? row_rate(row, quantity->index) :
+								   NAN;
 
 		if (!isnan(value))
 			add_point(chart, line, panel, bin, (struct point){ seconds, value });
@@ -114,11 +116,11 @@ static struct label *add_label(struct chart *chart, double seconds)
 	return &chart->labels[chart->nr_labels - 1];
 }
 
-static int chart_record(void *context, unsigned int index,
-			const struct rawpmc_record *record)
+static int chart_record(void *context, unsigned int index, const struct rawpmc_record *record)
 {
 	struct chart *chart = context;
-	const struct rawpmc_mark_data *mark = rawpmc_record_mark(record, chart->info->params->nr_events);
+	const struct rawpmc_mark_data *mark =
+		rawpmc_record_mark(record, chart->info->params->nr_events);
 	struct label *label;
 
 	/* Every CPU has a copy of a mark that is no thread's. */
@@ -141,7 +143,8 @@ static int chart_begin_run(void *context)
 		chart->run_offset = chart->last;
 		label = add_label(chart, chart->last);
 		if (label)
-			snprintf(label->name, sizeof(label->name), "run %u", chart->info->summary->nr_runs - 1);
+			snprintf(label->name, sizeof(label->name), "run %u",
+				 chart->info->summary->nr_runs - 1);
 		return STATUS_OK;
 	}
 	if (chart->info->nr_cpus > MAX_LINES)
@@ -150,7 +153,8 @@ static int chart_begin_run(void *context)
 	chart->nr_lines = chart->info->nr_scopes;
 	chart->lines = g_malloc0_n(chart->nr_lines, sizeof(*chart->lines));
 	for (unsigned int i = 0; i < chart->nr_lines; i++)
-		g_strlcpy(chart->lines[i].name.text, chart->info->scopes[i]->name, sizeof(struct short_text));
+		g_strlcpy(chart->lines[i].name.text, chart->info->scopes[i]->name,
+			  sizeof(struct short_text));
 	return STATUS_OK;
 }
 

@@ -103,9 +103,7 @@ static void add_box(struct flame *flame, const struct branch *branch, double x, 
 	struct box box = { branch, x, level, NAN };
 
 	if (flame->metric)
-		box.value = profile_metric(profile,
-					   flame->metric,
-					   branch->weights);
+		box.value = profile_metric(profile, flame->metric, branch->weights);
 	if (branch->weights[WEIGHT_AMOUNT] >= LEAST_FOR_SCALE * profile->all[WEIGHT_AMOUNT]) {
 		flame->low = fmin(flame->low, box.value);
 		flame->high = fmax(flame->high, box.value);
@@ -278,8 +276,7 @@ static void put_heading(const struct flame *flame, const char *title)
 	char *line =
 		g_strdup_printf("%s sample%s. Width is %s; callers are below their callees.%s%s",
 				grouped(samples).text, plural(samples),
-				profile->info->params->interval_ns ? "time" :
-									  profile->amount_name,
+				profile->info->params->interval_ns ? "time" : profile->amount_name,
 				flags ? " Flags: " : "", flags_text(flags).text);
 
 	put_label(MARGIN, 22, " font-size=\"16\" font-weight=\"bold\"", title, flame->out);
@@ -289,7 +286,8 @@ static void put_heading(const struct flame *flame, const char *title)
 	free(line);
 }
 
-void write_flame_graph(struct profile *profile, const char *title, const struct rawpmc_quantity *metric, FILE *out)
+void write_flame_graph(struct profile *profile, const char *title,
+		       const struct rawpmc_quantity *metric, FILE *out)
 {
 	struct flame flame = {
 		.profile = profile,

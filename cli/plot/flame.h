@@ -6,6 +6,7 @@
 #include "profile/profile.h"
 
 /* With a @metric, that chooses each box's colour. */
-void write_flame_graph(struct profile *profile, const char *title, const struct rawpmc_quantity *metric, FILE *out);
+void write_flame_graph(struct profile *profile, const char *title,
+		       const struct rawpmc_quantity *metric, FILE *out);
 
 #endif /* CLI_PLOT_FLAME_H */

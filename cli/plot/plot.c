@@ -75,14 +75,12 @@ static int check_panels(const struct plot *plot, const struct figure *figure)
 {
 	const struct chart *a = plot->charts[0], *b = plot->charts[1];
 
-	if (!b ||
-	    !have_same_model(a->info, b->info))
+	if (!b || !have_same_model(a->info, b->info))
 		return STATUS_OK;
 	for (unsigned int i = 0; i < figure->nr_panels; i++) {
 		const char *name = panel_name(a, figure->panels[i]);
 
-		if (panels_differ(a, figure->panels[i], b,
-				  find_panel(b, name, strlen(name))))
+		if (panels_differ(a, figure->panels[i], b, find_panel(b, name, strlen(name))))
 			return bad_usage(
 				"the two recordings define '%s' differently; choose other --panels",
 				name);
@@ -137,7 +135,8 @@ static int draw(struct plot *plot, const struct options *options)
 
 static int draw_flames(struct profile *profile, const struct options *options)
 {
-	const struct rawpmc_quantity *metric = options->color ? rawpmc_session_find(profile->session, options->color) : NULL;
+	const struct rawpmc_quantity *metric =
+		options->color ? rawpmc_session_find(profile->session, options->color) : NULL;
 	struct output output;
 	char *title;
 	int status;
@@ -172,7 +171,7 @@ static int plot_flames(struct plot *plot, const struct options *options)
 		return bad_usage(
 			"a flame graph is an SVG file; name it with -o, such as -o flame.svg");
 	status = open_recording(&plot->sessions[0], *options->words, options, 0) ?:
-		profile_load(&profile, plot->sessions[0], &wanted);
+			 profile_load(&profile, plot->sessions[0], &wanted);
 	if (profile && !has_failed(status))
 		status = draw_flames(profile, options) ?: status;
 	profile_free(profile);

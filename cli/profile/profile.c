@@ -77,7 +77,8 @@ static int add_code(void *context, const struct rawpmc_code *code)
 static int add_sample(void *context, unsigned int index, const struct rawpmc_record *record)
 {
 	struct profile *profile = context;
-	const struct rawpmc_site *site = rawpmc_record_site(record, profile->info->params->nr_events);
+	const struct rawpmc_site *site =
+		rawpmc_record_site(record, profile->info->params->nr_events);
 	struct stack *key = profile->key;
 
 	scales_add_record(&profile->scales, index, record);
@@ -268,7 +269,8 @@ double profile_metric(const struct profile *profile, const struct rawpmc_quantit
 	const struct rawpmc_info *info = profile->info;
 	double seconds = NAN;
 
-	if (!weights[WEIGHT_SAMPLES] || metric->uneven || metric->columns & ~info->summary->measured)
+	if (!weights[WEIGHT_SAMPLES] || metric->uneven ||
+	    metric->columns & ~info->summary->measured)
 		return NAN;
 	/* Between two overflows lies also the time for which the program did not run. */
 	if (info->params->interval_ns)
@@ -289,7 +291,8 @@ void print_profile_warnings(const struct profile *profile, FILE *out)
 	if (profile->scales.guessed)
 		fputs("Throttled samples did not say what they stood for, so their functions rank too low.\n",
 		      out);
-	for_each_quantity(metric, profile->info->metrics) {
+	for_each_quantity(metric, profile->info->metrics)
+	{
 		char *name = printable(metric->name);
 
 		if (is_inexact(metric))

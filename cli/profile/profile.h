@@ -85,7 +85,8 @@ static inline void add_weights(const struct profile *profile, double *sum, const
 size_t profile_frames(struct profile *profile, const struct stack *stack,
 		      const struct frame ***frames);
 /* The metric of the rows that ended in samples of these weights, or NAN. */
-double profile_metric(const struct profile *profile, const struct rawpmc_quantity *metric, const double *weights);
+double profile_metric(const struct profile *profile, const struct rawpmc_quantity *metric,
+		      const double *weights);
 /* What qualifies the figures, in sentences. */
 void print_profile_warnings(const struct profile *profile, FILE *out);
 

@@ -48,7 +48,8 @@ void scales_add_record(struct scales *scales, unsigned int index,
  * Lost records were samples too, and of other places, so the one that is left gets their
  * mean. Some of them may have been marks, but it stands for no less than was asked for.
  */
-static double amount_of(struct scales *scales, const struct stretch *stretch, const struct rawpmc_row *row)
+static double amount_of(struct scales *scales, const struct stretch *stretch,
+			const struct rawpmc_row *row)
 {
 	const struct rawpmc_params *params = scales->info->params;
 	int column = row->scope->trigger_column;
@@ -69,7 +70,8 @@ static double amount_of(struct scales *scales, const struct stretch *stretch, co
 
 int scales_add_row(struct scales *scales, const struct rawpmc_row *row, struct weight *weight)
 {
-	bool is_sample = row->ended_by == RAWPMC_RECORD_TICK || row->ended_by == RAWPMC_RECORD_OVERFLOW;
+	bool is_sample =
+		row->ended_by == RAWPMC_RECORD_TICK || row->ended_by == RAWPMC_RECORD_OVERFLOW;
 	struct stretch *stretch;
 	const struct rawpmc_row *sum;
 
@@ -84,8 +86,10 @@ int scales_add_row(struct scales *scales, const struct rawpmc_row *row, struct w
 	sum = rawpmc_sum_row(stretch->rows) ?: row;
 	weight->amount = amount_of(scales, stretch, sum);
 	for (unsigned int column = 0; column < scales->info->nr_columns; column++)
-		weight->counts[column] = sum->measured & BIT64(column) ?
-			(double)sum->counts[column] / (double)(stretch->lost + 1) : 0;
+		weight->counts[column] =
+			sum->measured & BIT64(column) ?
+				(double)sum->counts[column] / (double)(stretch->lost + 1) :
+				0;
 	if (sum != row)
 		rawpmc_sum_clear(stretch->rows);
 	stretch->lost = 0;

@@ -65,7 +65,7 @@ static void check_scopes(struct comparison *comparison)
 
 	if ((a->params->flags ^ b->params->flags) & SCOPE_FLAGS)
 		object(comparison, g_strdup_printf("A counted %s, and B %s; record both in one way",
-					     scope_of(a), scope_of(b)));
+						   scope_of(a), scope_of(b)));
 	else if (!has_same_cgroups(a, b))
 		object(comparison, g_strdup("A and B counted different cgroups"));
 	else if (!(a->params->flags & RAWPMC_CONFIG_TASK) && !has_same_cpus(a, b))
@@ -74,14 +74,14 @@ static void check_scopes(struct comparison *comparison)
 
 static bool has_commands(const struct comparison *comparison)
 {
-	return comparison->sides[0]->command &&
-	       comparison->sides[1]->command;
+	return comparison->sides[0]->command && comparison->sides[1]->command;
 }
 
 static double duration_of(const struct comparison *comparison, int side)
 {
 	return rawpmc_session_total(comparison->request->sessions[side],
-				    comparison->sides[side]->elapsed)->value.real;
+				    comparison->sides[side]->elapsed)
+		->value.real;
 }
 
 static void check_durations(struct comparison *comparison)
@@ -91,7 +91,8 @@ static void check_durations(struct comparison *comparison)
 	if (!has_commands(comparison) && comparison->sides[0]->to != RAWPMC_CUT_AT_MARK &&
 	    fabs(b - a) > SAME_DURATION * a)
 		object(comparison,
-		       g_strdup_printf("A counted for %s and B for %s, and not each to the end of a command",
+		       g_strdup_printf(
+			       "A counted for %s and B for %s, and not each to the end of a command",
 			       time_text(round_count(a)).text, time_text(round_count(b)).text));
 }
 
@@ -102,10 +103,10 @@ static void check_side(struct comparison *comparison, int side)
 	if (info->summary->skipped_ns)
 		object(comparison,
 		       g_strdup_printf("%c lacks the first %s of its run; record it without --last",
-				 'A' + side, time_text(info->summary->skipped_ns).text));
+				       'A' + side, time_text(info->summary->skipped_ns).text));
 	if (info->params->flags & RAWPMC_CONFIG_TASK && info->lacks_cpus)
-		object(comparison,
-		       g_strdup_printf("%c may have run on the CPUs that -c leaves out", 'A' + side));
+		object(comparison, g_strdup_printf("%c may have run on the CPUs that -c leaves out",
+						   'A' + side));
 }
 
 bool spans_same_work(const struct comparison *comparison)
@@ -118,7 +119,8 @@ void check_comparable(struct comparison *comparison)
 {
 	if (!have_same_model(comparison->sides[0], comparison->sides[1]))
 		object(comparison,
-		       g_strdup("A and B come from different CPU models, where an event may mean different things"));
+		       g_strdup(
+			       "A and B come from different CPU models, where an event may mean different things"));
 	/* A region has its thread's own counts, whatever else the run counted. */
 	if (!comparison->of_regions) {
 		check_scopes(comparison);

@@ -85,8 +85,9 @@ static void end_line(struct comparison *comparison, const struct compared_line *
 	int length = sprintf(text, "%s",
 			     isnan(margin) ? "not enough data" : change_verdict(change, margin));
 
-	if (comparison->of_regions && !isnan(change) && (unexplained > NOTABLE_SHARE * fabs(before) ||
-				       (!before && !change && fabs(share) > NOTABLE_SHARE)))
+	if (comparison->of_regions && !isnan(change) &&
+	    (unexplained > NOTABLE_SHARE * fabs(before) ||
+	     (!before && !change && fabs(share) > NOTABLE_SHARE)))
 		snprintf(text + length, sizeof(text) - length, " (%s %+.4g%%)",
 			 whole == line->totals ? "total" : "mean", 100 * share);
 	add_verdict(comparison, text, caveat);
@@ -108,7 +109,8 @@ void compare_medians(struct comparison *comparison, const struct compared_line *
 	const struct rawpmc_quantity *quantity = line->quantity;
 	struct rawpmc_value none = { .real = NAN };
 	struct rawpmc_value before = a ? a->median : none, after = b ? b->median : none;
-	double change = after.real - before.real, margin = a && b ? rawpmc_median_margin(a, b) : NAN;
+	double change = after.real - before.real,
+	       margin = a && b ? rawpmc_median_margin(a, b) : NAN;
 	struct compared_line rounded = *line;
 	struct grid *grid = &comparison->grid;
 
@@ -128,12 +130,14 @@ void compare_medians(struct comparison *comparison, const struct compared_line *
 		add_verdict(comparison, a ? "only in A" : "only in B", line->caveat);
 		return;
 	}
-	if (!line->caveat && !is_metric(quantity) && !isnan(margin) && (a->approximate || b->approximate))
+	if (!line->caveat && !is_metric(quantity) && !isnan(margin) &&
+	    (a->approximate || b->approximate))
 		rounded.caveat = "medians within 1%";
 	end_line(comparison, &rounded, before.real, change, margin);
 }
 
-void comparison_begin(struct comparison *comparison, struct request *request, enum compared compared)
+void comparison_begin(struct comparison *comparison, struct request *request,
+		      enum compared compared)
 {
 	static const char *const titles[] = {
 		[OF_RUNS] = "event,per,median_a,median_b," TITLES,
@@ -190,7 +194,8 @@ static void add_line(struct comparison *comparison, const struct rawpmc_quantity
 		if (of_intervals)
 			continue;
 		if (is_inexact(pair[side])) {
-			line.caveat = is_metric(pair[side]) ? "counted at different times" : "estimates";
+			line.caveat =
+				is_metric(pair[side]) ? "counted at different times" : "estimates";
 			line.error += total->error;
 		}
 		if (total->samples->count < comparison->sides[side]->summary->nr_repeats)
@@ -208,7 +213,8 @@ static void add_lines(struct comparison *comparison, enum rawpmc_quantity_kind k
 	const struct rawpmc_quantity *pair[2];
 
 	for (int side = 0; side < 2; side++) {
-		for_each_quantity(quantity, comparison->sides[side]->quantities) {
+		for_each_quantity(quantity, comparison->sides[side]->quantities)
+		{
 			pair[side] = quantity;
 			pair[!side] = counterpart(comparison->request->sessions[!side], quantity);
 			if (quantity->kind == kind && (!side || !pair[0]))

@@ -5,7 +5,8 @@
 #include "output/text.h"
 #include "report/gate.h"
 
-#define trip(gate, format, ...) g_string_append_printf((gate)->reasons, "the gate fails: " format "\n", ##__VA_ARGS__)
+#define trip(gate, format, ...) \
+	g_string_append_printf((gate)->reasons, "the gate fails: " format "\n", ##__VA_ARGS__)
 
 /* Returns what follows the limit, or NULL. A name can hold commas, so its end is the '>'. */
 static const char *parse_limit(struct limit *limit, const char *text)
@@ -90,8 +91,8 @@ static bool check_limit(struct gate *gate, const struct limit *limit, const stru
 
 bool gate_check(struct gate *gate, const struct change *change)
 {
-	char *subject = g_strdup_printf("%s%s%s", change->quantity->name, change->region ? " of " : "",
-				  change->region ?: "");
+	char *subject = g_strdup_printf("%s%s%s", change->quantity->name,
+					change->region ? " of " : "", change->region ?: "");
 	bool kept = true;
 
 	for (size_t i = 0; i < gate->nr_limits; i++) {

@@ -38,8 +38,8 @@ static void add_share(struct table *table, const double *weights, unsigned int i
 	if (!weights && index < WEIGHT_COUNTS)
 		grid_title(&table->grid, title);
 	else if (!weights)
-		add_title(&table->grid,
-			  profile->info->quantities[index - WEIGHT_COUNTS]->name, title);
+		add_title(&table->grid, profile->info->quantities[index - WEIGHT_COUNTS]->name,
+			  title);
 	else if (profile->all[index])
 		grid_number(&table->grid, 100 * weights[index] / profile->all[index], 2);
 	else
@@ -48,10 +48,11 @@ static void add_share(struct table *table, const double *weights, unsigned int i
 
 static void add_metrics(struct table *table, const double *weights, bool of_total)
 {
-	for_each_quantity(metric, table->profile->info->metrics) {
+	for_each_quantity(metric, table->profile->info->metrics)
+	{
 		if (weights)
 			grid_real(&table->grid, metric,
-				    profile_metric(table->profile, metric, weights));
+				  profile_metric(table->profile, metric, weights));
 		else if (of_total)
 			add_title(&table->grid, metric->name, "total");
 		else
@@ -114,9 +115,10 @@ static void add_splits(struct table *table, const struct hotspot *hotspot)
 		grid_text(grid, hotspot->thread->name);
 	}
 	if (table->splits & SPLIT_ADDRESS)
-		add_own_text(grid, hotspot->location->kind == LOCATION_LABEL ?
-					   g_strdup("") :
-					   g_strdup_printf("0x%" PRIx64, hotspot->location->address));
+		add_own_text(grid,
+			     hotspot->location->kind == LOCATION_LABEL ?
+				     g_strdup("") :
+				     g_strdup_printf("0x%" PRIx64, hotspot->location->address));
 	source = hotspot->source && table->for_people ? basename(hotspot->source) : hotspot->source;
 	if (table->splits & SPLIT_LINE)
 		add_own_text(grid, source ? g_strdup_printf("%s:%" PRIuPTR, source, hotspot->line) :

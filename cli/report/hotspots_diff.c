@@ -95,8 +95,10 @@ static void add_count_line(struct pairs *pairs, const struct pair *pair, const c
 {
 	double a = in_one_run(pairs, pair, 0, in_a), b = in_one_run(pairs, pair, 1, in_b);
 	double margin = Z_95 * sqrt(variance(a, pair->weights[0]) + variance(b, pair->weights[1]));
-	bool mismatched = in_a >= WEIGHT_COUNTS &&
-		definitions_differ(&pairs->comparison, pairs->sides[0]->info->quantities[in_a - WEIGHT_COUNTS],
+	bool mismatched =
+		in_a >= WEIGHT_COUNTS &&
+		definitions_differ(&pairs->comparison,
+				   pairs->sides[0]->info->quantities[in_a - WEIGHT_COUNTS],
 				   pairs->sides[1]->info->quantities[in_b - WEIGHT_COUNTS]);
 	struct grid *grid = &pairs->comparison.grid;
 
@@ -116,7 +118,8 @@ static void add_count_line(struct pairs *pairs, const struct pair *pair, const c
 }
 
 static void add_metric_line(struct pairs *pairs, const struct pair *pair,
-			    const struct rawpmc_quantity *metric, const struct rawpmc_quantity *in_b)
+			    const struct rawpmc_quantity *metric,
+			    const struct rawpmc_quantity *in_b)
 {
 	double a = profile_metric(pairs->sides[0], metric, pair->weights[0]);
 	double b = profile_metric(pairs->sides[1], in_b, pair->weights[1]);
@@ -137,7 +140,8 @@ static void add_lines(struct pairs *pairs, const struct pair *pair)
 
 	if (!rawpmc_session_find(a->session, a->amount_name))
 		add_count_line(pairs, pair, a->amount_name, WEIGHT_AMOUNT, WEIGHT_AMOUNT);
-	for_each_quantity(in_a, a->info->quantities) {
+	for_each_quantity(in_a, a->info->quantities)
+	{
 		const struct rawpmc_quantity *in_b = counterpart(pairs->sides[1]->session, in_a);
 
 		if (in_b && is_metric(in_a))
@@ -187,8 +191,8 @@ static int print_pairs(struct request *request, struct pairs *pairs)
 int report_hotspots_diff(struct request *request)
 {
 	struct profile_request wanted =
-		chosen_profile(request->options,
-			       has_callers(request->sessions[0]) && has_callers(request->sessions[1]));
+		chosen_profile(request->options, has_callers(request->sessions[0]) &&
+							 has_callers(request->sessions[1]));
 	struct pairs pairs = { .known = g_hash_table_new(pair_hash, pair_equal),
 			       .all = g_ptr_array_new_with_free_func(free) };
 	int status = profile_load(&pairs.sides[0], request->sessions[0], &wanted);

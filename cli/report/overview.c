@@ -78,10 +78,10 @@ static void print_selectors(const struct rawpmc_session *session, FILE *out)
 		    event->flags & RAWPMC_EVENT_SET_CYCLES)
 			continue;
 		print_fact(out, title,
-			   g_strdup_printf("%s: selector %#" PRIx64 " on %s counter %u", event->name,
-				     (uint64_t)event->select,
-				     event->kind == RAWPMC_EVENT_FIXED ? "fixed" : "general",
-				     event->counter));
+			   g_strdup_printf("%s: selector %#" PRIx64 " on %s counter %u",
+					   event->name, (uint64_t)event->select,
+					   event->kind == RAWPMC_EVENT_FIXED ? "fixed" : "general",
+					   event->counter));
 		title = "";
 	}
 }
@@ -100,8 +100,8 @@ static void print_origin(const struct rawpmc_session *session, FILE *out)
 	print_fact(out, "Recorded",
 		   g_strdup_printf("%s by %s on %s", date, info->tool, info->kernel));
 	print_fact(out, "Machine",
-		   g_strdup_printf("%s (family %u, model %u, stepping %u)", info->cpu_name, pmu->family,
-			     pmu->model, pmu->stepping));
+		   g_strdup_printf("%s (family %u, model %u, stepping %u)", info->cpu_name,
+				   pmu->family, pmu->model, pmu->stepping));
 	if (info->command)
 		print_fact(out, "Command", command_line(info->command));
 	if (info->exit_status)
@@ -110,7 +110,8 @@ static void print_origin(const struct rawpmc_session *session, FILE *out)
 	if (info->params->interval_ns)
 		print_fact(out, "Interval", g_strdup(time_text(info->params->interval_ns).text));
 	else if (info->has_intervals)
-		print_fact(out, "Period", g_strdup_printf("%s events", grouped(info->params->period).text));
+		print_fact(out, "Period",
+			   g_strdup_printf("%s events", grouped(info->params->period).text));
 	print_selectors(session, out);
 	fputc('\n', out);
 }

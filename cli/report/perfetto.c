@@ -41,7 +41,8 @@ static FILE *open_event(struct trace *trace, char phase, const char *quoted_name
 }
 
 /* A value holds until the next, so it goes at the start of its row, and the last at both ends. */
-static void put_value(struct trace *trace, const struct rawpmc_row *row, const char *track, double value)
+static void put_value(struct trace *trace, const struct rawpmc_row *row, const char *track,
+		      double value)
 {
 	char text[MAX_FIELD + 1];
 	int pid = cpu_pid(row->scope);
@@ -68,10 +69,13 @@ static void put_holes(struct trace *trace, const struct rawpmc_row *row, const d
 {
 	g_autoptr(GString) list = g_string_new("");
 
-	for_each_quantity(quantity, trace->info->quantities)
-		if (!(quantity->columns & ~row->scope->columns) &&
-		    (is_metric(quantity) ? isnan(values[quantity->index]) : !(row->measured & quantity->columns)))
-			g_string_append_printf(list, "%s %s", list->len ? "" : "no value:", quantity->name);
+	for_each_quantity(
+		quantity,
+		trace->info->quantities) if (!(quantity->columns & ~row->scope->columns) &&
+					     (is_metric(quantity) ?
+						      isnan(values[quantity->index]) :
+						      !(row->measured & quantity->columns)))
+		g_string_append_printf(list, "%s %s", list->len ? "" : "no value:", quantity->name);
 	if (list->len)
 		put_span(trace, list->str, row->time_ns - row->elapsed_ns, row->time_ns,
 			 cpu_pid(row->scope), cpu_pid(row->scope));
@@ -90,7 +94,8 @@ static int trace_row(void *context, const struct rawpmc_row *row)
 	rawpmc_row_metrics(row, values);
 	for (unsigned int i = 0; i < info->nr_metrics; i++)
 		if (!isnan(values[i]))
-			put_value(trace, row, trace->tracks->pdata[info->nr_columns + i], values[i]);
+			put_value(trace, row, trace->tracks->pdata[info->nr_columns + i],
+				  values[i]);
 	if (row->scope->nr_sets > 1 && row->set != RAWPMC_SEVERAL_SETS)
 		put_value(trace, row, "\"live set\"", row->set);
 	if (row->flags)
@@ -131,8 +136,11 @@ static int trace_begin_run(void *context)
 
 	if (status || info->summary->nr_runs > 1)
 		return status;
-	for_each_quantity(quantity, info->quantities) {
-		const char *unit = !is_metric(quantity) ? " per second" : is_percent(quantity) ? " %" : "";
+	for_each_quantity(quantity, info->quantities)
+	{
+		const char *unit = !is_metric(quantity) ? " per second" :
+				   is_percent(quantity) ? " %" :
+							  "";
 		g_autofree char *name = g_strconcat(quantity->name, unit, NULL);
 
 		g_ptr_array_add(trace->tracks, json_quoted(name));

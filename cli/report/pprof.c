@@ -177,7 +177,8 @@ static void put_label(struct writer *writer, GByteArray *sample, const char *key
 /* If the trigger has a column, that would be a second type of the same name. */
 static bool is_written(const struct profile *profile, unsigned int weight)
 {
-	return weight != WEIGHT_AMOUNT || !rawpmc_session_find(profile->session, profile->amount_name);
+	return weight != WEIGHT_AMOUNT ||
+	       !rawpmc_session_find(profile->session, profile->amount_name);
 }
 
 static void put_sample(struct writer *writer, const struct stack *stack)

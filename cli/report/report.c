@@ -55,7 +55,8 @@ static uint64_t wanted_flags(const struct options *options)
 	case VIEW_DEFAULT:
 		if (options->other)
 			return RAWPMC_REQUEST_INTERVAL_METRICS;
-		return RAWPMC_REQUEST_TASK_TOTALS | (options->format.option ? 0 : RAWPMC_REQUEST_INTERVALS);
+		return RAWPMC_REQUEST_TASK_TOTALS |
+		       (options->format.option ? 0 : RAWPMC_REQUEST_INTERVALS);
 	default:
 		return RAWPMC_REQUEST_TASK_TOTALS;
 	}
@@ -66,7 +67,8 @@ static int report_rows(struct request *request)
 	const struct options *options = request->options;
 	struct rawpmc_session *session = request->sessions[0];
 	struct sink *sink;
-	int status = printer_open(&sink, session, request->format, chosen_rows(options), options->output);
+	int status = printer_open(&sink, session, request->format, chosen_rows(options),
+				  options->output);
 
 	if (!options->output && isatty(STDOUT_FILENO))
 		progress_mute();
@@ -100,9 +102,12 @@ static int run_report(struct options *options)
 	int status = check_choices(options) ?: need_one_recording(options);
 
 	status = status ?: gate_parse(&request.gate, options->fail_above);
-	status = status ?: open_recording(&request.sessions[0], *options->words, options, wanted_flags(options));
+	status = status ?:
+			  open_recording(&request.sessions[0], *options->words, options,
+					 wanted_flags(options));
 	if (!status && options->other)
-		status = open_recording(&request.sessions[1], options->other, options, wanted_flags(options));
+		status = open_recording(&request.sessions[1], options->other, options,
+					wanted_flags(options));
 	status = status ?: report(&request);
 	gate_free(&request.gate);
 	rawpmc_session_close(request.sessions[0]);

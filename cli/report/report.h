@@ -63,7 +63,8 @@ struct compared_line {
 	double means[2], totals[2]; /* of a region: its mean call, and all its calls in one run */
 };
 
-void comparison_begin(struct comparison *comparison, struct request *request, enum compared compared);
+void comparison_begin(struct comparison *comparison, struct request *request,
+		      enum compared compared);
 const char *change_verdict(double change, double margin);
 /* It carries the flags of both sides, as nothing else does in CSV and JSON. */
 void add_verdict(struct comparison *comparison, const char *text, const char *caveat);

@@ -78,8 +78,8 @@ static struct field value_text(const struct rawpmc_quantity *quantity, double va
 		return rounded(value);
 	snprintf(field.text, sizeof(field.text),
 		 is_percent(quantity) ? "%.1f%%" :
-		 quantity->bounded		   ? "%.2f" :
-					     "%.3g",
+		 quantity->bounded    ? "%.2f" :
+					"%.3g",
 		 value);
 	return field;
 }
@@ -149,8 +149,7 @@ static struct stops find_stops(const struct top *top)
 
 	for (size_t i = 0; i < top->nr_series; i++) {
 		const struct series *series = &top->series[i];
-		int width =
-			text_width(top->sink.info->scopes[series->scope]->name);
+		int width = text_width(top->sink.info->scopes[series->scope]->name);
 
 		scope_width = width > scope_width ? width : scope_width;
 		width = text_width(series->quantity->name);

@@ -27,9 +27,9 @@ static int top_begin_run(void *context)
 		if (rawpmc_sum_new(&top->feeds[scope].frame))
 			return explain_error(-ENOMEM);
 		top->feeds[scope].first_series = top->nr_series;
-		for_each_quantity(quantity, info->quantities)
-			if (!(quantity->columns & ~info->scopes[scope]->columns))
-				add_series(top, scope, quantity);
+		for_each_quantity(quantity, info->quantities) if (!(quantity->columns &
+								    ~info->scopes[scope]->columns))
+			add_series(top, scope, quantity);
 	}
 	top->changed = true;
 	return screen_open(top);
@@ -96,7 +96,9 @@ static int top_finish(struct sink *sink)
 
 int top_sink_open(struct sink **sink, struct rawpmc_session *session)
 {
-	static const struct rawpmc_hooks hooks = { .size = sizeof(hooks), .begin_run = top_begin_run, .row = top_row };
+	static const struct rawpmc_hooks hooks = { .size = sizeof(hooks),
+						   .begin_run = top_begin_run,
+						   .row = top_row };
 	struct top *top;
 
 	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))

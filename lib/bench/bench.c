@@ -26,7 +26,7 @@ static const char *end_of_batch(const char *text)
 
 /* RDPMC needs the counters of every CPU. On a hybrid, that would mean planning for all of them. */
 static int open_live(const struct rawpmc_bench *bench, struct batch *batch,
-			struct live_request *request)
+		     struct live_request *request)
 {
 	bool freezes = bench->request.nr_cycles;
 	uint32_t features;
@@ -152,8 +152,7 @@ int bench_plan(struct rawpmc_bench *bench)
 		if (err)
 			return err;
 		if (live->notes && *live->notes)
-			add_note(&bench->notes, "%.*s", (int)strlen(live->notes) - 1,
-				 live->notes);
+			add_note(&bench->notes, "%.*s", (int)strlen(live->notes) - 1, live->notes);
 		free(live->notes);
 		live->notes = NULL;
 	}

@@ -260,8 +260,7 @@ static int open_configured(struct rawpmc_counters **result, struct live *live)
 	return err;
 }
 
-int counters_open_planned(struct rawpmc_counters **counters, struct live *live,
-			  unsigned int pass)
+int counters_open_planned(struct rawpmc_counters **counters, struct live *live, unsigned int pass)
 {
 	int err;
 
@@ -273,7 +272,7 @@ int counters_open_planned(struct rawpmc_counters **counters, struct live *live,
 int rawpmc_counters_open(struct rawpmc_counters **counters, const char *events)
 {
 	const struct live_request request = { .plan = { .events = events, .mode = PLAN_AT_ONCE },
-						 .params = self_params };
+					      .params = self_params };
 	struct live *live;
 	int err;
 

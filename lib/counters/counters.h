@@ -12,7 +12,6 @@ extern const struct rawpmc_params self_params;
  * each event of that pass, in order. The session stays the caller's, and has to last
  * until the close. Reads use RDPMC only if the session has every CPU.
  */
-int counters_open_planned(struct rawpmc_counters **counters, struct live *live,
-			  unsigned int pass);
+int counters_open_planned(struct rawpmc_counters **counters, struct live *live, unsigned int pass);
 
 #endif /* RAWPMC_COUNTERS_H */

@@ -74,8 +74,7 @@ static int add_directory(struct live *live, const char *path, const char *mount)
 }
 
 /* Returns how many directories match, or an error. systemd's backslashes are no escapes. */
-static int add_matches(struct live *live, const char *prefix, const char *name,
-		       const char *mount)
+static int add_matches(struct live *live, const char *prefix, const char *name, const char *mount)
 {
 	char pattern[2 * PATH_MAX];
 	int count = 0, err = 0;

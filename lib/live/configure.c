@@ -48,8 +48,10 @@ static int open_process(struct live *live, pid_t pid)
 		return 0;
 	if (errno == ESRCH)
 		return bad_input("there is no process %d; 'pgrep NAME' finds a PID", pid);
-	return bad_input("cannot watch %d: %s; give the PID of a process, or a thread's ID with " SETTING(ONE_THREAD),
-			 pid, strerror(errno));
+	return bad_input(
+		"cannot watch %d: %s; give the PID of a process, or a thread's ID with " SETTING(
+			ONE_THREAD),
+		pid, strerror(errno));
 }
 
 /* Kernels before 6.9 have no pidfd for a thread. */
@@ -125,7 +127,10 @@ static int find_stop_event(struct run *run, const char *name)
 			return 0;
 		}
 	}
-	return bad_input(SETTING(stop_event) " names '%s', which is not counted; spell it as in " SETTING(events), name);
+	return bad_input(
+		SETTING(stop_event) " names '%s', which is not counted; spell it as in " SETTING(
+			events),
+		name);
 }
 
 static int size_ring(struct rawpmc_params *params, uint64_t last_ns)
@@ -134,8 +139,9 @@ static int size_ring(struct rawpmc_params *params, uint64_t last_ns)
 	uint64_t slots;
 
 	if (params->nr_slots > most)
-		return bad_input(SETTING(nr_slots) " is over the limit of %u MiB for each CPU; give at most %u",
-				 RAWPMC_MAX_RING_BYTES >> 20, most);
+		return bad_input(
+			SETTING(nr_slots) " is over the limit of %u MiB for each CPU; give at most %u",
+			RAWPMC_MAX_RING_BYTES >> 20, most);
 	if (!last_ns || params->nr_slots)
 		return 0;
 
@@ -194,8 +200,7 @@ int live_plan(struct live *live)
 	int err;
 
 	pthread_mutex_lock(&planning);
-	err = metrics_plan(&plan, &live->metrics, &live->request.plan, live->pmus,
-			   live->nr_cpus);
+	err = metrics_plan(&plan, &live->metrics, &live->request.plan, live->pmus, live->nr_cpus);
 	pthread_mutex_unlock(&planning);
 
 	/* A second plan would only repeat them. */
@@ -217,8 +222,7 @@ bool live_avoid_busy_counters(struct live *live)
 
 	if (refusal != RAWPMC_REFUSED_COUNTER_BUSY || rawpmc_watchdog_is_on() || probe_cpus(live))
 		return false;
-	for (struct rawpmc_pmu_info *pmu = live->pmus + live->nr_cpus;
-	     pmu-- > live->pmus;) {
+	for (struct rawpmc_pmu_info *pmu = live->pmus + live->nr_cpus; pmu-- > live->pmus;) {
 		if (pmu->general_busy || pmu->fixed_busy)
 			busy_cpu = (int)pmu->cpu;
 		pmu->general &= ~pmu->general_busy;
@@ -238,10 +242,10 @@ static int explain_configure_error(const struct run *run, const struct rawpmc_co
 	const struct run_cpu *cpu = run->cpus;
 
 	if (err == -ENOMEM)
-		return failure(
-			err,
-			"no memory for rings of %u records; make them smaller with " SETTING(nr_slots) " or " SETTING(last_ns),
-			config->params.nr_slots);
+		return failure(err,
+			       "no memory for rings of %u records; make them smaller with " SETTING(
+				       nr_slots) " or " SETTING(last_ns),
+			       config->params.nr_slots);
 	if (config->refusal == RAWPMC_REFUSED_CPU_TAKEN)
 		return explain_cpu_holder(&config->holder, config->refused_cpu);
 	if (config->refusal == RAWPMC_REFUSED_THREAD_TAKEN)
@@ -256,9 +260,11 @@ static int explain_configure_error(const struct run *run, const struct rawpmc_co
 		return failure(err, "cannot set up the measurement: %s", strerror(-err));
 	if (config->refusal == RAWPMC_REFUSED_CAPABILITY && splits_whole_cpus(&config->params))
 		return failure(err, "%s shows other users' programs",
-			       config->nr_cgroups ? "a cgroup" : SETTING(PER_THREAD) " on whole CPUs");
+			       config->nr_cgroups ? "a cgroup" :
+						    SETTING(PER_THREAD) " on whole CPUs");
 	if (config->refusal == RAWPMC_REFUSED_CAPABILITY && config->params.flags & PRIVILEGED_FLAGS)
-		return failure(err, SETTING(ADDRESSES) " on whole CPUs shows other users' programs");
+		return failure(err,
+			       SETTING(ADDRESSES) " on whole CPUs shows other users' programs");
 	for (unsigned int i = 0; i < run->nr_cpus; i++)
 		if ((int)run->cpus[i].pmu.cpu == config->refused_cpu)
 			cpu = &run->cpus[i];
@@ -334,13 +340,13 @@ int live_attach(struct live *live, pid_t pid, unsigned int flags)
 		return failure(result, "no permission to watch that process");
 	if (result == -EBUSY) {
 		live->refusal = RAWPMC_REFUSED_THREAD_TAKEN;
-		return explain_thread_holder(rawpmc_get_holder(live->pmc),
-					     !live->request.pid);
+		return explain_thread_holder(rawpmc_get_holder(live->pmc), !live->request.pid);
 	}
 	if (result == -ESRCH)
 		return failure(result, "process %d ended before it could be counted", pid);
 	if (result == -ENOSPC)
-		return failure(result, "process %d has over %d threads; count its CPUs with " SETTING(cpus),
+		return failure(result,
+			       "process %d has over %d threads; count its CPUs with " SETTING(cpus),
 			       pid, RAWPMC_MAX_THREADS);
 	if (result == -ENOSYS)
 		return failure(
@@ -382,8 +388,7 @@ int live_configure(struct live *live, const struct run *planned)
 	return err ?: live_learn_cgroups(live);
 }
 
-int live_open_and_configure(struct live **live,
-			       const struct live_request *request)
+int live_open_and_configure(struct live **live, const struct live_request *request)
 {
 	int err = live_open(live, request) ?: live_plan(*live);
 

@@ -14,11 +14,11 @@ static int explain_join_error(int err, int cpu)
 	if (open_err)
 		return explain_open_error(open_err);
 	if (err == -ENOENT && cpu < 0)
-		return failure(err,
-			       "no measurement is running; start one that has intervals");
+		return failure(err, "no measurement is running; start one that has intervals");
 	if (err == -ENOENT)
-		return failure(err,
-			       "nothing is measuring CPU %d; start a measurement that has intervals", cpu);
+		return failure(
+			err, "nothing is measuring CPU %d; start a measurement that has intervals",
+			cpu);
 	if (err == -ENOTUNIQ)
 		return bad_input(
 			"several measurements share CPU %d; choose with %s, the PID of the rawpmc that runs it",
@@ -44,8 +44,8 @@ int live_open_rings(struct live *live)
 	if (merge_init(merge, cpuset_count(&cpus)))
 		return -ENOMEM;
 	for_each_in_cpuset(cpu, &cpus) {
-		int err = rawpmc_reader_open_one(&merge->rings[merge->count].reader, cpu,
-						 live->id, (pid_t)live->request.owner);
+		int err = rawpmc_reader_open_one(&merge->rings[merge->count].reader, cpu, live->id,
+						 (pid_t)live->request.owner);
 
 		if (err == -ENOENT && searching)
 			continue;
@@ -56,7 +56,8 @@ int live_open_rings(struct live *live)
 			continue;
 		return bad_input(
 			searching ?
-				"several measurements are running, on CPUs %d and %d for a start; choose with " SETTING(cpus) :
+				"several measurements are running, on CPUs %d and %d for a start; choose with " SETTING(
+					cpus) :
 				"CPUs %d and %d belong to different measurements; name those of one",
 			cpuset_next(chosen, 0), cpu);
 	}
@@ -130,6 +131,6 @@ int live_derive_metrics(struct live *live)
 {
 	if (!asks_for_metrics(&live->request.plan))
 		return 0;
-	return metrics_for_recording(&live->metrics, &live->request.plan,
-				     &live->plan.columns, &live->run, &live->notes);
+	return metrics_for_recording(&live->metrics, &live->request.plan, &live->plan.columns,
+				     &live->run, &live->notes);
 }

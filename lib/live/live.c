@@ -119,15 +119,16 @@ void live_refresh(struct live *live)
 	if (live->stopped && live->pmc)
 		merge_refresh(merge, ended ? UINT64_MAX : UINT64_MAX - 1);
 	else
-		merge_refresh(merge, ended ? UINT64_MAX : (live->stopped ? live->stop_ns : monotonic_ns()) - SETTLE_NS);
+		merge_refresh(merge,
+			      ended ? UINT64_MAX :
+				      (live->stopped ? live->stop_ns : monotonic_ns()) - SETTLE_NS);
 }
 
 const struct rawpmc_record *live_next_record(struct live *live, unsigned int *index)
 {
 	const struct rawpmc_record *record = merge_next(&live->merge, index);
 
-	if (record || !live->merge.has_consumed || !report_consumed(live) ||
-	    !live->stopped)
+	if (record || !live->merge.has_consumed || !report_consumed(live) || !live->stopped)
 		return record;
 	live_refresh(live);
 	return merge_next(&live->merge, index);

@@ -80,8 +80,7 @@ bool live_is_over(const struct live *live);
 /* Make the records so far available to the next. */
 void live_refresh(struct live *live);
 /* The CPUs' records merged by time, or NULL for none yet. @index is into run.cpus. */
-const struct rawpmc_record *live_next_record(struct live *live,
-						unsigned int *index);
+const struct rawpmc_record *live_next_record(struct live *live, unsigned int *index);
 /* Go back to the request's last_ns before the newest record. Returns how much of it is there. */
 uint64_t live_rewind(struct live *live);
 /* Returns since when the counts are suspect, or 0. */
@@ -108,8 +107,7 @@ int live_configure(struct live *live, const struct run *planned);
 int live_attach(struct live *live, pid_t pid, unsigned int flags);
 
 /* All of the above, for a request that has one run. */
-int live_open_and_configure(struct live **live,
-			       const struct live_request *request);
+int live_open_and_configure(struct live **live, const struct live_request *request);
 
 /* join.c */
 /* -ENOENT: there is no such measurement. */

@@ -55,7 +55,8 @@ void live_sleep(struct live *live, uint64_t visit_ns)
 
 static int watch(const struct live *live, int fd, uint32_t events)
 {
-	return epoll_ctl(live->epoll_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){ .events = events });
+	return epoll_ctl(live->epoll_fd, EPOLL_CTL_ADD, fd,
+			 &(struct epoll_event){ .events = events });
 }
 
 static int open_fds(struct live *live)

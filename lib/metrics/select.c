@@ -202,7 +202,9 @@ static int add_wanted(struct selection *selection, const struct spec *wanted)
 static int add_metrics(struct selection *selection)
 {
 	static const struct definition duration = {
-		.metric = { .name = RAWPMC_DURATION_NAME, .expression = RAWPMC_DURATION_NAME, .unit = "1e9ns" },
+		.metric = { .name = RAWPMC_DURATION_NAME,
+			    .expression = RAWPMC_DURATION_NAME,
+			    .unit = "1e9ns" },
 	};
 	const struct names *names = &selection->linker.names;
 	int err = 0;

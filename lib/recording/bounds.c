@@ -18,8 +18,8 @@ static int parse_bound(struct bound *bound, const char *setting, const char *tex
 		errno = 0;
 		bound->nth = strtoull(start, NULL, 10);
 		if (errno || !bound->nth)
-			return bad_input("%s '%s' is out of range; marks are counted from 1", setting,
-					 text);
+			return bad_input("%s '%s' is out of range; marks are counted from 1",
+					 setting, text);
 		mark = start + digits + 1;
 	} else if (!strncmp(text, MARK_PREFIX, strlen(MARK_PREFIX))) {
 		mark = text + strlen(MARK_PREFIX);
@@ -60,8 +60,9 @@ static int take_cpus(struct window *window, const char *text, const struct recor
 	absent = window->cpus;
 	cpuset_subtract(&absent, &recorded);
 	if (cpuset_count(&absent))
-		return bad_input("CPU %d is not in '%s'; 'rawpmc report' without " SETTING(cpus) " shows which are",
-			cpuset_next(&absent, 0), recording->path);
+		return bad_input("CPU %d is not in '%s'; 'rawpmc report' without " SETTING(
+					 cpus) " shows which are",
+				 cpuset_next(&absent, 0), recording->path);
 	return 0;
 }
 
@@ -71,12 +72,14 @@ static int check_interval(uint64_t interval_ns, const struct recording *recordin
 	uint64_t step = params->interval_ns;
 
 	if (interval_ns && !has_intervals(params))
-		return bad_input("'%s' has only totals, so " SETTING(interval_ns) " has no rows to join; record with " SETTING(interval_ns),
-				 recording->path);
+		return bad_input(
+			"'%s' has only totals, so " SETTING(
+				interval_ns) " has no rows to join; record with " SETTING(interval_ns),
+			recording->path);
 	if (step && interval_ns % step)
-		return bad_input(SETTING(interval_ns) " must be a multiple of the recording's interval, %s; try %s",
-				 time_text(step).text,
-				 time_text((interval_ns / step + 1) * step).text);
+		return bad_input(
+			SETTING(interval_ns) " must be a multiple of the recording's interval, %s; try %s",
+			time_text(step).text, time_text((interval_ns / step + 1) * step).text);
 	return 0;
 }
 
@@ -122,7 +125,7 @@ int window_check(struct window *window, const char *cpus, struct recording *reco
 	const char *path = recording->path;
 	struct filter trial;
 	int err = check_interval(window->interval_ns, recording) ?:
-			  take_cpus(window, cpus, recording);
+								   take_cpus(window, cpus, recording);
 
 	if (err || (!from->given && !to->given))
 		return err;
@@ -141,11 +144,16 @@ int window_check(struct window *window, const char *cpus, struct recording *reco
 	if (to->mark && !trial.found_to)
 		return refuse_mark(path, to, &trial.to, from->given ? " after " SETTING(from) : "");
 	if (!trial.found_records)
-		return bad_input("no row of '%s' ends between " SETTING(from) " and " SETTING(to) "; its last is at %s",
+		return bad_input("no row of '%s' ends between " SETTING(from) " and " SETTING(
+					 to) "; its last is at %s",
 				 path, time_text(trial.last_ns).text);
 	if (from->ns && !has_intervals(&recording->first_run.params))
-		err = add_note(notes, "'%s' has no intervals, so a time cuts its marks but not its totals", path);
+		err = add_note(notes,
+			       "'%s' has no intervals, so a time cuts its marks but not its totals",
+			       path);
 	if (!err && trial.cut_roughly)
-		err = add_note(notes, "a thread's mark cuts only its own CPU exactly, and the others at a row");
+		err = add_note(
+			notes,
+			"a thread's mark cuts only its own CPU exactly, and the others at a row");
 	return err;
 }

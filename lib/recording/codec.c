@@ -20,7 +20,8 @@ static void *checked(struct codec *codec, void *memory)
 void codec_append(struct codec *codec, const void *bytes, size_t size)
 {
 	if (codec->position + size >= codec->size) {
-		void *larger = checked(codec, realloc(codec->bytes, 2 * (codec->position + size + 1)));
+		void *larger =
+			checked(codec, realloc(codec->bytes, 2 * (codec->position + size + 1)));
 
 		if (!larger)
 			return;
@@ -316,7 +317,8 @@ void code_run(struct codec *codec, struct run *run)
 		CODE(cpu->trigger_select);
 		CODE(cpu->trigger_counter);
 		if (codec->reading)
-			cpu->events = checked(codec, calloc(run->params.nr_events + 1, sizeof(*cpu->events)));
+			cpu->events = checked(codec, calloc(run->params.nr_events + 1,
+							    sizeof(*cpu->events)));
 		for (unsigned int event = 0; cpu->events && event < run->params.nr_events; event++)
 			code_event(codec, &cpu->events[event]);
 	}

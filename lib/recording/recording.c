@@ -223,7 +223,9 @@ static int survey(struct recording *recording)
 			code_outcome(&codec, &last);
 		else if (type == CHUNK_CHECKPOINT && recording->nr_extents)
 			narrow_extent(recording, &codec);
-		err = check_codec(recording, &codec) ?: type == CHUNK_RUN ? add_extent(recording) : 0;
+		err = check_codec(recording, &codec) ?:
+			      type == CHUNK_RUN	     ? add_extent(recording) :
+						       0;
 		if (err)
 			return err;
 		if (last.exit_status > 0)
@@ -237,8 +239,8 @@ static int survey(struct recording *recording)
 		recording->checked = 0;
 	if (!recording->first_run.nr_cpus)
 		return bad_input("'%s' is cut short before its first record", recording->path);
-	recording->ending =
-		(exit_flags(last.exit_status) & RAWPMC_RUN_KILLED) | (ended ? 0 : RAWPMC_RUN_TRUNCATED);
+	recording->ending = (exit_flags(last.exit_status) & RAWPMC_RUN_KILLED) |
+			    (ended ? 0 : RAWPMC_RUN_TRUNCATED);
 	return 0;
 }
 
@@ -370,7 +372,9 @@ static int play_code(struct recording *recording, struct codec *codec, enum rawp
 	} else {
 		code_code(codec, &code, room);
 	}
-	return check_codec(recording, codec) ?: consumer->code ? consumer->code(consumer, &code) : 0;
+	return check_codec(recording, codec) ?:
+		       consumer->code	     ? consumer->code(consumer, &code) :
+					       0;
 }
 
 static int play_chunk(struct recording *recording)
@@ -419,9 +423,9 @@ void recording_rewind(struct recording *recording, struct consumer *consumer)
 int recording_step(struct recording *recording)
 {
 	struct replay *replay = &recording->replay;
-	int err = replay->next != replay->end ?
-			  play_record(recording) :
-			  next_chunk(recording, replay->extent) ?: play_chunk(recording);
+	int err = replay->next != replay->end		? play_record(recording) :
+		  next_chunk(recording, replay->extent) ?:
+							  play_chunk(recording);
 
 	if (!err)
 		return 0;

@@ -204,7 +204,8 @@ static int cut_at_mark(struct filter *filter, struct filter_cpu *cpu,
 	return err ?: leave(filter, cpu);
 }
 
-static int filter_record(struct consumer *consumer, unsigned int index, const struct rawpmc_record *record)
+static int filter_record(struct consumer *consumer, unsigned int index,
+			 const struct rawpmc_record *record)
 {
 	struct filter *filter = outer(consumer, struct filter);
 	const struct window *window = filter->window;

@@ -11,6 +11,8 @@ int interval_add(struct interval *interval, const struct row_builder *rows,
 {
 	if (rawpmc_sum_add(&interval->sum, row))
 		return -ENOMEM;
+	if (row->elapsed_ns > interval->longest_ns)
+		interval->longest_ns = row->elapsed_ns;
 	if (row->tick > interval->tick)
 		interval->tick = row->tick;
 	else if (rows->params.interval_ns && row->tick < interval->tick)
@@ -38,7 +40,9 @@ const struct rawpmc_row *interval_end(struct interval *interval, const struct ro
 	total->tick = interval->tick;
 	if (interval->previous_ns && total->time_ns >= interval->previous_ns)
 		sum->start_ns = interval->previous_ns;
+	else
+		sum->start_ns = total->time_ns - interval->longest_ns;
 	interval->previous_ns = total->time_ns;
-	interval->nr_ended = 0;
+	interval->nr_ended = interval->longest_ns = 0;
 	return rawpmc_sum_row(sum);
 }

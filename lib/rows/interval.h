@@ -11,6 +11,7 @@ struct interval {
 	struct rawpmc_sum sum;
 	uint64_t tick;
 	unsigned int nr_ended; /* CPUs that have reached the tick */
+	uint64_t longest_ns; /* of the rows of the first sum, whose CPUs start one by one */
 	uint64_t previous_ns; /* when the sum before ended, or 0 */
 };
 

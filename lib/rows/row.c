@@ -199,7 +199,7 @@ struct rawpmc_row *row_builder_empty_row(struct row_builder *builder, uint64_t t
 }
 
 static struct rawpmc_row *step(struct row_builder *builder, unsigned int index,
-			      const struct rawpmc_record *record)
+			       const struct rawpmc_record *record)
 {
 	struct scope *scope = &builder->scopes[index];
 
@@ -221,7 +221,8 @@ static struct rawpmc_row *step(struct row_builder *builder, unsigned int index,
 		/* Those that were published with the baseline are about the time before it. */
 		if (scope->split && (scope->base.record.type != RAWPMC_RECORD_SPLIT ||
 				     record->time_ns != scope->base.record.time_ns))
-			builder->err = split_add(scope->split, &scope->layout, record) ?: builder->err;
+			builder->err =
+				split_add(scope->split, &scope->layout, record) ?: builder->err;
 		return NULL;
 	}
 	if (builder->one_row && record->type != RAWPMC_RECORD_STOP) {

@@ -155,8 +155,9 @@ static void name_part(struct rawpmc_row *part, const struct rawpmc_task *task)
 	part->tid = (int32_t)task->tid;
 	part->thread = layout_of(part)->per_thread ? task->name : NULL;
 	if (names->nr_cgroups)
-		part->cgroup = task->cgroup < names->nr_cgroups ? names->cgroups[task->cgroup].name :
-								  RAWPMC_UNKNOWN_TASK;
+		part->cgroup = task->cgroup < names->nr_cgroups ?
+				       names->cgroups[task->cgroup].name :
+				       RAWPMC_UNKNOWN_TASK;
 }
 
 void sum_hand_parts(struct rawpmc_sum *sum, struct rawpmc_row *row)

@@ -32,7 +32,8 @@ static int pass_sum(struct rawpmc_session *session, const struct rawpmc_row *sum
 	int err = 0;
 
 	if (sum)
-		err = queues(session, true) ? queue_add(&session->queue, sum) : HOOK(session, sum, sum);
+		err = queues(session, true) ? queue_add(&session->queue, sum) :
+					      HOOK(session, sum, sum);
 	rawpmc_sum_clear(&session->interval.sum);
 	return err;
 }
@@ -142,8 +143,8 @@ static int begin_run(struct consumer *consumer, const struct run *run)
 	session->info.taken = ~session->totals.passes.earlier;
 	err = begin_recording(session, run) ?: HOOK(session, begin_run);
 	/* That hook may have set others. */
-	session->adds_up = session->hooks.sum || queues(session, true) ||
-			   adds_up_intervals(&session->totals);
+	session->adds_up =
+		session->hooks.sum || queues(session, true) || adds_up_intervals(&session->totals);
 	return err;
 }
 

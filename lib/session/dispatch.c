@@ -154,7 +154,8 @@ int rawpmc_session_dump(struct rawpmc_session *session)
 	int err;
 
 	if (!session->live || !session->request.last_ns || session->state == RUN_ENDED)
-		return bad_input("only a running measurement with %s can be dumped", SETTING(last_ns));
+		return bad_input("only a running measurement with %s can be dumped",
+				 SETTING(last_ns));
 	err = session_begin(session);
 	if (err)
 		return err;

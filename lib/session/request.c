@@ -28,9 +28,9 @@ static int check_measurement(const struct rawpmc_request *request)
 	if (!request->interval_ns && !period_ends_rows(request) &&
 	    (request->max_rows || request->last_ns || request->stop_event ||
 	     flags & RAWPMC_REQUEST_ADDRESSES))
-		return bad_input("%s, %s, %s and %s need intervals; add %s or %s", SETTING(max_rows),
-				 SETTING(ADDRESSES), SETTING(last_ns), SETTING(stop_event),
-				 SETTING(interval_ns), SETTING(period));
+		return bad_input("%s, %s, %s and %s need intervals; add %s or %s",
+				 SETTING(max_rows), SETTING(ADDRESSES), SETTING(last_ns),
+				 SETTING(stop_event), SETTING(interval_ns), SETTING(period));
 	if (request->interval_ns && request->max_rows > RAWPMC_MAX_TIME_NS / request->interval_ns)
 		return bad_input("%s times %s is over the limit of 366 days", SETTING(max_rows),
 				 SETTING(interval_ns));

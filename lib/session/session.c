@@ -45,8 +45,8 @@ int rawpmc_session_new(struct rawpmc_session **session, const struct rawpmc_requ
 		return err ?: open_recording(*session);
 	request = &(*session)->request;
 	return make_live_request(&live, request) ?:
-		       (request->flags & RAWPMC_REQUEST_JOIN ? live_join : live_open)(
-			       &(*session)->live, &live);
+						   (request->flags & RAWPMC_REQUEST_JOIN ? live_join :
+											   live_open)(&(*session)->live, &live);
 }
 
 static bool lacks_threads(const struct rawpmc_request *request, const struct run *run)
@@ -114,7 +114,9 @@ static int plan_live(struct rawpmc_session *session)
 		return out_of_memory();
 	*session->experiment = (struct experiment){
 		.columns = live->plan.columns,
-		.nr_repeats = live->joined ? 1 : session->request.repeats ?: 1,
+		.nr_repeats = live->joined	       ? 1 :
+			      session->request.repeats ?:
+							 1,
 		.nr_passes = live->plan.nr_passes,
 		.command = session->request.command,
 		.metrics = live->metrics,

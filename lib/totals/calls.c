@@ -30,8 +30,8 @@ struct thread {
 	struct beginning *open;
 };
 
-static void give_up(struct matcher *matcher, const struct thread *thread,
-		    const char *name, enum unmatched why)
+static void give_up(struct matcher *matcher, const struct thread *thread, const char *name,
+		    enum unmatched why)
 {
 	matcher->err = matcher->err ?: matcher->unmatched(matcher->context, name, thread->tid, why);
 }
@@ -164,7 +164,7 @@ static void end_region(struct matcher *matcher, struct thread *thread,
 static void pass_batch(struct matcher *matcher, const struct rawpmc_calls *calls,
 		       const struct rawpmc_record *record)
 {
-	const struct batch batch = {
+	const struct call_batch batch = {
 		.name = rawpmc_record_name(record, matcher->nr_events),
 		.calls = calls,
 		.counts = (const void *)(calls + 1),
@@ -202,7 +202,8 @@ static int compare_threads(const void *a, const void *b)
 /* NULL if there is no memory. */
 static struct thread *find_thread(struct matcher *matcher, uint32_t tid)
 {
-	struct thread **found = tfind(&(struct thread){ .tid = tid }, &matcher->threads, compare_threads);
+	struct thread **found =
+		tfind(&(struct thread){ .tid = tid }, &matcher->threads, compare_threads);
 	struct thread *thread = found ? *found : calloc(1, sizeof(*thread));
 
 	if (found || !thread)

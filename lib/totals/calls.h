@@ -20,7 +20,7 @@ struct call {
 	unsigned int flags; /* the RAWPMC_ROW_COMPROMISED that any CPU reported meanwhile */
 };
 
-struct batch {
+struct call_batch {
 	const char *name;
 	const struct rawpmc_calls *calls;
 	const struct rawpmc_calls_count *counts; /* one for each event, then the time */
@@ -39,7 +39,7 @@ enum unmatched {
 /* All zeros but for the callbacks and @context is a matcher that has seen nothing. */
 struct matcher {
 	int (*matched)(void *context, const struct call *call);
-	int (*summed)(void *context, const struct batch *batch);
+	int (*summed)(void *context, const struct call_batch *batch);
 	int (*unmatched)(void *context, const char *name, uint32_t tid, enum unmatched why);
 	void *context;
 	uint64_t missed_marks;
@@ -56,8 +56,7 @@ struct matcher {
 };
 
 int matcher_begin_run(struct matcher *matcher, const struct run *run, bool attached);
-int matcher_record(struct matcher *matcher, unsigned int index,
-		    const struct rawpmc_record *record);
+int matcher_record(struct matcher *matcher, unsigned int index, const struct rawpmc_record *record);
 /* Regions that are still open are unmatched, for this reason. It frees what the run took, and may be repeated. */
 int matcher_end_run(struct matcher *matcher, enum unmatched why);
 

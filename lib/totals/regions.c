@@ -42,7 +42,8 @@ static unsigned int time_number(const struct regions *regions)
 /* NULL if there is no memory. */
 static struct region *make_region(struct regions *regions, const char *name, uint32_t tid)
 {
-	struct rawpmc_region_info key = { name, .tid = regions->per_thread && *name ? (int)tid : 0 };
+	struct rawpmc_region_info key = { name,
+					  .tid = regions->per_thread && *name ? (int)tid : 0 };
 	size_t size = sizeof(struct region) + (time_number(regions) + 1) * sizeof(struct measure);
 	struct region **found = tfind(&key, &regions->tree, compare_regions), *region;
 
@@ -90,8 +91,9 @@ static int add_counts(struct region *region, const __u64 *after, const __u64 *be
 	const struct totals *totals = region->regions->totals;
 	const struct layout *layout = &totals->rows->all;
 
-	delta->row = (struct rawpmc_row){ .measured = layout->scope.columns & ~totals->passes.earlier,
-					  .set = RAWPMC_SEVERAL_SETS };
+	delta->row =
+		(struct rawpmc_row){ .measured = layout->scope.columns & ~totals->passes.earlier,
+				     .set = RAWPMC_SEVERAL_SETS };
 	layout_subtract(layout, after, before, delta);
 	return sum_add_counts(&region->sum, &delta->row);
 }
@@ -129,7 +131,8 @@ static int add_call(void *context, const struct call *call)
 	if (!region || add_counts(region, call->after, call->before, &delta))
 		return out_of_memory();
 	for_each_bit(column, delta.row.measured & ~regions->totals->multiplexed)
-		err = add_exact(&region->measures[column], delta.counts[column], call->weight) ?: err;
+		err = add_exact(&region->measures[column], delta.counts[column], call->weight) ?:
+												 err;
 	if (!err && regions->first_pass) {
 		region->elapsed_ns += call->elapsed_ns;
 		err = add_exact(&region->measures[time_number(regions)], call->elapsed_ns,
@@ -146,7 +149,7 @@ static int add_call(void *context, const struct call *call)
 
 /* The bounds of several events give those of their sum only if all but one counted nothing. */
 static void add_batch_column(struct measure *measure, const struct layout *layout,
-			     unsigned int column, const struct batch *batch)
+			     unsigned int column, const struct call_batch *batch)
 {
 	struct rawpmc_calls_count first = {};
 
@@ -161,7 +164,7 @@ static void add_batch_column(struct measure *measure, const struct layout *layou
 	add_bounds(measure, batch->calls->calls, first.min, first.max);
 }
 
-static int add_batch(void *context, const struct batch *batch)
+static int add_batch(void *context, const struct call_batch *batch)
 {
 	static const __u64 zeros[RAWPMC_MAX_EVENTS];
 	const struct rawpmc_calls *calls = batch->calls;
@@ -343,10 +346,11 @@ static long double column_total(const struct region *region, unsigned int column
 
 	if (region->measures[column].nr_calls)
 		return region->sum.counts[column];
-	if (!coverage || !coverage[column].cycles || region->slices < (uint64_t)MIN_SLICES * nr_sets)
+	if (!coverage || !coverage[column].cycles ||
+	    region->slices < (uint64_t)MIN_SLICES * nr_sets)
 		return NAN;
-	return round(scale_count(region->sum.counts[column], coverage[column].cycles,
-				 coverage[column].all_cycles));
+	return scale_count(region->sum.counts[column], coverage[column].cycles,
+			   coverage[column].all_cycles);
 }
 
 /* Over all calls together, with their counts and time divided by @parts. */
@@ -357,9 +361,10 @@ static double metric_total(const struct region *region, const struct rawpmc_quan
 
 	for_each_bit(column, metric->columns)
 		counts[column] = (double)column_total(region, column) / parts;
-	return metric->uneven ? NAN :
-				rawpmc_metric_value(metric, counts,
-						    (double)region->elapsed_ns / NS_PER_SEC / parts);
+	return metric->uneven ?
+		       NAN :
+		       rawpmc_metric_value(metric, counts,
+					   (double)region->elapsed_ns / NS_PER_SEC / parts);
 }
 
 static void describe_metric(struct measure *measure, const struct region *region,
@@ -393,17 +398,19 @@ static void describe_count(struct measure *measure, const struct region *region,
 	samples->max = value_of(has_bounds ? (long double)measure->max : NAN, true);
 	total->samples = samples;
 	if (!is_time)
-		total->value = value_of(column_total(region, number), true);
+		total->value = value_of(roundl(column_total(region, number)), true);
 	else if (measure->nr_calls)
 		total->value = value_of(region->elapsed_ns, true);
 	if (!is_time && !measure->nr_calls && coverage && coverage[number].all_cycles) {
-		total->share = (double)coverage[number].cycles / (double)coverage[number].all_cycles;
+		total->share =
+			(double)coverage[number].cycles / (double)coverage[number].all_cycles;
 		if (coverage[number].cycles)
 			total->raw = value_of(region->sum.counts[number], true);
 	} else {
 		total->nr_calls = measure->nr_calls;
 	}
-	if (measure->nr_calls && empty && empty->measures[number].min <= empty->measures[number].max)
+	if (measure->nr_calls && empty &&
+	    empty->measures[number].min <= empty->measures[number].max)
 		total->cost = value_of(empty->measures[number].min, true);
 	total->mean = total->value.real / (double)total->nr_calls;
 	total->per_repeat = total->value.real / nr_repeats;

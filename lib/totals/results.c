@@ -168,7 +168,8 @@ const struct rawpmc_total *totals_get(struct totals *totals, const struct rawpmc
 	total->intervals = distribution_samples(&own->intervals, is_count);
 	if (is_count) {
 		total->value = total->samples->median;
-		total->error = total->value.real * (quantity->multiplexed ? estimate_error(own) : 0);
+		total->error =
+			total->value.real * (quantity->multiplexed ? estimate_error(own) : 0);
 		if (quantity->multiplexed)
 			describe_slices(total, &own->all_slices);
 	} else {
@@ -204,7 +205,8 @@ const struct rawpmc_row *totals_get_run(struct totals *totals, unsigned int run)
 	qsort(sum->parts, sum->row.nr_parts, sizeof(void *), compare_busiest);
 	/* What is not enough for an estimate of the whole is not enough for a part. */
 	for_each_bit(column, totals->multiplexed) {
-		for (size_t i = 0; !totals->of[column].repeats.samples.count && i < sum->row.nr_parts; i++) {
+		for (size_t i = 0;
+		     !totals->of[column].repeats.samples.count && i < sum->row.nr_parts; i++) {
 			sum->parts[i]->row.measured &= ~BIT64(column);
 			sum->parts[i]->counts[column] = RAWPMC_NOT_MEASURED;
 		}

@@ -35,7 +35,8 @@ int totals_add_interval(struct totals *totals, const struct rawpmc_row *row)
 	int err = 0;
 
 	for_each_bit(column, row->whole ? row->measured & ~totals->passes.earlier : 0)
-		err = distribution_add(&totals->of[column].intervals, row->counts[column], 1) ?: err;
+		err = distribution_add(&totals->of[column].intervals, row->counts[column], 1) ?:
+												err;
 	if (!row->whole || !(totals->keep & RAWPMC_REQUEST_INTERVAL_METRICS))
 		return err;
 	rawpmc_row_metrics(row, values);
@@ -49,7 +50,8 @@ static int add_details(struct totals *totals, const struct rawpmc_row *row)
 {
 	int err = 0;
 
-	for_each_bit(flag, row->cpu == MACHINE_CPU ? 0 : row->flags & first_columns(RAWPMC_NR_ROW_FLAGS))
+	for_each_bit(flag,
+		     row->cpu == MACHINE_CPU ? 0 : row->flags & first_columns(RAWPMC_NR_ROW_FLAGS))
 		totals->flagged[flag]++;
 	for (size_t i = 0; i < row->nr_parts; i++)
 		totals->summary.unknown_task |= is_unknown_task(row->parts[i]->task);
@@ -66,7 +68,8 @@ static int add_details(struct totals *totals, const struct rawpmc_row *row)
 
 int totals_add_row(struct totals *totals, const struct rawpmc_row *row)
 {
-	if ((row->flags || row->split || row->coverage || totals->keep & RAWPMC_REQUEST_INTERVALS) &&
+	if ((row->flags || row->split || row->coverage ||
+	     totals->keep & RAWPMC_REQUEST_INTERVALS) &&
 	    add_details(totals, row))
 		return -ENOMEM;
 	return sum_add_counts(&totals->run.scopes[row->scope->index], row);
@@ -89,8 +92,8 @@ void totals_refresh(struct totals *totals)
 		if (!sum->nr_rows)
 			continue;
 		summary->flags |= sum->row.flags & ~RAWPMC_ROW_LATE;
-		summary->first_ns = summary->last_ns ? MIN(summary->first_ns, sum->start_ns) :
-						       sum->start_ns;
+		summary->first_ns =
+			summary->last_ns ? MIN(summary->first_ns, sum->start_ns) : sum->start_ns;
 		summary->last_ns = MAX(summary->last_ns, sum->row.time_ns);
 		if (i == totals->rows->nr_cpus)
 			continue;
@@ -123,7 +126,8 @@ static void describe_quantities(struct totals *totals)
 		struct rawpmc_quantity *quantity = &totals->quantities->all[i].shown;
 		unsigned int nr_passes = 0;
 
-		for (unsigned int pass = 0; pass < MIN(totals->experiment->nr_passes, MAX_PASSES); pass++)
+		for (unsigned int pass = 0; pass < MIN(totals->experiment->nr_passes, MAX_PASSES);
+		     pass++)
 			nr_passes += !!(totals->passes.columns[pass] & quantity->columns);
 		quantity->across_passes = nr_passes > 1;
 		quantity->multiplexed = quantity->columns & totals->multiplexed;
@@ -224,7 +228,8 @@ static int add_up_scopes(struct totals *totals)
 
 		if (!row)
 			continue;
-		for_each_bit(column, i < totals->nr_cpus ? own_columns(totals, i) & row->measured : 0)
+		for_each_bit(column,
+			     i < totals->nr_cpus ? own_columns(totals, i) & row->measured : 0)
 			totals->cpus[i].counts[column] += row->counts[column];
 		if (sum_add_counts(totals->run.whole, row))
 			return -ENOMEM;
@@ -327,7 +332,8 @@ void totals_clear(struct totals *totals)
 	free(totals->kept);
 	free(totals->of);
 	free(totals->cpus);
-	*totals = (struct totals){ totals->experiment, totals->quantities, totals->rows, totals->keep,
-				   .summary = { .flagged = totals->flagged,
-						.status = &totals->status } };
+	*totals =
+		(struct totals){ totals->experiment, totals->quantities, totals->rows, totals->keep,
+				 .summary = { .flagged = totals->flagged,
+					      .status = &totals->status } };
 }
