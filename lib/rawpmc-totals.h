@@ -118,7 +118,7 @@ struct rawpmc_tree {
 /* What these return lasts until the session goes on. */
 const struct rawpmc_total *rawpmc_session_total(struct rawpmc_session *session,
 						const struct rawpmc_quantity *quantity);
-/* With TASK_TOTALS: a run as one row, the busiest part first. NULL if it is not in the totals. */
+/* With TASK_TOTALS: a run as one row, the busiest part first. NULL unless it is split and whole. */
 const struct rawpmc_row *rawpmc_session_run_total(struct rawpmc_session *session, unsigned int run);
 /* With REGIONS: they are in the order of their names. NULL past the last. */
 const struct rawpmc_region_info *rawpmc_session_region(struct rawpmc_session *session,

@@ -18,10 +18,15 @@ static bool by_thread(const struct rawpmc_info *info)
 	return info->params->flags & RAWPMC_CONFIG_PER_THREAD;
 }
 
+static bool is_split(const struct rawpmc_info *info)
+{
+	return by_thread(info) || info->nr_cgroups;
+}
+
 /* Each run has threads of its own, so runs cannot be summed up as the totals are. */
 static bool by_run(const struct rawpmc_info *info)
 {
-	return info->params->flags & RAWPMC_CONFIG_SPLIT && info->nr_repeats * info->nr_passes > 1;
+	return is_split(info) && info->nr_repeats * info->nr_passes > 1;
 }
 
 void add_task_titles(struct grid *grid, const struct rawpmc_info *info)
@@ -104,7 +109,7 @@ void print_tasks(struct rawpmc_session *session, FILE *out)
 	struct grid grid = { .format = &table_format };
 	bool any = false;
 
-	if (!(info->params->flags & RAWPMC_CONFIG_SPLIT))
+	if (!is_split(info))
 		return;
 	add_task_titles(&grid, info);
 	for_each_quantity(quantity, info->quantities)

@@ -314,9 +314,8 @@ int totals_end_run(struct totals *totals, const struct outcome *outcome)
 		totals->of[i].run_slices = (struct estimator){};
 	if (outcome)
 		totals_add_outcome(totals, outcome);
-	if (!err && totals->keep & RAWPMC_REQUEST_TASK_TOTALS &&
-	    totals->rows->params.flags & RAWPMC_CONFIG_SPLIT)
-		err = keep_run(totals, counted);
+	if (!err && totals->keep & RAWPMC_REQUEST_TASK_TOTALS)
+		err = keep_run(totals, counted && totals->rows->params.flags & RAWPMC_CONFIG_SPLIT);
 	return err;
 }
 

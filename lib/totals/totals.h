@@ -62,7 +62,7 @@ struct totals {
 	struct run_total run;
 	struct passes passes;
 	size_t nr_kept;
-	struct rawpmc_sum **kept; /* each run's, if that is split; NULL for one that is left out */
+	struct rawpmc_sum **kept; /* each run's; NULL for one that is left out, or not split */
 };
 
 /* totals.c. The builder has been made for @run. */

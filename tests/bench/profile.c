@@ -9,7 +9,6 @@
 
 #include "../unit/sampling.h"
 #include "commands.h"
-#include "recording/recorder.h"
 
 #define NR_STACKS 1000
 #define DEPTH 8
@@ -48,7 +47,7 @@ int main(int argc, char **argv)
 		return bad_usage("usage: profile SAMPLES DIRECTORY");
 	setenv("XDG_CACHE_HOME", argv[2], 1);
 	unsetenv("DEBUGINFOD_URLS");
-	path = xasprintf("%s/bench-%d.rpmc", argv[2], getpid());
+	path = g_strdup_printf("%s/bench-%d.rpmc", argv[2], getpid());
 	status = record(path, nr_samples);
 	if (!status && !fork())
 		exit(dispatch(5,

@@ -13,7 +13,6 @@
 
 #include "../unit/synthetic.h"
 #include "commands.h"
-#include "recording/recorder.h"
 
 #define INTERVAL_US 100
 
@@ -87,11 +86,11 @@ int main(int argc, char **argv)
 		return bad_usage("usage: report RECORDS [DIRECTORY]");
 	synth_init(&synth, SYNTH_CPUS, INTERVAL_US * NS_PER_US);
 	if (argc == 2)
-		return printer_open(&synth.sink, &csv_format, ROWS_OF_EACH_CPU, NULL) ?:
+		return synth_print(&synth, &csv_format, NULL) ?:
 			       feed(nr_records);
 
-	path = xasprintf("%s/bench-%d.rpmc", argv[2], getpid());
-	status = recorder_open(&synth.sink, path) ?: feed(nr_records);
+	path = g_strdup_printf("%s/bench-%d.rpmc", argv[2], getpid());
+	status = synth_record_to(&synth, path) ?: feed(nr_records);
 	if (!status)
 		status = time_reports(path, nr_records);
 	unlink(path);

@@ -8,7 +8,7 @@
 /* The snippet stores its results where rbx points, as no counter is there to show them. */
 static struct harness *build(const char *init, const char *body, struct snippet snippet, void *out)
 {
-	char *text = xasprintf("mov rbx, %p; %s", out, init);
+	char *text = g_strdup_printf("mov rbx, %p; %s", out, init);
 	struct harness *harness;
 
 	snippet.memory_size = MIB;
@@ -121,7 +121,7 @@ TEST_F(scratch, bad_input_is_refused_with_its_cause)
 
 TEST(nanobench_files_become_terms)
 {
-	char *events = xstrdup("cycles"), *notes = NULL;
+	char *events = g_strdup("cycles"), *notes = NULL;
 
 	EXPECT_EQ(0, nanobench_parse(&events, &notes, "f",
 				     "\xef\xbb\xbf# comment\r\n\r\n"
@@ -145,8 +145,8 @@ TEST(a_bad_line_of_a_nanobench_file_is_quoted)
 					     "C0.00 A/B",    "C0.00.EDG=1 A", "C0.00 A B" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
-		char *text = xasprintf("C0.00 GOOD\r\n\r\n%s\r\n", lines[i]);
-		char *wanted = xasprintf("'f', line 3, '%s': ", lines[i]);
+		char *text = g_strdup_printf("C0.00 GOOD\r\n\r\n%s\r\n", lines[i]);
+		char *wanted = g_strdup_printf("'f', line 3, '%s': ", lines[i]);
 		char *events = NULL, *notes = NULL;
 
 		EXPECT_EQ(-EINVAL, nanobench_parse(&events, &notes, "f", text));

@@ -70,11 +70,11 @@ static void expect_names(struct __test_metadata *_metadata, const char *path)
 TEST_F(scratch, each_view_of_a_profile_escapes_once)
 {
 	static const char *const names[] = { "f\x01", "f\xfe", "f\\x01" };
-	char *path = xasprintf("/tmp/perf-%d.map", getpid());
+	char *path = g_strdup_printf("/tmp/perf-%d.map", getpid());
 	FILE *map = fopen(path, "w");
 
 	start_sampling(S, "run", 0);
-	tracker_add_mapping(S->experiment.tracker,
+	tracker_add_mapping(S->tracker,
 			    &(struct mapping){ getpid(), CODE, 2 * CODE, .name = "" }, 0, -1);
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		fprintf(map, "%zx 1 %s\n", CODE + i, names[i]);

@@ -31,7 +31,7 @@ static const struct disturbance {
 	{ "truncated", STATUS_COMPROMISED, .truncated = true, .in_rows = true },
 	{ "overwritten", STATUS_INCOMPLETE, .overwritten = true },
 	{ "failed", STATUS_INCOMPLETE, .exit_status = 1 },
-	{ "interrupted", STATUS_OK, .exit_status = EXIT_INTERRUPTED },
+	{ "interrupted", STATUS_OK, .exit_status = RAWPMC_EXIT_INTERRUPTED },
 	{ "unfinished", STATUS_OK, .unfinished = true },
 	{ "left-running", STATUS_OK, .left_running = true },
 	{ "uncounted", STATUS_OK, .uncounted = true },
@@ -169,7 +169,7 @@ TEST_F(scratch, no_view_of_a_clean_run_has_a_flag)
 	for (const struct view_line *view = views; view < views + ARRAY_SIZE(views); view++) {
 		EXPECT_EQ(STATUS_OK, show(view)) TH_LOG("view %td: %s", view - views, slurp("err"));
 		/* From 1, as the summary always speaks of lateness. */
-		for (unsigned int bit = 1; bit < NR_FLAGS; bit++)
+		for (unsigned int bit = 1; 1U << bit <= RAWPMC_RUN_ADJUSTED; bit++)
 			EXPECT_NOT_IN("out.gp", flag_name(bit));
 	}
 }
@@ -228,7 +228,7 @@ TEST_F(scratch, what_came_before_a_late_flag_is_flagged_too)
 		const char *flag = stall ? "gap" : "foreign";
 
 		synth_init(S, 2, MS);
-		recorder_open(&S->sink, "run");
+		synth_record_to(S, "run");
 		feed_late_notice(S, stall);
 		EXPECT_EQ(STATUS_COMPROMISED, REPORT("run", "--csv"));
 		EXPECT_IN("out", ",3,1000000,,100,10,2\n");
@@ -244,7 +244,7 @@ TEST_F(scratch, what_came_before_a_late_flag_is_flagged_too)
 		EXPECT_IN("out", "a 100 100 100 100 12\n");
 
 		synth_init(S, 2, MS);
-		regions_open(&S->sink, &csv_format, "out", false);
+		regions_open(&S->sink, synth_session(S, RAWPMC_REQUEST_REGIONS), &csv_format, "out");
 		feed_late_notice(S, stall);
 		EXPECT_IN("out", "early,a,1,0,0,0,0,,,,\n");
 		expect_flagged(_metadata, "later,a,3,0,0,0,0,,,,", flag, "\n");
@@ -255,7 +255,7 @@ TEST(all_flags_fit_in_a_field)
 {
 	char text[4 * MAX_FIELD];
 
-	EXPECT_LE(put_flags(text, BIT64(NR_FLAGS) - 1) - text, MAX_FIELD);
+	EXPECT_LE(put_flags(text, 2 * RAWPMC_RUN_ADJUSTED - 1) - text, MAX_FIELD);
 }
 
 TEST_HARNESS_MAIN

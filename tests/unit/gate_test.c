@@ -249,9 +249,8 @@ TEST_F(scratch, the_end_of_a_run_does_not_stand_for_all_of_it)
 {
 	record_plain(S, "A");
 	prepare(S, MS);
-	recorder_open(&S->sink, "B");
-	S->sink->begin(S->sink, &S->experiment);
-	S->sink->begin_run(S->sink, &S->run);
+	synth_record_to(S, "B");
+	synth_begin(S);
 	for (unsigned int cpu = 0; cpu < 2; cpu++) {
 		S->now[cpu].record.tick = 90;
 		synth_tick(S, cpu, 9000, 900);
@@ -280,7 +279,7 @@ TEST_F(scratch, a_metric_needs_a_value_in_every_repeat)
 	record_plain(S, "A");
 	prepare(S, 0);
 	S->experiment.nr_repeats = 3;
-	recorder_open(&S->sink, "B");
+	synth_record_to(S, "B");
 	for (int repeat = 0; repeat < 3; repeat++) {
 		synth_start(S);
 		synth_count(S, 0, 2000, repeat ? 0 : 200);

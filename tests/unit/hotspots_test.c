@@ -5,7 +5,6 @@
 #include <inttypes.h>
 #include <sys/mman.h>
 
-#include "util/collect.h"
 #include "scratch.h"
 #include "sampling.h"
 
@@ -63,7 +62,7 @@ TEST_F(scratch, the_vdso_travels_with_the_recording)
 TEST_F(scratch, a_changed_file_is_named_from_its_copy_or_not_at_all)
 {
 	size_t size = file_size("/proc/self/exe");
-	char *image = memcpy(xcalloc(size, 1), slurp("/proc/self/exe"), size), *id;
+	char *image = memcpy(g_malloc0_n(size, 1), slurp("/proc/self/exe"), size), *id;
 	uintptr_t offset = (uintptr_t)print_help - (uintptr_t)own_file().dli_fbase;
 	char *copy;
 

@@ -267,14 +267,14 @@ TEST_F(scratch, a_count_of_some_cpus_goes_with_those_only)
 
 TEST(many_values_share_bins)
 {
-	struct metric_values values = {};
+	struct distribution values = {};
 
 	for (int i = 0; i < 100000; i++)
-		values_add(&values, i - 10000, 1);
-	EXPECT_LE(values.nr_bins, MAX_VALUE_BINS);
+		distribution_add(&values, i - 10000, 1);
+	EXPECT_LE(values.nr_bins, MAX_BINS);
 	EXPECT_TRUE(values.min == -10000 && values.max == 89999);
-	EXPECT_TRUE(fabs(values_median(&values) - 40000) < 0.005 * 40000);
-	values_free(&values);
+	EXPECT_TRUE(fabs((double)distribution_median(&values) - 40000) < 0.005 * 40000);
+	distribution_free(&values);
 }
 
 static int compare_doubles(const void *a, const void *b)
@@ -290,22 +290,22 @@ TEST(the_median_of_values_is_that_of_all_whatever_their_period_and_weights)
 
 	for (int period = 1; period <= 16; period++) {
 		double scale = (period % 2 ? 1 : -1) * pow(10, period - 9), median;
-		struct metric_values values = {};
+		struct distribution values = {};
 		size_t count = 0;
 
 		for (int i = 0; i < 20000; i++) {
 			double value = scale * (1 + i % period + rand_r(&seed) / (double)RAND_MAX);
 			unsigned int weight = i < 10000 ? 1 : 3;
 
-			values_add(&values, value, weight);
+			distribution_add(&values, value, weight);
 			while (weight--)
 				all[count++] = value;
 		}
 		qsort(all, count, sizeof(*all), compare_doubles);
 		median = (all[count / 2 - 1] + all[count / 2]) / 2;
-		EXPECT_TRUE(fabs(values_median(&values) / median - 1) < 0.002)
-		TH_LOG("period %d: %g for %g", period, values_median(&values), median);
-		values_free(&values);
+		EXPECT_TRUE(fabs((double)distribution_median(&values) / median - 1) < 0.002)
+		TH_LOG("period %d: %g for %g", period, (double)distribution_median(&values), median);
+		distribution_free(&values);
 	}
 }
 

@@ -59,32 +59,47 @@ TEST(help_shows_every_option_that_is_for_users)
 
 TEST_F(scratch, a_measurement_is_parsed_into_a_request)
 {
-	const struct session_request *request = &options.request;
+	struct live_request live, *request = &live;
 
 	ASSERT_EQ(STATUS_OK, PARSE(record, "-c", " 1-2, ", "-c5", "-e", "a", "--event=b", "-I", "2",
 				   "-n3", "--ip", "--ring", "100", "--stop-when", "a : u > 7", "-o",
 				   "x", "make", "-j", "2"));
 	ASSERT_EQ(STATUS_OK, settle_measurement(&options));
+	EXPECT_EQ(3, cpuset_count(&options.cpus));
+	ASSERT_EQ(0, make_live_request(&live, &options.request));
 	EXPECT_EQ(3, cpuset_count(&request->cpus));
 	EXPECT_TRUE(options.pin && cpuset_has(&request->cpus, 5));
 	EXPECT_STREQ("a,b", request->plan.events);
 	EXPECT_EQ(2 * MS, request->params.interval_ns);
 	EXPECT_EQ(6 * MS, request->params.duration_ns);
 	EXPECT_EQ(128, request->params.nr_slots);
-	EXPECT_EQ(RAWPMC_CONFIG_IP | RAWPMC_CONFIG_STOP_ABOVE, request->params.flags);
+	EXPECT_EQ(RAWPMC_CONFIG_IP | RAWPMC_CONFIG_MAPPINGS | RAWPMC_CONFIG_STOP_ABOVE,
+		  request->params.flags);
 	EXPECT_STREQ("a:u", request->stop_event);
 	EXPECT_EQ(7, request->params.stop_above);
 	EXPECT_STREQ("make", options.words[0]);
 	EXPECT_STREQ("-j", options.words[1]);
 }
 
+TEST_F(scratch, the_first_of_two_limits_ends_a_run)
+{
+	struct live_request live;
+
+	for (uint64_t rows = 2; rows <= 4; rows += 2) {
+		ASSERT_EQ(STATUS_OK, PARSE(stat, "-c1", "-i1ms", "-d3ms", rows == 2 ? "-n2" : "-n4"));
+		ASSERT_EQ(STATUS_OK, settle_measurement(&options));
+		ASSERT_EQ(0, make_live_request(&live, &options.request));
+		EXPECT_EQ(MIN(rows, 3) * MS, live.params.duration_ns);
+	}
+}
+
 TEST_F(scratch, one_letter_can_mean_different_things_to_different_commands)
 {
 	ASSERT_EQ(STATUS_OK, PARSE(report, "run", "-c", "all", "-i", "2 MS", "--from", "mark:1st"));
-	EXPECT_STREQ("all", options.window.cpus);
-	EXPECT_EQ(2 * MS, options.window.interval_ns);
-	EXPECT_STREQ("1st", options.window.from.mark);
-	EXPECT_EQ(0, options.request.params.interval_ns);
+	EXPECT_STREQ("all", options.request.cpus);
+	EXPECT_EQ(0, cpuset_count(&options.cpus));
+	EXPECT_EQ(2 * MS, options.request.interval_ns);
+	EXPECT_STREQ("mark:1st", options.request.from);
 	EXPECT_STREQ("run", options.words[0]);
 	ASSERT_EQ(STATUS_OK, PARSE(list, "--cpu", "zen4"));
 	EXPECT_STREQ("zen4", options.model);
@@ -159,12 +174,12 @@ TEST_F(scratch, the_order_of_options_does_not_matter)
 {
 	ASSERT_EQ(STATUS_OK, PARSE(stat, "-x;", "--perf-csv", "--td-level", "2", "--topdown"));
 	EXPECT_EQ(';', chosen_format(&options)->separator);
-	EXPECT_EQ(2, options.request.plan.topdown);
+	EXPECT_EQ(2, options.request.topdown);
 	ASSERT_EQ(STATUS_OK, PARSE(stat, "-c0", "-aAx,"));
-	EXPECT_EQ(1, cpuset_count(&options.request.cpus));
+	EXPECT_EQ(1, cpuset_count(&options.cpus));
 	EXPECT_TRUE(options.pin && chosen_format(&options)->per_cpu);
 	ASSERT_EQ(STATUS_OK, PARSE(report, "-c0", "-C1"));
-	EXPECT_STREQ("0,1", options.window.cpus);
+	EXPECT_STREQ("0,1", options.request.cpus);
 }
 
 TEST_F(scratch, perfs_options_are_translated)
@@ -173,11 +188,11 @@ TEST_F(scratch, perfs_options_are_translated)
 				   "-I100", "--interval-count=3", "ls", "-x;"));
 	EXPECT_EQ(',', chosen_format(&options)->separator);
 	EXPECT_TRUE(chosen_format(&options)->per_cpu);
-	EXPECT_EQ(1500 * NS_PER_MS, options.request.params.duration_ns);
+	EXPECT_EQ(1500 * NS_PER_MS, options.request.duration_ns);
 	EXPECT_EQ(3, options.request.max_rows);
 	EXPECT_STREQ("ls", options.words[0]);
 	ASSERT_EQ(STATUS_OK, PARSE(stat, "-e", "-v", "-x", ",", "-d", ".5s", "--", "-v"));
-	EXPECT_EQ(500 * NS_PER_MS, options.request.params.duration_ns);
+	EXPECT_EQ(500 * NS_PER_MS, options.request.duration_ns);
 	EXPECT_STREQ("-v", options.words[0]);
 }
 
@@ -185,25 +200,25 @@ TEST_F(scratch, perfs_letters_can_follow_a)
 {
 	ASSERT_EQ(STATUS_OK, PARSE(stat, "-ax", "\\t", "-add", "ls"));
 	EXPECT_EQ('\t', chosen_format(&options)->separator);
-	EXPECT_EQ(2, options.request.plan.detail);
-	EXPECT_NE(0, cpuset_count(&options.request.cpus));
+	EXPECT_EQ(2, options.request.detail);
+	EXPECT_NE(0, cpuset_count(&options.cpus));
 	EXPECT_STREQ("ls", options.words[0]);
 	ASSERT_EQ(STATUS_OK, PARSE(stat, "-ad", "2s"));
-	EXPECT_EQ(2 * NS_PER_SEC, options.request.params.duration_ns);
-	EXPECT_EQ(0, options.request.plan.detail);
+	EXPECT_EQ(2 * NS_PER_SEC, options.request.duration_ns);
+	EXPECT_EQ(0, options.request.detail);
 }
 
 TEST_F(scratch, d_is_a_duration_only_before_a_number)
 {
 	ASSERT_EQ(STATUS_OK, PARSE(stat, "-d", "-d", "2s", "-dd", "./program"));
-	EXPECT_EQ(3, options.request.plan.detail);
-	EXPECT_EQ(2 * NS_PER_SEC, options.request.params.duration_ns);
-	EXPECT_EQ(PLAN_ROTATE, options.request.plan.mode);
+	EXPECT_EQ(3, options.request.detail);
+	EXPECT_EQ(2 * NS_PER_SEC, options.request.duration_ns);
+	EXPECT_EQ(PLAN_ROTATE, plan_request_of(&options.request).mode);
 	ASSERT_EQ(STATUS_OK, PARSE(stat, "--detailed", "--passes", "-d", "./program"));
-	EXPECT_EQ(PLAN_PASSES, options.request.plan.mode);
+	EXPECT_EQ(PLAN_PASSES, plan_request_of(&options.request).mode);
 	EXPECT_STREQ("./program", options.words[0]);
 	ASSERT_EQ(STATUS_OK, PARSE(stat, "-d", "-d", "-d", "--", "./program"));
-	EXPECT_EQ(3, options.request.plan.detail);
+	EXPECT_EQ(3, options.request.detail);
 	EXPECT_STREQ("./program", options.words[0]);
 }
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Recordings: what goes in comes out, and what is broken says so. */
 #include "recording/format.h"
-#include "output/totals.h"
 #include "scratch.h"
 
 /* Every kind of record and disturbance, with values of every size. */
@@ -54,7 +53,7 @@ TEST_F(scratch, a_report_gives_exactly_the_live_rows_and_summary)
 	for (long seed = 0; seed < 12; seed++) {
 		make_random(S, seed);
 		unlink("run");
-		ASSERT_EQ(STATUS_OK, recorder_open(&S->sink, "run"));
+		ASSERT_EQ(STATUS_OK, synth_record_to(S, "run"));
 		play_at_random(S, seed, 4000);
 		for (size_t format = 0; format < ARRAY_SIZE(options); format++) {
 			int status = REPORT("run", options[format]);
@@ -62,7 +61,7 @@ TEST_F(scratch, a_report_gives_exactly_the_live_rows_and_summary)
 			rename("err", "reported");
 			make_random(S, seed);
 			restart_errors();
-			printer_open(&S->sink, formats[format], ROWS_OF_EACH_CPU, "live");
+			synth_print(S, formats[format], "live");
 			EXPECT_EQ(status, play_at_random(S, seed, 4000));
 			ASSERT_GT(file_size("live"), 40);
 			ASSERT_EQ(0, strcmp(slurp("live"), slurp("out")));
@@ -71,7 +70,7 @@ TEST_F(scratch, a_report_gives_exactly_the_live_rows_and_summary)
 	}
 }
 
-static int check_parts(struct totals *totals, unsigned int index,
+static int check_parts(void *context, unsigned int index,
 		       const struct rawpmc_record *record)
 {
 	const struct rawpmc_part *part = NULL;
@@ -87,10 +86,10 @@ static int check_parts(struct totals *totals, unsigned int index,
 
 TEST_F(scratch, parts_of_unknown_types_are_kept)
 {
-	static const struct totals_hooks hooks = { .record = check_parts };
-	struct totals *totals = xcalloc(1, sizeof(*totals));
+	static const struct rawpmc_hooks hooks = { .size = sizeof(hooks), .record = check_parts };
+	const struct rawpmc_request request = { sizeof(request), .cpus = "2", .recording = "run" };
 	struct snapshot *next = &S->now[0];
-	struct recording *recording;
+	struct rawpmc_session *session;
 
 	start_recording(S, "run");
 	for (uint64_t seq = 1; seq <= 3000; seq++) {
@@ -108,18 +107,16 @@ TEST_F(scratch, parts_of_unknown_types_are_kept)
 			.parts_size = end - (char *)&next->values[2],
 		};
 		next->values[0]++;
-		ASSERT_EQ(STATUS_OK, S->sink->record(S->sink, 0, &next->record));
+		synth_feed(S, 0, &next->record);
+		ASSERT_EQ(STATUS_OK, S->status);
 	}
 	next->record = (struct rawpmc_record){ .seq = 3001, .tick = 3001 };
 	stop_and_finish(S, 3000 * MS);
 
-	ASSERT_EQ(STATUS_OK, recording_open(&recording, "run", ALL_TIME));
-	EXPECT_EQ(STATUS_OK,
-		  replay_totals(&(struct window){ .cpus = "2" }, recording, totals, &hooks));
-	EXPECT_EQ(3000, totals->run.cells.counts[0]);
-	totals_free(totals);
-	free(totals);
-	recording_close(recording);
+	ASSERT_EQ(0, rawpmc_session_open(&session, &request));
+	EXPECT_EQ(STATUS_OK, replay(session, &hooks, NULL));
+	EXPECT_EQ(3000, rawpmc_session_total(session, rawpmc_session_find(session, "a"))->value.count);
+	rawpmc_session_close(session);
 }
 
 static void record_ticks(struct synth *s, const char *path, unsigned int count)
@@ -148,9 +145,9 @@ TEST_F(scratch, a_file_cut_anywhere_gives_its_whole_records_and_a_warning)
 
 	record_ticks(S, "run", 10);
 	REPORT("run", "--csv");
-	rows = xstrdup(slurp("out"));
+	rows = g_strdup(slurp("out"));
 	size = file_size("run");
-	whole = memcpy(xcalloc(size + 4096, 1), slurp("run"), size);
+	whole = memcpy(g_malloc0_n(size + 4096, 1), slurp("run"), size);
 	for (size_t cut = 0; cut < size; cut++) {
 		spill("cut", whole, cut);
 		if (REPORT("cut", "--csv") != STATUS_COMPROMISED) {
@@ -184,14 +181,14 @@ TEST_F(scratch, damage_to_any_byte_is_an_error_and_spares_the_output)
 
 	record_ticks(S, "run", 10);
 	size = file_size("run");
-	bytes = memcpy(xcalloc(size, 1), slurp("run"), size);
+	bytes = memcpy(g_malloc0_n(size, 1), slurp("run"), size);
 	spill("out", "precious", 8);
 	for (size_t i = 0; i < size; i++) {
 		bytes[i] ^= 1 << i % 8;
 		spill("bad", bytes, size);
 		bytes[i] ^= 1 << i % 8;
 		ASSERT_EQ(STATUS_USAGE, REPORT("bad", "--csv"));
-		EXPECT_IN("err", i < MAGIC_SIZE ? "is not a recording" : "is damaged at byte");
+		EXPECT_IN("err", i < strlen(RAWPMC_RECORDING_MAGIC) ? "is not a recording" : "is damaged at byte");
 	}
 	EXPECT_STREQ("precious", slurp("out"));
 	free(bytes);
@@ -223,7 +220,7 @@ TEST_F(scratch, checkpoints_change_no_window)
 		make_random(S, 3 * seed);
 		S->run.params.period = 1000;
 		unlink("new");
-		ASSERT_EQ(STATUS_OK, recorder_open(&S->sink, "new"));
+		ASSERT_EQ(STATUS_OK, synth_record_to(S, "new"));
 		play_at_random(S, seed, 30000);
 		ASSERT_GE(drop_checkpoints("new", "old"), 1);
 		for (int i = 0; i < 4; i++) {
@@ -268,7 +265,7 @@ TEST_F(scratch, a_window_reads_only_the_records_near_it)
 
 TEST_F(scratch, a_newer_version_is_named)
 {
-	struct file_header header = { FILE_MAGIC, FILE_VERSION + 1 };
+	struct file_header header = { RAWPMC_RECORDING_MAGIC, FILE_VERSION + 1 };
 
 	header.crc = header_crc(&header);
 	spill("new", &header, sizeof(header));
@@ -284,7 +281,7 @@ TEST_F(scratch, an_unknown_chunk_is_skipped)
 
 	record_ticks(S, "run", 3);
 	size = file_size("run");
-	bytes = memcpy(xcalloc(size + sizeof(unknown), 1), slurp("run"), size);
+	bytes = memcpy(g_malloc0_n(size + sizeof(unknown), 1), slurp("run"), size);
 	unknown.crc = header_crc(&unknown);
 	memcpy(bytes + size, bytes + size - sizeof(unknown), sizeof(unknown));
 	memcpy(bytes + size - sizeof(unknown), &unknown, sizeof(unknown));
@@ -312,10 +309,9 @@ TEST_F(scratch, no_output_overwrites_a_recording)
 TEST_F(scratch, a_dump_stays_in_place_until_the_next_has_records)
 {
 	record_ticks(S, "run", 1);
-	recorder_open(&S->sink, "run");
-	S->sink->begin(S->sink, &S->experiment);
-	S->sink->begin_run(S->sink, &S->run);
-	S->sink->idle(S->sink);
+	synth_record_to(S, "run");
+	synth_begin(S);
+	synth_idle(S);
 	EXPECT_EQ(STATUS_OK, REPORT("run"));
 	EXPECT_IN("out", "a 1,000\n");
 	synth_finish(S);

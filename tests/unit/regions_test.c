@@ -39,7 +39,7 @@ static void emit_with_part(struct synth *s, unsigned int type, const void *tail,
 	copy->record.time_ns = s->run.start_ns + (now += US);
 	copy->record.size = base + tail_size;
 	copy->record.parts_size = RAWPMC_PART_SPACE(size);
-	s->status = s->status ?: s->sink->record(s->sink, 0, &copy->record);
+	synth_feed(s, 0, &copy->record);
 	s->now[0].record.seq++;
 	free(copy);
 }

@@ -98,7 +98,7 @@ static void record_repeats(struct synth *s, const char *path, unsigned int count
 {
 	synth_init(s, 1, 0);
 	s->experiment.nr_repeats = count;
-	recorder_open(&s->sink, path);
+	synth_record_to(s, path);
 	for (unsigned int i = 0; i < count; i++) {
 		synth_start(s);
 		synth_count(s, 0, a + 10 * i, b + 10 * i);

@@ -150,7 +150,7 @@ TEST_F(scratch, perf_csv_adds_up_the_cpus)
 	start_rows(S, &perf_csv_format);
 	synth_tick(S, 0, 1, 0);
 	synth_tick(S, 1, 2, 0);
-	S->sink->idle(S->sink);
+	synth_idle(S);
 	EXPECT_STREQ("     0.001000000,3,,a,2000000,100.00,,\n"
 		     "     0.001000000,<not counted>,,b,0,100.00,,\n",
 		     slurp("out"));
@@ -165,7 +165,7 @@ TEST_F(scratch, repeats_give_min_median_and_max)
 
 	synth_init(S, 1, 0);
 	S->experiment.nr_repeats = ARRAY_SIZE(counts);
-	printer_open(&S->sink, &csv_format, ROWS_OF_EACH_CPU, "out");
+	synth_print(S, &csv_format, "out");
 	for (size_t i = 0; i < ARRAY_SIZE(counts); i++) {
 		synth_start(S);
 		synth_count(S, 0, counts[i], 1);
@@ -254,13 +254,13 @@ TEST_F(scratch, names_stay_text)
 TEST_F(scratch, an_output_is_left_alone_until_a_run_begins)
 {
 	spill("out", "precious", 8);
-	ASSERT_EQ(STATUS_OK, printer_open(&S->sink, &csv_format, ROWS_OF_EACH_CPU, "out"));
+	ASSERT_EQ(STATUS_OK, synth_print(S, &csv_format, "out"));
 	EXPECT_EQ(STATUS_OK, synth_finish(S));
 	EXPECT_STREQ("precious", slurp("out"));
-	ASSERT_EQ(STATUS_OK, printer_open(&S->sink, &csv_format, ROWS_OF_EACH_CPU, "new"));
+	ASSERT_EQ(STATUS_OK, synth_print(S, &csv_format, "new"));
 	synth_finish(S);
 	EXPECT_NE(0, access("new", F_OK));
-	EXPECT_EQ(STATUS_FAILURE, printer_open(&S->sink, &csv_format, ROWS_OF_EACH_CPU, "no/such"));
+	EXPECT_EQ(STATUS_FAILURE, synth_print(S, &csv_format, "no/such"));
 	EXPECT_IN("err", "cannot write to 'no/such': No such file");
 }
 
@@ -269,9 +269,9 @@ TEST_F(scratch, a_full_disk_fails_and_a_closed_pipe_does_not)
 	char path[32];
 	int ends[2];
 
-	ASSERT_EQ(STATUS_OK, printer_open(&S->sink, &csv_format, ROWS_OF_EACH_CPU, "/dev/full"));
+	ASSERT_EQ(STATUS_OK, synth_print(S, &csv_format, "/dev/full"));
 	synth_start(S);
-	EXPECT_EQ(STATUS_FAILURE, S->sink->finish(S->sink));
+	EXPECT_EQ(STATUS_FAILURE, synth_finish(S));
 	EXPECT_STREQ("rawpmc: cannot write to '/dev/full': No space left on device\n",
 		     slurp("err"));
 
@@ -279,11 +279,11 @@ TEST_F(scratch, a_full_disk_fails_and_a_closed_pipe_does_not)
 	signal(SIGPIPE, SIG_IGN);
 	ASSERT_EQ(0, pipe(ends));
 	snprintf(path, sizeof(path), "/dev/fd/%d", ends[1]);
-	S->status = printer_open(&S->sink, &csv_format, ROWS_OF_EACH_CPU, path);
+	S->status = synth_print(S, &csv_format, path);
 	synth_start(S);
 	close(ends[0]);
 	synth_tick(S, 0, 1, 1);
-	EXPECT_EQ(SINK_ENOUGH, S->sink->idle(S->sink));
+	EXPECT_EQ(SINK_ENOUGH, synth_idle(S));
 	EXPECT_EQ(STATUS_OK, synth_finish(S));
 	EXPECT_STREQ("", slurp("err"));
 }

@@ -5,7 +5,6 @@
 
 #include <unistd.h>
 
-#include "recording/recorder.h"
 #include "symbols/tracker.h"
 #include "synthetic.h"
 
@@ -13,16 +12,16 @@ static inline void start_sampling(struct synth *s, const char *path, uint32_t fl
 {
 	s->run.params.flags = RAWPMC_CONFIG_IP | flags;
 	s->run.start_ns = monotonic_ns();
-	s->experiment.tracker = tracker_open(NULL, 0);
-	s->status = recorder_open(&s->sink, path);
+	s->tracker = tracker_open(NULL, 0);
+	s->status = synth_record_to(s, path);
 	synth_start(s);
 }
 
 static inline int stop_sampling(struct synth *s)
 {
 	synth_stop(s, monotonic_ns() - s->run.start_ns);
-	tracker_close(s->experiment.tracker);
-	s->experiment.tracker = NULL;
+	tracker_close(s->tracker);
+	s->tracker = NULL;
 	return synth_finish(s);
 }
 
@@ -52,7 +51,7 @@ static inline void sample_chain(struct synth *s, struct rawpmc_site site,
 	copy.record.time_ns = monotonic_ns();
 	copy.record.size = size + sizeof(site);
 	copy.record.parts_size = RAWPMC_PART_SPACE(part.size);
-	s->status = s->status ?: s->sink->record(s->sink, 0, &copy.record);
+	synth_feed(s, 0, &copy.record);
 	s->now[0].record.seq++;
 	s->now[0].record.tick++;
 }

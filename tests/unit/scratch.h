@@ -10,7 +10,6 @@
 #include <sys/stat.h>
 
 #include "commands.h"
-#include "recording/recorder.h"
 #include "synthetic.h"
 
 static inline size_t file_size(const char *path)
@@ -29,7 +28,7 @@ static inline char *slurp(const char *path)
 	FILE *file = fopen(path, "r");
 
 	free(texts[++turn % 2]);
-	texts[turn % 2] = xcalloc(size + 1, 1);
+	texts[turn % 2] = g_malloc0_n(size + 1, 1);
 	if (file) {
 		if (fread(texts[turn % 2], 1, size, file) != size)
 			abort();
@@ -97,13 +96,13 @@ static inline int run_command(char **argv)
 
 static inline void start_rows(struct synth *s, const struct format *format)
 {
-	s->status = printer_open(&s->sink, format, ROWS_OF_EACH_CPU, "out");
+	s->status = synth_print(s, format, "out");
 	synth_start(s);
 }
 
 static inline void start_recording(struct synth *s, const char *path)
 {
-	s->status = recorder_open(&s->sink, path);
+	s->status = synth_record_to(s, path);
 	synth_start(s);
 }
 

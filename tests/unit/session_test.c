@@ -65,16 +65,31 @@ static void make_rings(uint64_t interval_ns)
 	}
 }
 
-static struct rawpmc_session *join(const struct session_request *request)
+/* As rawpmc_session_new() does, but for where the rings come from. */
+static struct rawpmc_session *find_rings(struct rawpmc_request request)
 {
 	struct rawpmc_session *session;
+	struct live_request inner;
+	struct merge *merge;
 
-	if (session_new(&session, request) || merge_init(&session->merge, NR_RINGS))
+	request.size = sizeof(request);
+	request.flags |= RAWPMC_REQUEST_JOIN;
+	if (session_new(&session, &request) || make_live_request(&inner, &request) ||
+	    live_new(&session->live, &inner) || merge_init(&session->live->merge, NR_RINGS))
 		abort();
-	for (; session->merge.count < NR_RINGS; session->merge.count++)
-		rawpmc_reader_from_memory(&session->merge.rings[session->merge.count].reader,
-					  &rings[session->merge.count].header);
-	if (session_describe(session))
+	for (merge = &session->live->merge; merge->count < NR_RINGS; merge->count++)
+		rawpmc_reader_from_memory(&merge->rings[merge->count].reader,
+					  &rings[merge->count].header);
+	if (live_describe(session->live))
+		abort();
+	return session;
+}
+
+static struct rawpmc_session *join(const struct rawpmc_request *request)
+{
+	struct rawpmc_session *session = find_rings(*request);
+
+	if (rawpmc_session_plan(session))
 		abort();
 	return session;
 }
@@ -99,7 +114,7 @@ TEST(rows_come_in_time_order_and_end)
 	struct rawpmc_session *session;
 
 	make_rings(MS);
-	session = join(&(struct session_request){});
+	session = join(&(struct rawpmc_request){});
 	EXPECT_EQ(-EAGAIN, rawpmc_session_start(session));
 	publish_on_all(RAWPMC_RECORD_START, 0);
 	ASSERT_EQ(0, rawpmc_session_start(session));
@@ -124,7 +139,7 @@ TEST(a_lapped_reader_gets_a_merged_row_and_loses_no_counts)
 
 	make_rings(MS);
 	publish_on_all(RAWPMC_RECORD_START, 0);
-	session = join(&(struct session_request){ .max_rows = 2 });
+	session = join(&(struct rawpmc_request){ .max_rows = 2 });
 	ASSERT_EQ(0, rawpmc_session_start(session));
 	for (unsigned int tick = 1; tick <= 100; tick++)
 		publish_on_all(RAWPMC_RECORD_TICK, 1000 * tick);
@@ -146,7 +161,7 @@ TEST(joining_after_a_mark_keeps_the_whole_row)
 			publish_on_all(RAWPMC_RECORD_TICK, 1000);
 		publish_on_all(RAWPMC_RECORD_MARK, 1200);
 		publish(1, RAWPMC_RECORD_MARK, 1300);
-		session = join(&(struct session_request){});
+		session = join(&(struct rawpmc_request){});
 		ASSERT_EQ(0, rawpmc_session_start(session));
 		if (interval_ms)
 			publish_on_all(RAWPMC_RECORD_TICK, 2000);
@@ -162,11 +177,11 @@ TEST(a_rewind_goes_back_to_the_row_that_holds_the_span)
 
 	make_rings(MS);
 	publish_on_all(RAWPMC_RECORD_START, 0);
-	session = join(&(struct session_request){ .last_ns = 1500 * US });
+	session = join(&(struct rawpmc_request){ .last_ns = 1500 * US });
 	ASSERT_EQ(0, rawpmc_session_start(session));
 	for (unsigned int tick = 1; tick <= 100; tick++)
 		publish_on_all(RAWPMC_RECORD_TICK, 1000 * tick + tick);
-	EXPECT_EQ(62 * 1001 * US, session_rewind(session));
+	EXPECT_EQ(62 * 1001 * US, live_rewind(session->live));
 	EXPECT_STREQ("4:1001 5:1001 4:1001 5:1001 ...", rows_of(session));
 	rawpmc_session_close(session);
 }
@@ -212,9 +227,9 @@ static int follow_rings(char *limit)
 	publish_on_all(RAWPMC_RECORD_START, 0);
 	if (options_parse(&options, &follow_command, ARRAY_SIZE(argv) - 1, argv))
 		abort();
-	session = join(&options.request);
+	session = find_rings(options.request);
 	pthread_create(&writer, NULL, write_slowly, NULL);
-	status = measure_joined(session, &options, &rows_client);
+	status = measure_session(session, &options, &rows_client);
 	pthread_join(writer, NULL);
 	rawpmc_session_close(session);
 	options_free(&options);

@@ -34,7 +34,7 @@ static void start(struct synth *s, const char *path)
 	synth_init(s, 1, MS);
 	add_share(s, "share");
 	start_sampling(s, path, RAWPMC_CONFIG_STACK);
-	tracker_add_mapping(s->experiment.tracker,
+	tracker_add_mapping(s->tracker,
 			    &(struct mapping){ getpid(), CODE, 2 * CODE, .name = "" }, 0, -1);
 }
 

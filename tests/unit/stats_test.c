@@ -2,23 +2,28 @@
 /* Do the percentiles and the 95% intervals hold what they promise? All of it is seeded. */
 #include <math.h>
 
-#include "util/collect.h"
-#include "output/totals.h"
 #include "scratch.h"
 
 #define NR_SEEDS 400
 
+static int compare_u64(const void *a, const void *b)
+{
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
 TEST(percentiles_are_exact_while_there_is_room)
 {
 	struct distribution distribution = {};
+	const struct rawpmc_samples *samples;
 
 	for (uint64_t i = 200; i; i--)
-		distribution_add(&distribution, 1000 * i + 1);
-	EXPECT_TRUE(distribution_is_exact(&distribution));
-	EXPECT_EQ(1001, distribution.min);
-	EXPECT_EQ(100501, distribution_median(&distribution));
-	EXPECT_EQ(198001, distribution_percentile(&distribution, 99));
-	EXPECT_EQ(200001, distribution.max);
+		distribution_add(&distribution, 1000 * i + 1, 1);
+	samples = distribution_samples(&distribution, true);
+	EXPECT_FALSE(samples->approximate);
+	EXPECT_EQ(1001, samples->min.count);
+	EXPECT_EQ(100501, samples->median.count);
+	EXPECT_EQ(198001, samples->p99.count);
+	EXPECT_EQ(200001, samples->max.count);
 	distribution_free(&distribution);
 }
 
@@ -30,14 +35,14 @@ TEST(percentiles_of_many_are_within_one_percent)
 	srand48(1);
 	for (size_t i = 0; i < ARRAY_SIZE(values); i++) {
 		values[i] = i ? round_count(exp2(64 * drand48())) - 1 : UINT64_MAX;
-		distribution_add(&distribution, values[i]);
+		distribution_add(&distribution, values[i], 1);
 	}
 	qsort(values, ARRAY_SIZE(values), sizeof(*values), compare_u64);
-	EXPECT_FALSE(distribution_is_exact(&distribution));
+	EXPECT_TRUE(distribution_samples(&distribution, true)->approximate);
 	for (unsigned int percent = 1; percent <= 100; percent++) {
 		double truth = values[(ARRAY_SIZE(values) * percent + 99) / 100 - 1];
 
-		EXPECT_TRUE(fabs(distribution_percentile(&distribution, percent) - truth) <=
+		EXPECT_TRUE(fabsl(distribution_percentile(&distribution, percent) - truth) <=
 			    truth / 100);
 	}
 	distribution_free(&distribution);
@@ -47,12 +52,12 @@ TEST(percentiles_of_many_are_within_one_percent)
 static void draw(struct distribution *distribution, unsigned int count, double shift)
 {
 	while (count--)
-		distribution_add(distribution, round_count(1e6 + shift - 1e4 * log(1 - drand48())));
+		distribution_add(distribution, round_count(1e6 + shift - 1e4 * log(1 - drand48())), 1);
 }
 
 TEST(the_interval_for_a_change_of_median_covers_it)
 {
-	static const unsigned int sizes[] = { MIN_SAMPLES, 4, 5, 10, 30, 300 };
+	static const unsigned int sizes[] = { RAWPMC_MIN_SAMPLES, 4, 5, 10, 30, 300 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
 		unsigned int covered = 0, noticed = 0;
@@ -64,7 +69,7 @@ TEST(the_interval_for_a_change_of_median_covers_it)
 			srand48(seed);
 			draw(&a, sizes[i], 0);
 			draw(&b, sizes[i], 1e5);
-			ASSERT_TRUE(median_margin(&a, &b, &margin));
+			margin = rawpmc_median_margin(distribution_samples(&a, true), distribution_samples(&b, true));
 			change = (double)distribution_median(&b) - (double)distribution_median(&a);
 			covered += fabs(change - 1e5) <= margin;
 			noticed += change > margin;
@@ -101,15 +106,15 @@ static uint64_t events_until(uint64_t cycle)
 }
 
 /* Rotate as struct rawpmc_params says, with a tick inside each slice. Returns the true count. */
-static uint64_t rotate(struct synth *s, struct totals *totals, unsigned int nr_rounds)
+static uint64_t rotate(struct synth *s, unsigned int nr_rounds)
 {
-	static const struct totals_hooks no_hooks;
+	static struct sink no_sink;
 	uint64_t cycle = 0;
 
-	totals_init(totals, &no_hooks);
 	synth_init(s, 1, MS);
 	synth_rotate(s);
-	s->sink = &totals->sink;
+	s->sink = &no_sink;
+	synth_session(s, 0);
 	synth_start(s);
 	for (unsigned int slice = 0, set = 0; slice < 2 * nr_rounds; slice++) {
 		uint64_t half = PHASE / 4 + lrand48() % (PHASE / 2);
@@ -136,18 +141,18 @@ TEST_F(scratch, the_interval_for_a_rotated_event_covers_it_when_phases_match_the
 		double worst = 0, widths = 0;
 
 		for (unsigned int seed = 0; seed < NR_SEEDS; seed++) {
-			struct totals totals = {};
-			struct estimate estimate;
+			const struct rawpmc_total *total;
 			uint64_t truth;
 
 			srand48(seed);
-			truth = rotate(S, &totals, rounds[i]);
-			ASSERT_EQ(rounds[i], totals.columns[0].rotation.slices);
-			ASSERT_TRUE(estimator_result(&totals.columns[0].rotation, &estimate));
-			covered += estimate.low <= truth && truth <= estimate.high;
-			worst = fmax(worst, fabs((double)estimate.value / truth - 1));
-			widths += (double)(estimate.high - estimate.value) / truth;
-			totals_free(&totals);
+			truth = rotate(S, rounds[i]);
+			total = rawpmc_session_total(S->session, rawpmc_session_find(S->session, "a"));
+			ASSERT_EQ(rounds[i], total->slices);
+			ASSERT_FALSE(isnan(total->estimate.real));
+			covered += total->estimate_low.count <= truth && truth <= total->estimate_high.count;
+			worst = fmax(worst, fabs(total->estimate.real / truth - 1));
+			widths += (total->estimate_high.real - total->estimate.real) / truth;
+			rawpmc_session_close(S->session);
 		}
 		ksft_print_msg(
 			"%u slices a set: covered %u of %u, mean margin %.1f%%, worst error %.1f%%\n",

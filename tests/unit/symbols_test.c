@@ -122,7 +122,7 @@ TEST_F(scratch, so_it_does_without_a_build_id)
 TEST_F(scratch, and_if_both_are_overwritten_during_the_run)
 {
 	sample_library(S, "g++" COMPILE SPLIT);
-	S->sink->idle(S->sink);
+	synth_idle(S);
 	ASSERT_EQ(0, system(REBUILD));
 	stop_sampling(S);
 	expect_source(_metadata);

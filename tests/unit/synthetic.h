@@ -1,13 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A measurement made up record by record, to feed sinks without a module. */
+/* A measurement made up record by record, to feed a session without a module. */
 #ifndef TESTS_SYNTHETIC_H
 #define TESTS_SYNTHETIC_H
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "session/row.h"
-#include "output/format.h"
+#include "output/regions.h"
+#include "record/recorder.h"
+#include "recording/recorder.h"
+#include "session/session.h"
 
 #define SYNTH_CPUS 4
 #define SYNTH_EVENTS 8
@@ -16,7 +18,9 @@
 
 /* Tests may change any of it between calls. CPU index n has the number n + 2. */
 struct synth {
+	struct rawpmc_session *session;
 	struct sink *sink;
+	struct tracker *tracker;
 	struct experiment experiment;
 	struct run run;
 	struct outcome outcome;
@@ -90,6 +94,44 @@ static inline void synth_count(struct synth *s, unsigned int cpu, uint64_t a, ui
 	s->now[cpu].values[1] += b;
 }
 
+/* A session whose source is the test. */
+static inline struct rawpmc_session *synth_session(struct synth *s, uint64_t flags)
+{
+	const struct rawpmc_request request = { sizeof(request),
+						.flags = flags | RAWPMC_REQUEST_TASK_TOTALS };
+
+	rawpmc_session_close(s->session);
+	if (session_new(&s->session, &request))
+		abort();
+	s->session->experiment = &s->experiment;
+	return s->session;
+}
+
+static inline int synth_print(struct synth *s, const struct format *format, const char *path)
+{
+	return printer_open(&s->sink, synth_session(s, 0), format, ROWS_OF_EACH_CPU, path);
+}
+
+static inline int synth_record_to(struct synth *s, const char *path)
+{
+	return recorder_sink_open(&s->sink, synth_session(s, 0), path, &s->tracker);
+}
+
+static inline void synth_feed(struct synth *s, unsigned int cpu, const struct rawpmc_record *record)
+{
+	if (s->sink && !s->status)
+		s->status = hook_status(session_take_record(&s->session->consumer, cpu, record));
+}
+
+/* As a live session does between two visits to its rings. */
+static inline int synth_idle(struct synth *s)
+{
+	totals_refresh(&s->session->totals);
+	if (s->session->recorder)
+		recorder_idle(s->session->recorder);
+	return s->sink->idle(s->sink);
+}
+
 /* @ns counts from the start. With no sink, the record is lost. */
 static inline void synth_emit(struct synth *s, unsigned int cpu, unsigned int type, uint64_t ns,
 			      const void *tail, size_t tail_size)
@@ -103,8 +145,7 @@ static inline void synth_emit(struct synth *s, unsigned int cpu, unsigned int ty
 	copy.record.type = type;
 	copy.record.time_ns = s->run.start_ns + ns;
 	copy.record.size = size + tail_size;
-	if (s->sink && !s->status)
-		s->status = s->sink->record(s->sink, cpu, &copy.record);
+	synth_feed(s, cpu, &copy.record);
 	s->now[cpu].record.seq++;
 	s->now[cpu].record.tick += type == RAWPMC_RECORD_TICK;
 }
@@ -163,12 +204,17 @@ static inline void synth_mark(struct synth *s, unsigned int cpu, unsigned int ty
 	thread->mark.seq++;
 }
 
+static inline void synth_begin(struct synth *s)
+{
+	if (!s->status && !s->session->quantities.all)
+		s->status = explain_error(describe_experiment(s->session));
+	if (!s->status)
+		s->status = hook_status(session_consumer.begin_run(&s->session->consumer, &s->run));
+}
+
 static inline void synth_start(struct synth *s)
 {
-	if (!s->status && !s->run.repeat && !s->run.pass)
-		s->status = s->sink->begin(s->sink, &s->experiment);
-	if (!s->status)
-		s->status = s->sink->begin_run(s->sink, &s->run);
+	synth_begin(s);
 	for (unsigned int cpu = 0; cpu < s->run.nr_cpus; cpu++) {
 		s->now[cpu] = (struct snapshot){ .record.tick = 1 };
 		synth_record(s, cpu, RAWPMC_RECORD_START, 0);
@@ -180,7 +226,7 @@ static inline void synth_stop(struct synth *s, uint64_t ns)
 	for (unsigned int cpu = 0; cpu < s->run.nr_cpus; cpu++)
 		synth_record(s, cpu, RAWPMC_RECORD_STOP, ns);
 	if (!s->status)
-		s->status = s->sink->end_run(s->sink, &s->outcome);
+		s->status = hook_status(session_consumer.end_run(&s->session->consumer, &s->outcome));
 	if (++s->run.pass == s->experiment.nr_passes) {
 		s->run.pass = 0;
 		s->run.repeat++;
@@ -189,9 +235,11 @@ static inline void synth_stop(struct synth *s, uint64_t ns)
 
 static inline int synth_finish(struct synth *s)
 {
-	int status = s->sink->finish(s->sink);
+	int status = sink_finish(s->sink, s->status);
 
-	return s->status > 0 ? s->status : status;
+	rawpmc_session_close(s->session);
+	s->session = NULL;
+	return status;
 }
 
 #endif /* TESTS_SYNTHETIC_H */

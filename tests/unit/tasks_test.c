@@ -24,8 +24,7 @@ static void run_task(struct synth *s, unsigned int cpu, uint64_t ns, struct rawp
 	copy.record.time_ns = SYNTH_START + ns;
 	copy.record.size = sizeof(copy.record) + size;
 	copy.record.parts_size = RAWPMC_PART_SPACE(part->size);
-	if (s->sink && !s->status)
-		s->status = s->sink->record(s->sink, cpu, &copy.record);
+	synth_feed(s, cpu, &copy.record);
 	s->now[cpu].record.seq++;
 }
 

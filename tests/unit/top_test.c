@@ -29,7 +29,7 @@ static int press(struct synth *s, int terminal, const char *key)
 		abort();
 	/* The kernel hands the byte on in its own time. */
 	poll(&(struct pollfd){ .fd = STDIN_FILENO, .events = POLLIN }, 1, 5000);
-	return s->sink->idle(s->sink);
+	return synth_idle(s);
 }
 
 TEST_F(scratch, top_shows_rates_scrolls_resizes_and_restores_the_terminal)
@@ -50,16 +50,16 @@ TEST_F(scratch, top_shows_rates_scrolls_resizes_and_restores_the_terminal)
 
 	synth_init(S, 2, 250 * MS);
 	add_share(S, "m");
-	S->status = top_sink_open(&S->sink);
+	S->status = top_sink_open(&S->sink, synth_session(S, 0));
 	synth_start(S);
 	synth_tick(S, 0, 2000, 0);
 	synth_tick(S, 0, 1000, 0);
-	S->sink->idle(S->sink);
+	synth_idle(S);
 	photograph();
 	rename("screen", "large");
 	ioctl(terminal, TIOCSWINSZ, &(struct winsize){ .ws_row = 5, .ws_col = 30 });
 	raise(SIGWINCH);
-	S->sink->idle(S->sink);
+	synth_idle(S);
 	press(S, terminal, " ");
 	photograph();
 	S->status = press(S, terminal, "q");
@@ -77,8 +77,9 @@ TEST_F(scratch, top_shows_rates_scrolls_resizes_and_restores_the_terminal)
 TEST_F(scratch, top_needs_a_terminal)
 {
 	ASSERT_TRUE(freopen("/dev/null", "r", stdin));
-	EXPECT_EQ(STATUS_USAGE, top_sink_open(&S->sink));
+	EXPECT_EQ(STATUS_USAGE, top_sink_open(&S->sink, synth_session(S, 0)));
 	EXPECT_IN("err", "top needs a terminal");
+	rawpmc_session_close(S->session);
 }
 
 TEST_HARNESS_MAIN

@@ -5,7 +5,6 @@
 #include <sys/user.h>
 #include <sys/wait.h>
 
-#include "util/collect.h"
 #include "symbols/procfs.h"
 #include "symbols/symbols.h"
 #include "scratch.h"
@@ -32,9 +31,9 @@ static void add_mapping(void *context, struct mapping *mapping, uint32_t tid)
 {
 	struct mappings *code = &((struct address_map *)context)->kinds[MAPPING_CODE];
 
-	code->all = grow(code->all, code->count, sizeof(*mapping));
+	code->all = g_realloc_n(code->all, code->count + 1, sizeof(*mapping));
 	code->all[code->count] = *mapping;
-	code->all[code->count++].name = xstrdup(mapping->name);
+	code->all[code->count++].name = g_strdup(mapping->name);
 }
 
 static size_t peek(pid_t pid, uint64_t address, void *to, size_t size)
@@ -93,7 +92,7 @@ static bool resume(pid_t pid, int request)
 /* From the program's first breakpoint to its next. */
 static struct trace *trace_program(const char *build)
 {
-	struct trace *trace = xcalloc(1, sizeof(*trace));
+	struct trace *trace = g_malloc0_n(1, sizeof(*trace));
 	struct user_regs_struct regs;
 	uint8_t code = 0;
 
