@@ -13,6 +13,8 @@
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
 #endif
 #define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
+/* For the rare part of a path that runs for every row, which then needs fewer registers. */
+#define COLD __attribute__((noinline))
 #define BIT64(n) (1ULL << (n))
 #define BLANKS " \t\r\n"
 

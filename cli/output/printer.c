@@ -107,10 +107,17 @@ static int print_task(struct printer *printer, const struct rawpmc_row *part)
 static int print_row(void *context, const struct rawpmc_row *row)
 {
 	struct printer *printer = context;
+
+	return printer->format->row(printer, row);
+}
+
+static int print_by_task(void *context, const struct rawpmc_row *row)
+{
+	struct printer *printer = context;
 	int status = STATUS_OK;
 
 	/* A row in which no task ran has no parts, so it stands for itself if its flags must be seen. */
-	if (!printer->by_task || !row->split || (!row->nr_parts && row->flags & ~RAWPMC_ROW_LATE))
+	if (!row->split || (!row->nr_parts && row->flags & ~RAWPMC_ROW_LATE))
 		return printer->format->row(printer, row);
 	for (size_t i = 0; !status && i < row->nr_parts; i++)
 		status = print_task(printer, row->parts[i]);
@@ -138,6 +145,7 @@ static int printer_begin_run(void *context)
 	const struct rawpmc_params *params = printer->sink.info->params;
 	bool end_together =
 		printer->sink.info->nr_cpus == 1 || (!params->period && params->nr_sets <= 1);
+	int (*print)(void *context, const struct rawpmc_row *row);
 	bool is_first = !printer->begun;
 	int status;
 
@@ -149,8 +157,9 @@ static int printer_begin_run(void *context)
 		return bad_usage(
 			"--sum needs rows that end together on all CPUs; use -i, without --every and --rotate");
 	printer->begun = true;
-	hooks.sum = printer->rows == ROWS_SUMMED ? print_row : NULL;
-	hooks.row = printer->rows == ROWS_OF_EACH_CPU ? print_row :
+	print = printer->by_task ? print_by_task : print_row;
+	hooks.sum = printer->rows == ROWS_SUMMED ? print : NULL;
+	hooks.row = printer->rows == ROWS_OF_EACH_CPU ? print :
 		    printer->format->per_cpu	      ? pass_part :
 							NULL;
 	rawpmc_session_set_hooks(printer->sink.session, &hooks, printer);

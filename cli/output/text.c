@@ -8,35 +8,40 @@
 #include "output/flags.h"
 #include "output/text.h"
 
-#define MAX_DIGITS 20
+#define EIGHT_DIGITS 100000000
 
-/* Two digits at a time, and in 32 bits, since dividing 64 is slow on a 32-bit CPU. */
-static inline char *put_digits_before(char *end, uint32_t value, const char *least)
+/*
+ * The eight digits of @value, a byte each and the first lowest. Each step halves all the pieces
+ * so far at once, and multiplies in place of dividing them by 100 and then by 10.
+ */
+static inline uint64_t split_digits(uint32_t value)
 {
-	static const char pairs[10][20] = {
-		"00010203040506070809", "10111213141516171819", "20212223242526272829",
-		"30313233343536373839", "40414243444546474849", "50515253545556575859",
-		"60616263646566676869", "70717273747576777879", "80818283848586878889",
-		"90919293949596979899",
-	};
+	uint64_t pieces = value / 10000 | (uint64_t)(value % 10000) << 32;
+	uint64_t high = pieces * 10486 >> 20 & 0x0000007f0000007f;
 
-	do
-		end = memcpy(end - 2, (const char *)pairs + value % 100 * 2, 2);
-	while ((value /= 100) || end > least);
-	return end;
+	pieces = high | (pieces - 100 * high) << 16;
+	high = pieces * 103 >> 10 & 0x000f000f000f000f;
+	return high | (pieces - 10 * high) << 8;
 }
 
+/* It writes eight bytes, however many it leaves out at the start. */
+static inline char *put_digits(char *to, uint64_t digits, unsigned int left_out)
+{
+	digits = (digits | 0x3030303030303030) >> 8 * left_out;
+	memcpy(to, &digits, sizeof(digits));
+	return to + sizeof(digits) - left_out;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
 char *put_count(char *to, uint64_t count)
 {
-	char digits[2 * MAX_DIGITS], *end = digits + MAX_DIGITS, *first = end;
+	uint64_t digits;
 
-	for (; count > UINT32_MAX; count /= 100000000)
-		first = put_digits_before(first, count % 100000000, first - 8);
-	first = put_digits_before(first, count, first);
-	first += *first == '0';
-	/* A copy of a fixed size is a few moves. */
-	memcpy(to, first, MAX_DIGITS);
-	return to + (end - first);
+	if (count >= EIGHT_DIGITS)
+		return put_digits(put_count(to, count / EIGHT_DIGITS),
+				  split_digits(count % EIGHT_DIGITS), 0);
+	digits = split_digits(count);
+	return put_digits(to, digits, __builtin_ctzll(digits | BIT64(56)) / 8);
 }
 
 char *put_grouped(char *to, uint64_t count)

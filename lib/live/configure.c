@@ -48,8 +48,8 @@ static int open_process(struct live *live, pid_t pid)
 		return 0;
 	if (errno == ESRCH)
 		return bad_input("there is no process %d; 'pgrep NAME' finds a PID", pid);
-	return bad_input(
-		"cannot watch %d: %s; give the PID of a process, or a thread's ID with %s", pid, strerror(errno), SETTING(ONE_THREAD));
+	return bad_input("cannot watch %d: %s; give the PID of a process, or a thread's ID with %s",
+			 pid, strerror(errno), SETTING(ONE_THREAD));
 }
 
 /* Kernels before 6.9 have no pidfd for a thread. */
@@ -125,8 +125,8 @@ static int find_stop_event(struct run *run, const char *name)
 			return 0;
 		}
 	}
-	return bad_input(
-		"%s names '%s', which is not counted; spell it as in %s", SETTING(stop_event), name, SETTING(events));
+	return bad_input("%s names '%s', which is not counted; spell it as in %s",
+			 SETTING(stop_event), name, SETTING(events));
 }
 
 static int size_ring(struct rawpmc_params *params, uint64_t last_ns)
@@ -239,7 +239,8 @@ static int explain_configure_error(const struct run *run, const struct rawpmc_co
 
 	if (err == -ENOMEM)
 		return failure(err,
-			       "no memory for rings of %u records; make them smaller with %s or %s", config->params.nr_slots, SETTING(nr_slots), SETTING(last_ns));
+			       "no memory for rings of %u records; make them smaller with %s or %s",
+			       config->params.nr_slots, SETTING(nr_slots), SETTING(last_ns));
 	if (config->refusal == RAWPMC_REFUSED_CPU_TAKEN)
 		return explain_cpu_holder(&config->holder, config->refused_cpu);
 	if (config->refusal == RAWPMC_REFUSED_THREAD_TAKEN)

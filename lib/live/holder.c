@@ -76,7 +76,8 @@ int explain_cpu_holder(const struct rawpmc_holder *holder, int cpu)
 	if (can_follow(holder, cpu))
 		return failure(
 			-EBUSY,
-			"CPU %d is being measured by %s; read along with 'rawpmc follow %s %d', or wait for it to end", cpu, name_of(holder).text, SETTING(cpus), cpu);
+			"CPU %d is being measured by %s; read along with 'rawpmc follow %s %d', or wait for it to end",
+			cpu, name_of(holder).text, SETTING(cpus), cpu);
 	return failure(-EBUSY, "CPU %d is being measured by %s; wait for it to end", cpu,
 		       name_of(holder).text);
 }

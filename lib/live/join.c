@@ -55,9 +55,11 @@ int live_open_rings(struct live *live)
 		if (merge_header(merge, merge->count++)->id == merge_header(merge, 0)->id)
 			continue;
 		if (searching)
-			return bad_input("several measurements are running, on CPUs %d and %d for a start; choose with %s",
+			return bad_input(
+				"several measurements are running, on CPUs %d and %d for a start; choose with %s",
 				cpuset_next(chosen, 0), cpu, SETTING(cpus));
-		return bad_input("CPUs %d and %d belong to different measurements; name those of one",
+		return bad_input(
+			"CPUs %d and %d belong to different measurements; name those of one",
 			cpuset_next(chosen, 0), cpu);
 	}
 	return merge->count ? 0 : explain_join_error(-ENOENT, -1);

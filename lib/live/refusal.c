@@ -152,7 +152,8 @@ int explain_refusal(enum rawpmc_refusal refusal, int cpu, const struct rawpmc_ev
 	case RAWPMC_REFUSED_MEMORY_LIMIT:
 		return failure(
 			-EDQUOT,
-			"the rings pass the memory limit for users other than root; make them smaller with %s, or use sudo", SETTING(nr_slots));
+			"the rings pass the memory limit for users other than root; make them smaller with %s, or use sudo",
+			SETTING(nr_slots));
 	default:
 		return failure(
 			-EPROTO,

@@ -60,7 +60,9 @@ static int take_cpus(struct window *window, const char *text, const struct recor
 	absent = window->cpus;
 	cpuset_subtract(&absent, &recorded);
 	if (cpuset_count(&absent))
-		return bad_input("CPU %d is not in '%s'; 'rawpmc report' without %s shows which are", cpuset_next(&absent, 0), recording->path, SETTING(cpus));
+		return bad_input(
+			"CPU %d is not in '%s'; 'rawpmc report' without %s shows which are",
+			cpuset_next(&absent, 0), recording->path, SETTING(cpus));
 	return 0;
 }
 
@@ -70,8 +72,8 @@ static int check_interval(uint64_t interval_ns, const struct recording *recordin
 	uint64_t step = params->interval_ns;
 
 	if (interval_ns && !has_intervals(params))
-		return bad_input(
-			"'%s' has only totals, so %s has no rows to join; record with %s", recording->path, SETTING(interval_ns), SETTING(interval_ns));
+		return bad_input("'%s' has only totals, so %s has no rows to join; record with %s",
+				 recording->path, SETTING(interval_ns), SETTING(interval_ns));
 	if (step && interval_ns % step)
 		return bad_input(
 			SETTING(interval_ns) " must be a multiple of the recording's interval, %s; try %s",
@@ -140,7 +142,8 @@ int window_check(struct window *window, const char *cpus, struct recording *reco
 	if (to->mark && !trial.found_to)
 		return refuse_mark(path, to, &trial.to, from->given ? " after " SETTING(from) : "");
 	if (!trial.found_records)
-		return bad_input("no row of '%s' ends between %s and %s; its last is at %s", path, SETTING(from), SETTING(to), time_text(trial.last_ns).text);
+		return bad_input("no row of '%s' ends between %s and %s; its last is at %s", path,
+				 SETTING(from), SETTING(to), time_text(trial.last_ns).text);
 	if (from->ns && !has_intervals(&recording->first_run.params))
 		err = add_note(notes,
 			       "'%s' has no intervals, so a time cuts its marks but not its totals",

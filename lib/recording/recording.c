@@ -94,7 +94,7 @@ static bool is_left_out(const struct recording *recording, struct extent extent)
 }
 
 /* It passes over records that are outside @extent. */
-static int next_chunk(struct recording *recording, struct extent extent)
+static COLD int next_chunk(struct recording *recording, struct extent extent)
 {
 	struct chunk_header *chunk = &recording->chunk;
 	size_t size;
@@ -377,7 +377,7 @@ static int play_code(struct recording *recording, struct codec *codec, enum rawp
 					       0;
 }
 
-static int play_chunk(struct recording *recording)
+static COLD int play_chunk(struct recording *recording)
 {
 	struct codec codec = payload_codec(recording);
 	struct replay *replay = &recording->replay;

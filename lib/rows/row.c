@@ -91,8 +91,8 @@ static void mark_unmeasured(struct delta *delta)
 }
 
 /* For a row that may lack columns, or has parts. Returns whether lost records were of those. */
-static bool finish_row(struct row_builder *builder, const struct scope *scope,
-		       const struct rawpmc_record *record)
+static COLD bool finish_row(struct row_builder *builder, const struct scope *scope,
+			    const struct rawpmc_record *record)
 {
 	struct delta *delta = &builder->delta;
 	struct rawpmc_row *row = &delta->row;
@@ -113,8 +113,8 @@ static bool finish_row(struct row_builder *builder, const struct scope *scope,
 	return result > 0;
 }
 
-static uint64_t rows_missed(const struct row_builder *builder, const struct scope *scope,
-			    const struct rawpmc_record *record)
+static inline uint64_t rows_missed(const struct row_builder *builder, const struct scope *scope,
+				   const struct rawpmc_record *record)
 {
 	const struct rawpmc_record *base = &scope->base.record;
 	/* A STOP may replace the tick that was due with it. */

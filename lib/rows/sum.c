@@ -37,7 +37,7 @@ static void settle_coverage(struct rawpmc_sum *sum)
 }
 
 /* What a row needs unless it is like the one before: of the same CPU, with all of its columns. */
-static int add_irregular(struct rawpmc_sum *sum, const struct rawpmc_row *row)
+static COLD int add_irregular(struct rawpmc_sum *sum, const struct rawpmc_row *row)
 {
 	struct rawpmc_row *total = &sum->row;
 

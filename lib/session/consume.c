@@ -53,7 +53,7 @@ static inline int pass_row(struct rawpmc_session *session, const struct rawpmc_r
 	return queues(session, false) ? queue_add(&session->queue, row) : HOOK(session, row, row);
 }
 
-static int add_up_row(struct rawpmc_session *session, const struct rawpmc_row *row)
+static COLD int add_up_row(struct rawpmc_session *session, const struct rawpmc_row *row)
 {
 	struct interval *interval = &session->interval;
 	int err = interval_ends_before(interval, &session->rows, row) ? flush_sum(session) : 0;
@@ -87,7 +87,7 @@ static inline int take_rows(struct rawpmc_session *session, unsigned int index,
 }
 
 /* A window that starts at a time may start a row late, and one that starts at a mark anywhere. */
-static void note_baseline(struct rawpmc_session *session, const struct rawpmc_record *record)
+static COLD void note_baseline(struct rawpmc_session *session, const struct rawpmc_record *record)
 {
 	struct rawpmc_summary *summary = &session->totals.summary;
 	const struct bound *from = &session->window.from;

@@ -10,132 +10,181 @@
 
 #include "totals/distribution.h"
 
+#define SIGN BIT64(63)
+#define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
+#define FIRST_SLOTS 16
+
 struct bin {
-	long double value; /* the mean of those in it */
-	uint64_t weight;
+	uint64_t key;
+	uint64_t weight; /* 0 in an empty slot */
 };
 
-/* The bits of doubles, turned so that they rise as the values do. */
-static uint64_t bin_number(const struct distribution *distribution, long double exact)
+static uint64_t key_of(double value)
 {
-	double value = (double)exact;
 	uint64_t bits;
 
 	memcpy(&bits, &value, sizeof(bits));
-	return (signbit(value) ? ~bits : bits | BIT64(63)) >> distribution->shift;
+	return bits & SIGN ? ~bits : bits | SIGN;
 }
 
-static void join_bin(struct bin *bin, const struct bin *other)
+static double real_of(uint64_t key)
 {
-	bin->weight += other->weight;
-	if (other->value != bin->value)
-		bin->value += (other->value - bin->value) * other->weight / bin->weight;
+	uint64_t bits = key & SIGN ? key & ~SIGN : ~key;
+	double value;
+
+	memcpy(&value, &bits, sizeof(value));
+	return value;
 }
 
-static int compare_bins(const void *a, const void *b)
+static uint64_t bin_key(const struct distribution *distribution, uint64_t key)
 {
-	return COMPARE(((const struct bin *)a)->value, ((const struct bin *)b)->value);
+	if (!distribution->shift)
+		return key;
+	return (distribution->of_reals ? key : key_of((double)key)) >> distribution->shift;
 }
 
-static void sort_bins(struct distribution *distribution)
+static inline void add_to_bin(struct distribution *distribution, uint64_t key, uint64_t weight)
 {
-	if (!distribution->binned && distribution->nr_bins)
-		qsort(distribution->bins, distribution->nr_bins, sizeof(struct bin), compare_bins);
+	size_t mask = distribution->nr_slots - 1;
+	size_t slot = (key ^ key >> 32) * GOLDEN_RATIO >> 40 & mask;
+
+	while (distribution->bins[slot].weight && distribution->bins[slot].key != key)
+		slot = (slot + 1) & mask;
+	distribution->nr_bins += !distribution->bins[slot].weight;
+	distribution->bins[slot].key = key;
+	distribution->bins[slot].weight += weight;
 }
 
-/* Join the bins that have one number, and widen them until they are few enough. */
-static void join_bins(struct distribution *distribution)
+/* Make a new table, with room for one more. If the bins are too many, they widen. */
+static COLD int rehash(struct distribution *distribution)
 {
-	for (;; distribution->shift++) {
-		struct bin *last = distribution->bins, *end = last + distribution->nr_bins;
+	struct bin *old = distribution->bins, *end = old ? old + distribution->nr_slots : NULL;
+	bool widens = distribution->nr_bins > MAX_BINS, was_exact = !distribution->shift;
+	size_t nr_slots = FIRST_SLOTS;
+	struct bin *bins;
 
-		for (const struct bin *bin = last + 1; bin < end; bin++) {
-			if (bin_number(distribution, bin->value) ==
-			    bin_number(distribution, last->value))
-				join_bin(last, bin);
-			else
-				*++last = *bin;
-		}
-		distribution->nr_bins = last + 1 - distribution->bins;
-		if (distribution->nr_bins <= MAX_BINS)
-			return;
-	}
-}
-
-/* The index of the first bin that is not below @number. */
-static size_t find_bin(const struct distribution *distribution, uint64_t number)
-{
-	size_t low = 0, high = distribution->nr_bins;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (bin_number(distribution, distribution->bins[middle].value) < number)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
-static int add_bin(struct distribution *distribution, const struct bin *bin)
-{
-	uint64_t number = bin_number(distribution, bin->value);
-	size_t count = distribution->nr_bins;
-	size_t at = distribution->binned ? find_bin(distribution, number) : count;
-
-	if (at < count && bin_number(distribution, distribution->bins[at].value) == number) {
-		join_bin(&distribution->bins[at], bin);
-		return 0;
-	}
-	if (make_room(&distribution->bins, count, sizeof(*bin)))
-		return -ENOMEM;
-	memmove(&distribution->bins[at + 1], &distribution->bins[at], (count - at) * sizeof(*bin));
-	distribution->bins[at] = *bin;
-	if (++distribution->nr_bins > (distribution->binned ? MAX_BINS : MAX_EXACT_VALUES)) {
-		sort_bins(distribution);
-		distribution->binned = true;
-		join_bins(distribution);
-	}
+	while (nr_slots <= 2 * distribution->nr_bins && nr_slots < (size_t)2 * MAX_BINS)
+		nr_slots *= 2;
+	bins = calloc(nr_slots, sizeof(*bins));
+	if (!bins)
+		return out_of_memory();
+	distribution->bins = bins;
+	distribution->nr_slots = nr_slots;
+	distribution->nr_bins = 0;
+	distribution->sorted = false;
+	distribution->shift += widens;
+	for (const struct bin *bin = old; bin != end; bin++)
+		if (bin->weight)
+			add_to_bin(distribution,
+				   was_exact ? bin_key(distribution, bin->key) : bin->key >> widens,
+				   bin->weight);
+	free(old);
 	return 0;
 }
 
-int distribution_add(struct distribution *distribution, long double value, uint32_t weight)
+static inline int add_binned(struct distribution *distribution, uint64_t key, uint32_t weight)
 {
-	if (isnan(value))
-		return 0;
-	if (add_bin(distribution, &(struct bin){ value, weight }))
+	while (distribution->sorted || 2 * distribution->nr_bins > distribution->nr_slots)
+		if (rehash(distribution))
+			return -ENOMEM;
+	add_to_bin(distribution, bin_key(distribution, key), weight);
+	return 0;
+}
+
+/* Until there are bins. */
+static COLD int add_early(struct distribution *distribution, uint64_t key, uint32_t weight)
+{
+	uint64_t count = distribution->samples.count;
+	int err;
+
+	distribution->sorted = false;
+	if (weight == 1 && count < MAX_EXACT_VALUES) {
+		err = make_room(&distribution->keys, count, sizeof(key));
+		if (!err)
+			distribution->keys[count] = key;
+		return err;
+	}
+	err = rehash(distribution);
+	for (size_t i = 0; !err && i < count; i++)
+		err = add_binned(distribution, distribution->keys[i], 1);
+	if (err) {
+		distribution_free(distribution);
+		return err;
+	}
+	free(distribution->keys);
+	distribution->keys = NULL;
+	return add_binned(distribution, key, weight);
+}
+
+int distribution_add(struct distribution *distribution, uint64_t key, uint32_t weight)
+{
+	if (distribution->bins ? add_binned(distribution, key, weight) :
+				 add_early(distribution, key, weight))
 		return -ENOMEM;
-	if (!distribution->samples.count || value < distribution->min)
-		distribution->min = value;
-	if (!distribution->samples.count || value > distribution->max)
-		distribution->max = value;
+	if (!distribution->samples.count || key < distribution->min)
+		distribution->min = key;
+	if (key > distribution->max)
+		distribution->max = key;
 	distribution->samples.count += weight;
-	distribution->extra_squares += (double)weight * (weight - 1);
+	if (weight > 1)
+		distribution->extra_squares += (double)weight * (weight - 1);
 	return 0;
+}
+
+int distribution_add_real(struct distribution *distribution, double value, uint32_t weight)
+{
+	distribution->of_reals = true;
+	return isnan(value) ? 0 : distribution_add(distribution, key_of(value), weight);
 }
 
 void distribution_free(struct distribution *distribution)
 {
+	free(distribution->keys);
 	free(distribution->bins);
 	*distribution = (struct distribution){};
 }
 
-/* The bins are sorted. The smallest value has rank 1. */
-static long double at_rank(const struct distribution *distribution, uint64_t rank)
+/* A bin starts with its key. */
+static int compare_keys(const void *a, const void *b)
 {
-	const struct bin *bin = distribution->bins;
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+static long double number_of(const struct distribution *distribution, uint64_t key)
+{
+	if (!distribution->samples.count)
+		return NAN;
+	return distribution->of_reals ? real_of(key) : (long double)key;
+}
+
+/* The smallest value has rank 1. A wide bin stands for its middle. */
+static long double at_rank(struct distribution *distribution, uint64_t rank)
+{
+	unsigned int shift = distribution->shift;
+	struct bin *bin = distribution->bins;
+	long double value;
 
 	if (!distribution->samples.count)
 		return NAN;
+	if (!distribution->sorted && bin)
+		qsort(bin, distribution->nr_slots, sizeof(*bin), compare_keys);
+	else if (!distribution->sorted)
+		qsort(distribution->keys, distribution->samples.count, sizeof(rank), compare_keys);
+	distribution->sorted = true;
+	rank = rank ?: 1;
+	if (!bin)
+		return number_of(distribution, distribution->keys[rank - 1]);
 	for (; rank > bin->weight; bin++)
 		rank -= bin->weight;
-	return bin->value;
+	if (!shift)
+		return number_of(distribution, bin->key);
+	value = real_of(bin->key << shift | BIT64(shift - 1));
+	return fminl(fmaxl(value, number_of(distribution, distribution->min)),
+		     number_of(distribution, distribution->max));
 }
 
 long double distribution_percentile(struct distribution *distribution, unsigned int percent)
 {
-	sort_bins(distribution);
 	return at_rank(distribution, (distribution->samples.count * percent + 99) / 100);
 }
 
@@ -154,16 +203,17 @@ struct rawpmc_value value_of(long double number, bool is_count)
 				      count };
 }
 
-struct rawpmc_samples *distribution_samples(struct distribution *distribution, bool of_counts)
+struct rawpmc_samples *distribution_samples(struct distribution *distribution)
 {
+	bool of_counts = !distribution->of_reals;
 	struct rawpmc_samples *samples = &distribution->samples;
 	struct median_spread *spread = &distribution->spread;
 	uint64_t count = samples->count;
 
 	samples->median = value_of(distribution_median(distribution), of_counts);
 	samples->p99 = value_of(at_rank(distribution, (count * 99 + 99) / 100), of_counts);
-	samples->min = value_of(count ? distribution->min : NAN, of_counts);
-	samples->max = value_of(count ? distribution->max : NAN, of_counts);
+	samples->min = value_of(number_of(distribution, distribution->min), of_counts);
+	samples->max = value_of(number_of(distribution, distribution->max), of_counts);
 	samples->approximate = distribution->shift || distribution->extra_squares > 0;
 	*spread = median_ranks(count, distribution->extra_squares);
 	spread->width = (double)(at_rank(distribution, spread->high_rank) -

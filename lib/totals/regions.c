@@ -115,7 +115,7 @@ static int add_call_metrics(struct region *region, struct rawpmc_row *row, const
 	row->elapsed_ns = call->elapsed_ns;
 	rawpmc_row_metrics(row, values);
 	for (unsigned int i = 0; !err && i < totals->experiment->metrics.count; i++)
-		err = distribution_add(&measures[i].calls, values[i], call->weight);
+		err = distribution_add_real(&measures[i].calls, values[i], call->weight);
 	return err;
 }
 
@@ -375,7 +375,7 @@ static void describe_metric(struct measure *measure, const struct region *region
 
 	if (metric->uneven)
 		distribution_free(&measure->calls);
-	samples = distribution_samples(&measure->calls, false);
+	samples = distribution_samples(&measure->calls);
 	if (region->nr_summed)
 		samples->min = samples->max = value_of(NAN, false);
 	total->samples = samples;
@@ -389,7 +389,7 @@ static void describe_count(struct measure *measure, const struct region *region,
 {
 	const struct region *empty = region->regions->calibration;
 	bool has_bounds = !measure->lacks_bounds && measure->min <= measure->max;
-	struct rawpmc_samples *samples = distribution_samples(&measure->calls, true);
+	struct rawpmc_samples *samples = distribution_samples(&measure->calls);
 	const struct rawpmc_coverage *coverage = region->sum.coverage;
 	struct rawpmc_total *total = &measure->shown;
 	bool is_time = number == time_number(region->regions);

@@ -164,8 +164,8 @@ const struct rawpmc_total *totals_get(struct totals *totals, const struct rawpmc
 	struct rawpmc_total *total = &own->shown;
 
 	*total = empty_total(totals, quantity);
-	total->samples = distribution_samples(&own->repeats, is_count);
-	total->intervals = distribution_samples(&own->intervals, is_count);
+	total->samples = distribution_samples(&own->repeats);
+	total->intervals = distribution_samples(&own->intervals);
 	if (is_count) {
 		total->value = total->samples->median;
 		total->error =

@@ -27,26 +27,32 @@ static int add_to_slice(struct totals *totals, const struct rawpmc_row *row)
 	return err;
 }
 
-int totals_add_interval(struct totals *totals, const struct rawpmc_row *row)
+static COLD int add_interval_metrics(struct totals *totals, const struct rawpmc_row *row)
 {
 	const struct experiment *experiment = totals->experiment;
 	struct quantity_total *metrics = totals->of + experiment->columns.count;
 	double values[MAX_METRICS];
 	int err = 0;
 
-	for_each_bit(column, row->whole ? row->measured & ~totals->passes.earlier : 0)
-		err = distribution_add(&totals->of[column].intervals, row->counts[column], 1) ?:
-												err;
-	if (!row->whole || !(totals->keep & RAWPMC_REQUEST_INTERVAL_METRICS))
-		return err;
 	rawpmc_row_metrics(row, values);
-	for (unsigned int i = 0; i < experiment->metrics.count; i++)
-		err = distribution_add(&metrics[i].intervals, values[i], 1) ?: err;
+	for (unsigned int i = 0; !err && i < experiment->metrics.count; i++)
+		err = distribution_add_real(&metrics[i].intervals, values[i], 1);
 	return err;
 }
 
+int totals_add_interval(struct totals *totals, const struct rawpmc_row *row)
+{
+	if (!row->whole)
+		return 0;
+	for_each_bit(column, row->measured & ~totals->passes.earlier)
+		if (distribution_add(&totals->of[column].intervals, row->counts[column], 1))
+			return -ENOMEM;
+	return totals->keep & RAWPMC_REQUEST_INTERVAL_METRICS ? add_interval_metrics(totals, row) :
+								0;
+}
+
 /* What most rows do not need. */
-static int add_details(struct totals *totals, const struct rawpmc_row *row)
+static COLD int add_details(struct totals *totals, const struct rawpmc_row *row)
 {
 	int err = 0;
 
@@ -59,18 +65,17 @@ static int add_details(struct totals *totals, const struct rawpmc_row *row)
 		err = sum_add_parts(totals->run.whole, row);
 	if (totals->run.slices && row->cpu != MACHINE_CPU)
 		err = add_to_slice(totals, row) ?: err;
-	/* A multiplexed process is nowhere in a row without cycles. */
-	if (totals->keep & RAWPMC_REQUEST_INTERVALS && !adds_up_intervals(totals) &&
-	    (row->cycles || row->scope->nr_sets == 1 || !counts_some_tasks(&totals->rows->params)))
-		err = totals_add_interval(totals, row) ?: err;
 	return err;
 }
 
 int totals_add_row(struct totals *totals, const struct rawpmc_row *row)
 {
-	if ((row->flags || row->split || row->coverage ||
-	     totals->keep & RAWPMC_REQUEST_INTERVALS) &&
-	    add_details(totals, row))
+	if ((row->flags || row->split || row->coverage) && add_details(totals, row))
+		return -ENOMEM;
+	/* A multiplexed process is nowhere in a row without cycles. */
+	if (totals->run.has_intervals &&
+	    (!row->coverage || row->cycles || !counts_some_tasks(&totals->rows->params)) &&
+	    totals_add_interval(totals, row))
 		return -ENOMEM;
 	return sum_add_counts(&totals->run.scopes[row->scope->index], row);
 }
@@ -194,6 +199,8 @@ int totals_begin_run(struct totals *totals, const struct run *run)
 	    rawpmc_sum_new(&total->whole) || quantities_add_run(totals->quantities, run))
 		return out_of_memory();
 	total->open = true;
+	total->has_intervals =
+		totals->keep & RAWPMC_REQUEST_INTERVALS && !adds_up_intervals(totals);
 	total->nr_scopes = nr_scopes;
 	total->start_ns = run->start_ns;
 	total->before = totals->summary;
@@ -260,8 +267,8 @@ static int end_repeat(struct totals *totals)
 
 	totals->summary.nr_repeats++;
 	for (unsigned int i = 0; !err && i < experiment->metrics.count; i++)
-		err = distribution_add(&totals->of[experiment->columns.count + i].repeats,
-				       metric_of_repeat(totals, i), 1);
+		err = distribution_add_real(&totals->of[experiment->columns.count + i].repeats,
+					    metric_of_repeat(totals, i), 1);
 	return err;
 }
 

@@ -29,6 +29,7 @@ struct cpu_total {
 /* The state of the latest run. */
 struct run_total {
 	bool open;
+	bool has_intervals; /* each row is one, and they are kept */
 	uint64_t start_ns;
 	unsigned int nr_scopes;
 	struct rawpmc_sum *scopes;

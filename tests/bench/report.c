@@ -86,8 +86,7 @@ int main(int argc, char **argv)
 		return bad_usage("usage: report RECORDS [DIRECTORY]");
 	synth_init(&synth, SYNTH_CPUS, INTERVAL_US * NS_PER_US);
 	if (argc == 2)
-		return synth_print(&synth, &csv_format, NULL) ?:
-			       feed(nr_records);
+		return synth_print(&synth, &csv_format, NULL) ?: feed(nr_records);
 
 	path = g_strdup_printf("%s/bench-%d.rpmc", argv[2], getpid());
 	status = synth_record_to(&synth, path) ?: feed(nr_records);

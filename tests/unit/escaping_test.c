@@ -74,8 +74,8 @@ TEST_F(scratch, each_view_of_a_profile_escapes_once)
 	FILE *map = fopen(path, "w");
 
 	start_sampling(S, "run", 0);
-	tracker_add_mapping(S->tracker,
-			    &(struct mapping){ getpid(), CODE, 2 * CODE, .name = "" }, 0, -1);
+	tracker_add_mapping(S->tracker, &(struct mapping){ getpid(), CODE, 2 * CODE, .name = "" },
+			    0, -1);
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		fprintf(map, "%zx 1 %s\n", CODE + i, names[i]);
 		sample(S, CODE + i, 0, 1);

@@ -244,7 +244,8 @@ TEST_F(scratch, what_came_before_a_late_flag_is_flagged_too)
 		EXPECT_IN("out", "a 100 100 100 100 12\n");
 
 		synth_init(S, 2, MS);
-		regions_open(&S->sink, synth_session(S, RAWPMC_REQUEST_REGIONS), &csv_format, "out");
+		regions_open(&S->sink, synth_session(S, RAWPMC_REQUEST_REGIONS), &csv_format,
+			     "out");
 		feed_late_notice(S, stall);
 		EXPECT_IN("out", "early,a,1,0,0,0,0,,,,\n");
 		expect_flagged(_metadata, "later,a,3,0,0,0,0,,,,", flag, "\n");

@@ -270,9 +270,10 @@ TEST(many_values_share_bins)
 	struct distribution values = {};
 
 	for (int i = 0; i < 100000; i++)
-		distribution_add(&values, i - 10000, 1);
-	EXPECT_LE(values.nr_bins, MAX_BINS);
-	EXPECT_TRUE(values.min == -10000 && values.max == 89999);
+		distribution_add_real(&values, i - 10000, 1);
+	EXPECT_LE(values.nr_slots, 2 * MAX_BINS);
+	EXPECT_TRUE(distribution_samples(&values)->min.real == -10000 &&
+		    values.samples.max.real == 89999);
 	EXPECT_TRUE(fabs((double)distribution_median(&values) - 40000) < 0.005 * 40000);
 	distribution_free(&values);
 }
@@ -297,14 +298,15 @@ TEST(the_median_of_values_is_that_of_all_whatever_their_period_and_weights)
 			double value = scale * (1 + i % period + rand_r(&seed) / (double)RAND_MAX);
 			unsigned int weight = i < 10000 ? 1 : 3;
 
-			distribution_add(&values, value, weight);
+			distribution_add_real(&values, value, weight);
 			while (weight--)
 				all[count++] = value;
 		}
 		qsort(all, count, sizeof(*all), compare_doubles);
 		median = (all[count / 2 - 1] + all[count / 2]) / 2;
 		EXPECT_TRUE(fabs((double)distribution_median(&values) / median - 1) < 0.002)
-		TH_LOG("period %d: %g for %g", period, (double)distribution_median(&values), median);
+		TH_LOG("period %d: %g for %g", period, (double)distribution_median(&values),
+		       median);
 		distribution_free(&values);
 	}
 }

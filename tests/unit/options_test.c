@@ -86,7 +86,8 @@ TEST_F(scratch, the_first_of_two_limits_ends_a_run)
 	struct live_request live;
 
 	for (uint64_t rows = 2; rows <= 4; rows += 2) {
-		ASSERT_EQ(STATUS_OK, PARSE(stat, "-c1", "-i1ms", "-d3ms", rows == 2 ? "-n2" : "-n4"));
+		ASSERT_EQ(STATUS_OK,
+			  PARSE(stat, "-c1", "-i1ms", "-d3ms", rows == 2 ? "-n2" : "-n4"));
 		ASSERT_EQ(STATUS_OK, settle_measurement(&options));
 		ASSERT_EQ(0, make_live_request(&live, &options.request));
 		EXPECT_EQ(MIN(rows, 3) * MS, live.params.duration_ns);

@@ -70,8 +70,7 @@ TEST_F(scratch, a_report_gives_exactly_the_live_rows_and_summary)
 	}
 }
 
-static int check_parts(void *context, unsigned int index,
-		       const struct rawpmc_record *record)
+static int check_parts(void *context, unsigned int index, const struct rawpmc_record *record)
 {
 	const struct rawpmc_part *part = NULL;
 	uint64_t found = 0;
@@ -115,7 +114,8 @@ TEST_F(scratch, parts_of_unknown_types_are_kept)
 
 	ASSERT_EQ(0, rawpmc_session_open(&session, &request));
 	EXPECT_EQ(STATUS_OK, replay(session, &hooks, NULL));
-	EXPECT_EQ(3000, rawpmc_session_total(session, rawpmc_session_find(session, "a"))->value.count);
+	EXPECT_EQ(3000,
+		  rawpmc_session_total(session, rawpmc_session_find(session, "a"))->value.count);
 	rawpmc_session_close(session);
 }
 
@@ -188,7 +188,8 @@ TEST_F(scratch, damage_to_any_byte_is_an_error_and_spares_the_output)
 		spill("bad", bytes, size);
 		bytes[i] ^= 1 << i % 8;
 		ASSERT_EQ(STATUS_USAGE, REPORT("bad", "--csv"));
-		EXPECT_IN("err", i < strlen(RAWPMC_RECORDING_MAGIC) ? "is not a recording" : "is damaged at byte");
+		EXPECT_IN("err", i < strlen(RAWPMC_RECORDING_MAGIC) ? "is not a recording" :
+								      "is damaged at byte");
 	}
 	EXPECT_STREQ("precious", slurp("out"));
 	free(bytes);

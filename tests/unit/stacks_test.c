@@ -34,8 +34,8 @@ static void start(struct synth *s, const char *path)
 	synth_init(s, 1, MS);
 	add_share(s, "share");
 	start_sampling(s, path, RAWPMC_CONFIG_STACK);
-	tracker_add_mapping(s->tracker,
-			    &(struct mapping){ getpid(), CODE, 2 * CODE, .name = "" }, 0, -1);
+	tracker_add_mapping(s->tracker, &(struct mapping){ getpid(), CODE, 2 * CODE, .name = "" },
+			    0, -1);
 }
 
 static void stop(struct synth *s)

@@ -18,7 +18,7 @@ TEST(percentiles_are_exact_while_there_is_room)
 
 	for (uint64_t i = 200; i; i--)
 		distribution_add(&distribution, 1000 * i + 1, 1);
-	samples = distribution_samples(&distribution, true);
+	samples = distribution_samples(&distribution);
 	EXPECT_FALSE(samples->approximate);
 	EXPECT_EQ(1001, samples->min.count);
 	EXPECT_EQ(100501, samples->median.count);
@@ -38,7 +38,7 @@ TEST(percentiles_of_many_are_within_one_percent)
 		distribution_add(&distribution, values[i], 1);
 	}
 	qsort(values, ARRAY_SIZE(values), sizeof(*values), compare_u64);
-	EXPECT_TRUE(distribution_samples(&distribution, true)->approximate);
+	EXPECT_TRUE(distribution_samples(&distribution)->approximate);
 	for (unsigned int percent = 1; percent <= 100; percent++) {
 		double truth = values[(ARRAY_SIZE(values) * percent + 99) / 100 - 1];
 
@@ -48,11 +48,27 @@ TEST(percentiles_of_many_are_within_one_percent)
 	distribution_free(&distribution);
 }
 
+TEST(few_different_values_stay_exact_however_many_and_however_large)
+{
+	struct distribution distribution = {};
+
+	for (uint64_t i = 0; i < 3 * MAX_EXACT_VALUES; i++) {
+		distribution_add(&distribution, UINT64_MAX - i % 3, 1);
+		/* Reading it in between must not spoil it. */
+		if (!(i % 10000))
+			distribution_median(&distribution);
+	}
+	EXPECT_EQ(UINT64_MAX - 1, distribution_samples(&distribution)->median.count);
+	EXPECT_FALSE(distribution.samples.approximate);
+	distribution_free(&distribution);
+}
+
 /* Skewed, as run times are. */
 static void draw(struct distribution *distribution, unsigned int count, double shift)
 {
 	while (count--)
-		distribution_add(distribution, round_count(1e6 + shift - 1e4 * log(1 - drand48())), 1);
+		distribution_add(distribution, round_count(1e6 + shift - 1e4 * log(1 - drand48())),
+				 1);
 }
 
 TEST(the_interval_for_a_change_of_median_covers_it)
@@ -69,7 +85,8 @@ TEST(the_interval_for_a_change_of_median_covers_it)
 			srand48(seed);
 			draw(&a, sizes[i], 0);
 			draw(&b, sizes[i], 1e5);
-			margin = rawpmc_median_margin(distribution_samples(&a, true), distribution_samples(&b, true));
+			margin = rawpmc_median_margin(distribution_samples(&a),
+						      distribution_samples(&b));
 			change = (double)distribution_median(&b) - (double)distribution_median(&a);
 			covered += fabs(change - 1e5) <= margin;
 			noticed += change > margin;
@@ -146,10 +163,12 @@ TEST_F(scratch, the_interval_for_a_rotated_event_covers_it_when_phases_match_the
 
 			srand48(seed);
 			truth = rotate(S, rounds[i]);
-			total = rawpmc_session_total(S->session, rawpmc_session_find(S->session, "a"));
+			total = rawpmc_session_total(S->session,
+						     rawpmc_session_find(S->session, "a"));
 			ASSERT_EQ(rounds[i], total->slices);
 			ASSERT_FALSE(isnan(total->estimate.real));
-			covered += total->estimate_low.count <= truth && truth <= total->estimate_high.count;
+			covered += total->estimate_low.count <= truth &&
+				   truth <= total->estimate_high.count;
 			worst = fmax(worst, fabs(total->estimate.real / truth - 1));
 			widths += (total->estimate_high.real - total->estimate.real) / truth;
 			rawpmc_session_close(S->session);

@@ -226,7 +226,8 @@ static inline void synth_stop(struct synth *s, uint64_t ns)
 	for (unsigned int cpu = 0; cpu < s->run.nr_cpus; cpu++)
 		synth_record(s, cpu, RAWPMC_RECORD_STOP, ns);
 	if (!s->status)
-		s->status = hook_status(session_consumer.end_run(&s->session->consumer, &s->outcome));
+		s->status =
+			hook_status(session_consumer.end_run(&s->session->consumer, &s->outcome));
 	if (++s->run.pass == s->experiment.nr_passes) {
 		s->run.pass = 0;
 		s->run.repeat++;
