@@ -5,41 +5,40 @@
 
 #include "catalog/handle.h"
 
-static int check_request(const struct rawpmc_catalog_request *request)
-{
-	bool too_new = request->flags & ~RAWPMC_CATALOG_MODEL_OF_TABLES;
+/* The first release's request ended here. */
+#define MIN_REQUEST_SIZE (offsetof(struct rawpmc_catalog_request, tables) + sizeof(const char *))
 
-	for (size_t i = sizeof(*request); i < request->size; i++)
-		too_new |= ((const char *)request)[i];
-	return too_new ? failure(-E2BIG, "the request needs a newer librawpmc; upgrade it") : 0;
+static int take_request(struct rawpmc_catalog_request *request,
+			const struct rawpmc_catalog_request *given)
+{
+	if (given->size < MIN_REQUEST_SIZE)
+		return bad_input("set the request's size to sizeof(struct rawpmc_catalog_request)");
+	if (given->flags & ~RAWPMC_CATALOG_MODEL_OF_TABLES)
+		return failure(-E2BIG, "the request needs a newer librawpmc; upgrade it");
+	return take_sized(request, sizeof(*request), given, given->size);
 }
 
-int rawpmc_catalog_open(struct rawpmc_catalog **catalog,
-			const struct rawpmc_catalog_request *request)
+int rawpmc_catalog_open(struct rawpmc_catalog **catalog, const struct rawpmc_catalog_request *given)
 {
-	static const struct rawpmc_catalog_request defaults = { .size = sizeof(defaults) };
+	struct rawpmc_catalog_request request = {};
 	const struct model *named = NULL;
 	struct rawpmc_catalog *opened;
 	int err;
 
 	*catalog = NULL;
-	request = request ?: &defaults;
-	if (request->size < sizeof(*request))
-		return bad_input("set the request's size to sizeof(struct rawpmc_catalog_request)");
-	err = check_request(request);
+	err = given ? take_request(&request, given) : 0;
 	if (err)
 		return err;
-	opened = calloc(1, sizeof(*opened) + strlen(request->tables ?: "") + 1);
+	opened = calloc(1, sizeof(*opened) + strlen(request.tables ?: "") + 1);
 	if (!opened)
 		return out_of_memory();
-	if (request->tables) {
+	if (request.tables) {
 		opened->cores.tables =
-			memcpy(opened->tables, request->tables, strlen(request->tables) + 1);
-		if (request->flags & RAWPMC_CATALOG_MODEL_OF_TABLES)
-			named = locate_model(request->tables);
+			memcpy(opened->tables, request.tables, strlen(request.tables) + 1);
+		if (request.flags & RAWPMC_CATALOG_MODEL_OF_TABLES)
+			named = locate_model(request.tables);
 	}
-	err = cores_identify(&opened->cores,
-			     named && !request->model ? named->name : request->model);
+	err = cores_identify(&opened->cores, named && !request.model ? named->name : request.model);
 	if (err)
 		rawpmc_catalog_close(opened);
 	else
