@@ -19,6 +19,7 @@ ALL_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DRAWPMC_VERSION='"$(VERSION
 ALL_CFLAGS = -std=gnu11 $(WARNINGS) $(CFLAGS)
 CLI_CPPFLAGS = $(patsubst -I%,-isystem%,\
 	$(filter-out -D_XOPEN_SOURCE%,$(shell $(PKG_CONFIG) --cflags glib-2.0 $(PACKAGES))))
+LIB_CPPFLAGS = $(patsubst -I%,-isystem%,$(shell $(PKG_CONFIG) --cflags jansson zlib))
 LIB_LIBS = $(shell $(PKG_CONFIG) --libs jansson zlib) -lpfm -lm -pthread
 # These two keep the command's start short: GLib comes from its archive, and the C library, which
 # has most of the symbols that are looked up, is searched first.
@@ -28,10 +29,10 @@ CLI_LIBS = -Wl,--as-needed -lc $(GLIB_LIBS) $(shell $(PKG_CONFIG) --libs $(PACKA
 
 objects = $(patsubst %.c,$(B)/obj/%.o,$(wildcard $1))
 ABI_OBJS := $(call objects,lib/*.c base/proc.c)
-SESSION_OBJS := $(call objects,lib/*/*.c base/brand.c base/cpuset.c base/text.c)
+SESSION_OBJS := $(call objects,lib/*/*.c $(filter-out base/proc.c,$(wildcard base/*.c)))
 LIB_OBJS := $(ABI_OBJS) $(SESSION_OBJS)
-# The command also uses the library's inner functions, which its archive hides.
-CLI_OBJS := $(call objects,cli/*.c cli/*/*.c) $(SESSION_OBJS)
+CLI_OBJS := $(call objects,cli/*.c cli/*/*.c)
+BASE_OBJS := $(call objects,base/*.c)
 EXAMPLES := $(patsubst %.c,$(B)/%,$(wildcard examples/*.c))
 
 .PHONY: all module user clean
@@ -46,6 +47,7 @@ module:
 user: $(B)/rawpmc $(B)/librawpmc.a $(B)/librawpmc.so $(EXAMPLES)
 
 $(LIB_OBJS): ALL_CFLAGS += -fPIC
+$(SESSION_OBJS): ALL_CPPFLAGS += $(LIB_CPPFLAGS)
 $(CLI_OBJS): ALL_CPPFLAGS += $(CLI_CPPFLAGS)
 
 $(B)/obj/%.o: %.c VERSION
@@ -78,8 +80,9 @@ $(B)/librawpmc.so: $(B)/$(SONAME)
 	$(RM) $@
 	echo '/* GNU ld script */ INPUT(AS_NEEDED($(SONAME)) $(CORE_SONAME))' >$@
 
-# Linked with the archive, so that it runs from anywhere and under sudo.
-$(B)/rawpmc: $(CLI_OBJS) $(B)/librawpmc.a
+# Linked with the archive, so that it runs from anywhere and under sudo. That hides the
+# library's inner names, so the command is a client like any other, with its own copy of base/.
+$(B)/rawpmc: $(CLI_OBJS) $(BASE_OBJS) $(B)/librawpmc.a
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(CLI_LIBS)
 
 $(B)/examples/%: examples/%.c $(B)/librawpmc.a

@@ -9,6 +9,7 @@
 #ifndef RAWPMC_PUBLIC_CATALOG_H
 #define RAWPMC_PUBLIC_CATALOG_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #ifdef __cplusplus
@@ -57,6 +58,20 @@ struct rawpmc_core {
 /* Returns 1, or 0 past the last. @core lasts as long as the catalogue. */
 int rawpmc_catalog_core(struct rawpmc_catalog *catalog, unsigned int index,
 			const struct rawpmc_core **core);
+
+/* What is known of a CPU without any table. */
+struct rawpmc_identity {
+	const char *name; /* as in struct rawpmc_core */
+	const struct rawpmc_pmu_info *pmu;
+	uint32_t user_general; /* the general counters that can count user mode alone */
+	bool has_pmu; /* false if CPUID rules one out; a hypervisor may still fake it */
+};
+
+/*
+ * The CPU that @pmu is of. With NULL, it is the caller's, and its PMU is a guess from CPUID.
+ * The result lasts until the thread's next call.
+ */
+const struct rawpmc_identity *rawpmc_identify(const struct rawpmc_pmu_info *pmu);
 
 #define RAWPMC_ENTRY_HARDWARE (1U << 0)
 #define RAWPMC_ENTRY_SOFTWARE (1U << 1) /* an event that uses no counter */

@@ -10,6 +10,8 @@ DEMO := rawpmc -c 2 -e 0x0f2e,0x012e -i 1ms -- phases
 DEMO_KVM := rawpmc -c 2 -e cache-references,cache-misses -i 1ms -- phases
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 UNIT_TESTS := $(patsubst tests/%.c,$(B)/%,$(wildcard tests/unit/*_test.c))
+# Unlike the command, a test may call the library's inner functions, which its archive hides.
+INNER_OBJS := $(filter-out %/cli/main.o,$(CLI_OBJS)) $(SESSION_OBJS)
 
 .PHONY: demo demo-kvm demo-sgx shell test test-all test-soak selftest lint selftests unit-tests
 .PHONY: test-programs user-flags
@@ -67,7 +69,7 @@ selftests: $(B)/librawpmc.a
 
 unit-tests: $(UNIT_TESTS)
 
-$(B)/unit/%: tests/unit/%.c $(filter-out %/cli/main.o,$(CLI_OBJS)) $(B)/librawpmc.a
+$(B)/unit/%: tests/unit/%.c $(INNER_OBJS) $(B)/librawpmc.a
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(CLI_CPPFLAGS) -isystem $(KSELFTEST) -std=gnu11 -Wall $(CFLAGS) \
 		$(LDFLAGS) -MMD -MP -o $@ $(filter %.c %.o %.a,$^) $(CLI_LIBS) -pthread

@@ -37,7 +37,8 @@ static void limit_assembler(void *unused)
 		_exit(STATUS_FAILURE);
 	}
 	setrlimit(RLIMIT_CPU, &(struct rlimit){ MAX_SECONDS, MAX_SECONDS });
-	setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 2 * MAX_UNROLLED_SIZE, 2 * MAX_UNROLLED_SIZE });
+	setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 2 * RAWPMC_BENCH_MAX_UNROLLED_SIZE,
+						  2 * RAWPMC_BENCH_MAX_UNROLLED_SIZE });
 	setrlimit(RLIMIT_CORE, &(struct rlimit){});
 	setrlimit(RLIMIT_AS, &(struct rlimit){ MAX_MEMORY, MAX_MEMORY });
 }
@@ -115,7 +116,7 @@ static int check_symbols(const char *option, const char *source, Elf *elf, Elf_S
 	return STATUS_OK;
 }
 
-static int take_text(const char *option, const char *source, Elf *elf, struct code *code)
+static int take_text(const char *option, const char *source, Elf *elf, GBytes **code)
 {
 	bool needs_linking = false;
 	int status = STATUS_OK;
@@ -132,9 +133,9 @@ static int take_text(const char *option, const char *source, Elf *elf, struct co
 			continue;
 		if (header.sh_type == SHT_SYMTAB)
 			status = check_symbols(option, source, elf, section, &header);
-		else if (!code->bytes && data->d_buf &&
+		else if (!*code && data->d_buf &&
 			 !strcmp(elf_strptr(elf, names, header.sh_name) ?: "", ".text"))
-			*code = (struct code){ g_memdup2(data->d_buf, data->d_size), data->d_size };
+			*code = g_bytes_new(data->d_buf, data->d_size);
 		else if (header.sh_type == SHT_REL || header.sh_type == SHT_RELA ||
 			 (header.sh_flags & SHF_ALLOC && header.sh_type != SHT_NOTE))
 			needs_linking = true;
@@ -146,7 +147,7 @@ static int take_text(const char *option, const char *source, Elf *elf, struct co
 	return status;
 }
 
-int assemble(const char *option, const char *source, bool att_syntax, struct code *code)
+int assemble(const char *option, const char *source, bool att_syntax, GBytes **code)
 {
 	FILE *files[NR_FILES] = {};
 	int status = STATUS_OK;

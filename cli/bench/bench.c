@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* rawpmc bench */
 #include <elf.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "bench/snippet.h"
@@ -9,101 +8,115 @@
 #include "measure/measure.h"
 #include "output/picture.h"
 #include "output/text.h"
-#include "session/session.h"
 
-#define DEFAULT_UNROLL 1000
 #define DEFAULT_TIMEOUT_NS NS_PER_SEC
 #define MAX_CONFIG_SIZE MIB
 #define MAX_PANELS 32
 
 struct job {
 	const struct options *options;
-	struct bench_request request;
-	char *events;
+	struct rawpmc_bench_options request;
+	GBytes *code, *init_code, *config; /* what that points at, or NULL */
 	struct rawpmc_bench *bench;
 	struct output output;
 	struct picture picture;
 };
 
-/* The caller frees the bytes, which have a NUL after them. */
-static int read_file(const char *option, const char *path, size_t limit, struct code *content)
+/* The bytes have a NUL after them. */
+static int read_file(const char *option, const char *path, size_t limit, GBytes **content)
 {
-	uint8_t *bytes = g_malloc0_n(limit + 1, 1);
-	int status = STATUS_OK;
-	FILE *file;
+	g_autoptr(FILE) file = NULL;
+	char *bytes = g_malloc0(limit + 1);
 
 	invoker_files_begin();
 	file = fopen(path, "re");
 	invoker_files_end();
-	*content = (struct code){ bytes, file ? fread(bytes, 1, limit + 1, file) : 0 };
+	*content = g_bytes_new_take(bytes, file ? fread(bytes, 1, limit + 1, file) : 0);
 	if (!file || ferror(file))
-		status = bad_usage("%s: cannot read '%s': %s", option, path, strerror(errno));
-	else if (content->size > limit)
-		status = bad_usage("%s: '%s' is over the limit of %lu MiB", option, path,
-				   limit / MIB);
-	if (file)
-		fclose(file);
-	return status;
+		return bad_usage("%s: cannot read '%s': %s", option, path, strerror(errno));
+	if (g_bytes_get_size(*content) > limit)
+		return bad_usage("%s: '%s' is over the limit of %lu MiB", option, path,
+				 limit / MIB);
+	return STATUS_OK;
 }
 
-static int read_code(const char *option, const char *path, struct code *code)
+static int read_code(const char *option, const char *path, GBytes **code)
 {
-	int status = read_file(option, path, MAX_UNROLLED_SIZE, code);
+	int status = read_file(option, path, RAWPMC_BENCH_MAX_UNROLLED_SIZE, code);
 
-	if (!status && !memcmp(code->bytes, ELFMAG, SELFMAG))
+	if (!status && g_bytes_get_size(*code) >= SELFMAG &&
+	    !memcmp(g_bytes_get_data(*code, NULL), ELFMAG, SELFMAG))
 		return bad_usage(
 			"%s takes bare instructions; 'objcopy -O binary -j .text' gets them out of '%s'",
 			option, path);
 	return status;
 }
 
-static int load_code(const struct bench_options *given, struct snippet *snippet)
+static int load_code(struct job *job)
 {
-	int status = given->code ? read_code("--code", given->code, &snippet->body) :
-				   assemble("--asm", given->source, given->att, &snippet->body);
+	const struct bench_options *given = &job->options->bench;
+	int status = given->code ? read_code("--code", given->code, &job->code) :
+				   assemble("--asm", given->source, given->att, &job->code);
 
-	if (!status && !snippet->body.size)
+	if (status)
+		return status;
+	if (!job->code || !g_bytes_get_size(job->code))
 		return bad_usage("the snippet has no instruction");
-	if (!status && given->init_code)
-		return read_code("--init-code", given->init_code, &snippet->init);
-	if (!status && given->init)
-		return assemble("--init", given->init, given->att, &snippet->init);
+	job->request.code = g_bytes_get_data(job->code, NULL);
+	job->request.code_size = g_bytes_get_size(job->code);
+
+	if (given->init_code)
+		status = read_code("--init-code", given->init_code, &job->init_code);
+	else if (given->init)
+		status = assemble("--init", given->init, given->att, &job->init_code);
+	if (job->init_code) {
+		job->request.init_code = g_bytes_get_data(job->init_code, NULL);
+		job->request.init_code_size = g_bytes_get_size(job->init_code);
+	}
 	return status;
 }
 
 static int load_config(struct job *job, const char *path)
 {
-	char *notes = NULL;
-	struct code text;
-	int status = read_file("--config", path, MAX_CONFIG_SIZE, &text);
+	int status = read_file("--config", path, MAX_CONFIG_SIZE, &job->config);
 
-	job->events = job->request.plan.events ? g_strdup(job->request.plan.events) : NULL;
-	if (!status && memchr(text.bytes, 0, text.size))
-		status = bad_usage("--config: '%s' is not plain text; save it as UTF-8", path);
-	if (!status)
-		status = explain_error(
-			nanobench_parse(&job->events, &notes, path, (const char *)text.bytes));
-	print_notes(notes);
-	job->request.plan.events = job->events;
-	free(notes);
-	free((void *)text.bytes);
+	if (status)
+		return status;
+	job->request.nanobench = g_bytes_get_data(job->config, NULL) ?: "";
+	job->request.nanobench_name = path;
+	if (strlen(job->request.nanobench) < g_bytes_get_size(job->config))
+		return bad_usage("--config: '%s' is not plain text; save it as UTF-8", path);
+	return STATUS_OK;
+}
+
+static int parse_warm_ups(const char *text, struct rawpmc_bench_options *request)
+{
+	uint64_t count;
+	int status = parse_count("--warm-up", text, 0, UINT32_MAX, &count);
+
+	request->warm_ups = count;
+	request->flags |= count ? 0 : RAWPMC_BENCH_NO_WARM_UP;
 	return status;
 }
 
-static int parse_cycles(const char *text, struct bench_request *request)
+static int parse_cycles(const char *text, struct rawpmc_bench_options *request)
 {
-	char *copy = g_strdup(text), *to = copy, *from = strsep(&to, ":");
-	uint64_t last = 0;
-	int status = to ? parse_count("--cycles", from, 0, MAX_FIRST_CYCLE, &request->first_cycle) :
-			  bad_usage("--cycles '%s' is not FROM:TO, such as 0:50", text);
+	g_auto(GStrv) ends = g_strsplit(text, ":", 2);
+	uint64_t first, last;
+	int status;
 
-	status = status ?: parse_count("--cycles", to, 0, UINT32_MAX, &last);
-	free(copy);
-	request->nr_cycles = last - request->first_cycle + 1;
-	if (!status && (last < request->first_cycle || request->nr_cycles > MAX_NR_CYCLES))
+	if (g_strv_length(ends) != 2)
+		return bad_usage("--cycles '%s' is not FROM:TO, such as 0:50", text);
+	status = parse_count("--cycles", ends[0], 0, RAWPMC_BENCH_MAX_FIRST_CYCLE, &first);
+	status = status ?: parse_count("--cycles", ends[1], 0, UINT32_MAX, &last);
+	if (status)
+		return status;
+	if (last < first || last - first >= RAWPMC_BENCH_MAX_NR_CYCLES)
 		return bad_usage("--cycles '%s': TO has to be from FROM to %d cycles after it",
-				 text, MAX_NR_CYCLES - 1);
-	return status;
+				 text, RAWPMC_BENCH_MAX_NR_CYCLES - 1);
+	request->first_cycle = first;
+	request->nr_cycles = last - first + 1;
+	return STATUS_OK;
 }
 
 /* CPU 0 gets the most interrupts, and on a hybrid the first CPUs are the big cores. */
@@ -142,112 +155,97 @@ static int check_options(const struct options *options)
 
 static int make_request(struct job *job)
 {
+	const struct rawpmc_request *counted = &job->options->request;
 	const struct bench_options *given = &job->options->bench;
-	struct bench_request *request = &job->request;
-	bool cold = given->cold || given->cycles;
 	int status = STATUS_OK;
 
-	*request = (struct bench_request){
-		.snippet.unroll = given->unroll ?:
-					  cold	? 1 :
-						  DEFAULT_UNROLL,
-		.snippet.loops = given->loops,
-		.snippet.memory_size = (given->memory_mib ?: 1) * MIB,
-		.snippet.cold = cold,
-		.plan = plan_request_of(&job->options->request),
+	job->request = (struct rawpmc_bench_options){
+		.size = sizeof(job->request),
+		.events = counted->events,
+		.metrics = counted->metrics,
+		.formulas = counted->formulas,
+		.tables = counted->tables,
+		.flags = RAWPMC_BENCH_ON_CPU | (given->cold ? RAWPMC_BENCH_COLD : 0),
 		.cpu = choose_cpu(job->options),
-		.warm_ups = DEFAULT_WARM_UPS,
-		.repeats = given->repeats ?: DEFAULT_REPEATS,
+		.unroll = given->unroll,
+		.loops = given->loops,
+		.repeats = given->repeats,
+		.memory_mib = given->memory_mib,
 	};
 	if (given->warm_ups)
-		status = parse_count("--warm-up", given->warm_ups, 0, UINT32_MAX,
-				     &request->warm_ups);
+		status = parse_warm_ups(given->warm_ups, &job->request);
 	if (!status && given->cycles)
-		status = parse_cycles(given->cycles, request);
+		status = parse_cycles(given->cycles, &job->request);
 	if (!status && given->plot)
 		status = picture_init(&job->picture, "--plot", given->plot);
 	if (!status && given->config)
 		status = load_config(job, given->config);
-	return status ?: load_code(given, &request->snippet);
+	return status ?: load_code(job);
 }
 
-static int try_live(void *owner, uint32_t *refusal)
+static int prepare(void *bench, uint32_t *refusal)
 {
-	struct live *live = owner;
-	int err = live_configure(live, live->plan.runs);
+	int err = rawpmc_bench_prepare(bench);
 
-	*refusal = live->refusal;
-	if (*refusal != RAWPMC_REFUSED_COUNTER_BUSY)
-		live_release(live);
+	*refusal = rawpmc_bench_info(bench)->refusal;
 	return err;
 }
 
-static int plan_live(void *live)
+static int plan_again(void *bench)
 {
-	return live_avoid_busy_counters(live) ? 0 : -EBUSY;
+	return rawpmc_bench_plan(bench);
 }
 
 /* The children take the counters for themselves, once this has cleared the way. */
 static int plan(struct job *job)
 {
-	int err = bench_open(&job->bench, &job->request), status;
-	struct rawpmc_bench *bench = job->bench;
+	int err = rawpmc_bench_new(&job->bench, NULL, NULL, &job->request), status;
+	const struct claim claim = { prepare, plan_again, job->bench };
 
-	if (!bench)
+	if (!job->bench)
 		return explain_error(err);
 	invoker_files_begin();
-	err = err ?: bench_plan(bench);
+	err = err ?: rawpmc_bench_plan(job->bench);
 	invoker_files_end();
-	print_notes(bench->notes);
-	status = explain_error(err);
-	for (unsigned int i = 0; !status && i < bench->nr_batches; i++)
-		status = claim_counters(&(struct claim){ try_live, plan_live,
-							 bench->batches[i].live },
-					job->options);
-	status = status ?: explain_error(bench_map_results(bench));
-	if (!status && job->picture.path && bench->nr_events > MAX_PANELS)
+	print_notes(rawpmc_bench_notes(job->bench));
+	status = explain_error(err) ?: claim_counters(&claim, job->options);
+	if (!status && job->picture.path && rawpmc_bench_info(job->bench)->nr_events > MAX_PANELS)
 		return bad_usage("--plot draws up to %d events; count fewer", MAX_PANELS);
 	return status;
 }
 
 static int run_passes(struct rawpmc_bench *bench, uint64_t timeout_ns)
 {
+	const struct rawpmc_bench_info *info = rawpmc_bench_info(bench);
 	struct cpuset counted = {};
 	int status = STATUS_OK;
 
-	cpuset_add(&counted, bench->request.cpu);
+	cpuset_add(&counted, info->cpu);
 	affinity_avoid(&counted);
-	for (struct batch *batch = bench->batches; batch < bench->batches + bench->nr_batches;
-	     batch++)
-		for (unsigned int pass = 0; !status && pass < batch->live->plan.nr_passes; pass++)
-			status = run_confined(bench, batch, pass, timeout_ns);
+	for (unsigned int pass = 0; !status && pass < info->nr_passes; pass++)
+		status = run_confined(bench, pass, timeout_ns);
 	return status;
 }
 
-static void print_method(const struct rawpmc_bench *bench)
+static void print_method(const struct rawpmc_bench_info *info)
 {
-	unsigned int passes = 0;
-
-	for (unsigned int i = 0; i < bench->nr_batches; i++)
-		passes += bench->batches[i].live->plan.nr_passes;
-	if (bench->results->last_cycle)
+	if (info->last_cycle)
 		note("the snippet's last instruction retires in cycle %s",
-		     grouped(bench->results->last_cycle).text);
-	note("CPU %u, %u pass%s, median of %s run%s; %s disturbed run%s discarded",
-	     bench->request.cpu, passes, passes == 1 ? "" : "es",
-	     grouped(bench->request.repeats).text, plural(bench->request.repeats),
-	     grouped(bench->results->nr_discarded).text, plural(bench->results->nr_discarded));
+		     grouped(info->last_cycle).text);
+	note("CPU %u, %u pass%s, median of %s run%s; %s disturbed run%s discarded", info->cpu,
+	     info->nr_passes, info->nr_passes == 1 ? "" : "es", grouped(info->repeats).text,
+	     plural(info->repeats), grouped(info->nr_discarded).text, plural(info->nr_discarded));
 }
 
 static int show(struct job *job)
 {
-	int err = bench_finish(job->bench), status = output_commit(&job->output, false);
+	int err = rawpmc_bench_finish(job->bench), status = output_commit(&job->output, false);
 
 	if (status)
 		return status;
 	print_results(job->bench, chosen_format(job->options), job->output.file);
 	output_flush(&job->output);
-	print_method(job->bench);
+	print_method(rawpmc_bench_info(job->bench));
 	if (err)
 		print_error("warning: %s", rawpmc_last_error());
 	return err ? STATUS_COMPROMISED : STATUS_OK;
@@ -285,9 +283,9 @@ static int run_bench(struct options *options)
 	if (job.output.file)
 		status = worse(status, output_close(&job.output));
 	rawpmc_bench_close(job.bench);
-	free((void *)job.request.snippet.body.bytes);
-	free((void *)job.request.snippet.init.bytes);
-	free(job.events);
+	g_bytes_unref(job.code);
+	g_bytes_unref(job.init_code);
+	g_bytes_unref(job.config);
 	return status;
 }
 
@@ -297,7 +295,7 @@ const struct command bench_command = {
 	.arguments = "--asm ASM [OPTIONS]",
 	.purpose =
 		"Run a snippet many times in user mode, and print each event for one execution.\n"
-		"At the start, " SCRATCH_REGISTERS " point at scratch memory.",
+		"At the start, " RAWPMC_BENCH_SCRATCH_REGISTERS " point at scratch memory.",
 	.examples = "  rawpmc bench --asm 'imul rax, rax'\n"
 		    "  rawpmc bench --init 'mov [r14], r14' --asm 'mov r14, [r14]' -M ports\n"
 		    "  rawpmc bench --asm 'nop; mov rax, [r14]' -e L1-dcache-loads --cycles 0:20\n",

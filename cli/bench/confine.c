@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A pass runs in a child, which takes the counters and then gives up all else: root, its
- * other descriptors, and every system call but the sampler's. However it ends, the last
+ * other descriptors, and every system call but the pass's own. However it ends, the last
  * close of its descriptor has the module restore the registers.
  */
 #include <linux/audit.h>
@@ -9,6 +9,7 @@
 #include <linux/seccomp.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -17,7 +18,6 @@
 #include <unistd.h>
 
 #include "bench/snippet.h"
-#include "internal.h"
 #include "process/process.h"
 
 #ifdef __x86_64__
@@ -112,28 +112,28 @@ static int forbid_system_calls(int fd)
 }
 
 /* A change of user clears the signal for the parent's death, so that comes after it. */
-static int confine_self(int fd, pid_t parent)
+static bool confine_self(int fd, pid_t parent)
 {
 	for (int other = 0; other < fd; other++)
 		close(other);
 	closefrom(fd + 1);
-	/* A thread's first error allocates its buffer, which takes system calls. */
-	rawpmc_set_error("%s", "");
-	if (invoker_become() || prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent ||
-	    prctl(PR_SET_DUMPABLE, 0) || catch_faults() || forbid_system_calls(fd))
-		return failure(-ENOSYS, "cannot confine the snippet: %s; it needs seccomp filters",
-			       strerror(errno));
-	return 0;
+	return !invoker_become() && !prctl(PR_SET_PDEATHSIG, SIGKILL) && getppid() == parent &&
+	       !prctl(PR_SET_DUMPABLE, 0) && !catch_faults() && !forbid_system_calls(fd);
 }
 
-static void be_child(struct rawpmc_bench *bench, const struct batch *batch, unsigned int pass,
-		     pid_t parent)
+static void be_child(struct rawpmc_bench *bench, unsigned int pass, pid_t parent)
 {
-	struct sampler *sampler;
-	int err = sampler_open(&sampler, bench, batch, pass);
+	int fd = rawpmc_bench_begin_pass(bench, pass);
 
-	report->err = err ?: confine_self(batch->live->pmc->fd, parent) ?: sampler_run(sampler);
-	snprintf(report->error, sizeof(report->error), "%s", rawpmc_last_error());
+	if (fd >= 0 && !confine_self(fd, parent)) {
+		report->err = -ENOSYS;
+		snprintf(report->error, sizeof(report->error),
+			 "cannot confine the snippet: %s; it needs seccomp filters",
+			 strerror(errno));
+	} else {
+		report->err = fd < 0 ? fd : rawpmc_bench_run_pass(bench);
+		snprintf(report->error, sizeof(report->error), "%s", rawpmc_last_error());
+	}
 	report->finished = true;
 	_exit(EXIT_REPORTED);
 }
@@ -149,16 +149,15 @@ static uint64_t cpu_time_ns(pid_t pid)
 }
 
 /* The clock starts with the pass's first run, as touching much memory takes long too. */
-static int await_child(const struct rawpmc_bench *bench, pid_t pid, uint64_t timeout_ns,
-		       int *result)
+static int await_child(const struct rawpmc_bench_info *info, uint64_t earlier_runs, pid_t pid,
+		       uint64_t timeout_ns, int *result)
 {
-	const uint64_t *nr_runs = &bench->results->nr_runs;
 	uint64_t seen = 0, since_ns = 0;
 	int status = STATUS_OK;
 
 	while (!status && !waitpid(pid, result, WNOHANG)) {
 		uint64_t now_ns = cpu_time_ns(pid),
-			 runs = __atomic_load_n(nr_runs, __ATOMIC_RELAXED);
+			 runs = __atomic_load_n(info->nr_runs, __ATOMIC_RELAXED) - earlier_runs;
 
 		if (!runs || runs != seen)
 			since_ns = now_ns;
@@ -179,11 +178,11 @@ static int await_child(const struct rawpmc_bench *bench, pid_t pid, uint64_t tim
 	return status;
 }
 
-static int explain_access(const struct harness *harness, const char *place)
+static int explain_access(struct rawpmc_bench *bench, const char *place)
 {
 	unsigned long address = report->address;
 
-	if (!harness_is_in_stack(harness, report->stack))
+	if (!rawpmc_bench_locate(bench, report->stack)->in_stack)
 		return fail(
 			"%s faulted with a clobbered stack pointer (%#lx); it has to stay in its 1 MiB",
 			place, (unsigned long)report->stack);
@@ -191,45 +190,43 @@ static int explain_access(const struct harness *harness, const char *place)
 		return fail(
 			"%s raised a protection fault: the instruction is privileged, or its address is misaligned or not canonical",
 			place);
-	if (harness_is_near_memory(harness, address))
+	if (rawpmc_bench_locate(bench, address)->near_memory)
 		return fail("%s faulted outside its scratch memory; see --memory, or unroll less",
 			    place);
-	return fail("%s faulted on address 0x%lx; only " SCRATCH_REGISTERS
+	return fail("%s faulted on address 0x%lx; only " RAWPMC_BENCH_SCRATCH_REGISTERS
 		    " point at memory at first",
 		    place, address);
 }
 
 /* A trap leaves the instruction pointer after the instruction, which took so many bytes. */
-static int explain_fault(const struct harness *harness)
+static int explain_fault(struct rawpmc_bench *bench)
 {
 	unsigned int back = report->signal == SIGSYS ? 2 : report->signal == SIGTRAP;
-	struct long_text place = harness_locate(harness, report->ip - back);
+	g_autofree char *place = g_strdup(rawpmc_bench_locate(bench, report->ip - back)->code);
 
-	if (!*place.text)
+	if (!place)
 		return fail(
 			"the snippet left its code, or broke the harness's state: %s at address 0x%lx; it must end by running off its last instruction",
 			strsignal(report->signal), (unsigned long)report->ip);
 	switch (report->signal) {
 	case SIGSYS:
-		return fail("%s made system call %d; a snippet may make none", place.text,
+		return fail("%s made system call %d; a snippet may make none", place,
 			    report->system_call);
 	case SIGILL:
-		return fail("%s has an illegal instruction, or one that this CPU lacks",
-			    place.text);
+		return fail("%s has an illegal instruction, or one that this CPU lacks", place);
 	case SIGFPE:
-		return fail("%s divided by zero, or raised another arithmetic exception",
-			    place.text);
+		return fail("%s divided by zero, or raised another arithmetic exception", place);
 	case SIGTRAP:
-		return fail("%s hit a breakpoint, or set the trap flag", place.text);
+		return fail("%s hit a breakpoint, or set the trap flag", place);
 	default:
-		return explain_access(harness, place.text);
+		return explain_access(bench, place);
 	}
 }
 
-static int explain_end(const struct harness *harness, int result)
+static int explain_end(struct rawpmc_bench *bench, int result)
 {
 	if (report->signal)
-		return explain_fault(harness);
+		return explain_fault(bench);
 	if (WIFSIGNALED(result))
 		return fail("the snippet's process was killed: %s", strsignal(WTERMSIG(result)));
 	if (!report->finished)
@@ -240,25 +237,25 @@ static int explain_end(const struct harness *harness, int result)
 	return report->err == -EINVAL ? STATUS_USAGE : STATUS_FAILURE;
 }
 
-int run_confined(struct rawpmc_bench *bench, const struct batch *batch, unsigned int pass,
-		 uint64_t timeout_ns)
+int run_confined(struct rawpmc_bench *bench, unsigned int pass, uint64_t timeout_ns)
 {
+	const struct rawpmc_bench_info *info = rawpmc_bench_info(bench);
+	uint64_t earlier_runs = *info->nr_runs;
 	pid_t parent = getpid(), pid;
 	int status, result = 0;
 
 	report = mmap(NULL, sizeof(*report), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
 		      0);
 	if (report == MAP_FAILED)
-		return explain_error(out_of_memory());
-	bench->results->nr_runs = 0;
+		return fail("out of memory");
 	pid = fork();
 	if (!pid)
-		be_child(bench, batch, pass, parent);
+		be_child(bench, pass, parent);
 	if (pid < 0)
 		status = fail("cannot start a process for the snippet: %s", strerror(errno));
 	else
-		status = await_child(bench, pid, timeout_ns, &result);
-	status = status ?: explain_end(bench->harness, result);
+		status = await_child(info, earlier_runs, pid, timeout_ns, &result);
+	status = status ?: explain_end(bench, result);
 	munmap(report, sizeof(*report));
 	return status;
 }

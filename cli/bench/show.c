@@ -2,7 +2,6 @@
 /* A benchmark's results as rows, and its cycles as a picture. */
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 
 #include "bench/snippet.h"
 #include "output/metrics.h"
@@ -26,29 +25,22 @@ static struct short_text whole(double value)
 	return text;
 }
 
-static void add_name(struct grid *grid, const struct rawpmc_bench *bench, unsigned int index)
+static void add_name(struct grid *grid, const struct rawpmc_quantity *quantity)
 {
-	const struct metric *metric = bench_metric(bench, index);
-	char *name = metric && *metric->unit && grid->format == &table_format ?
-			     g_strdup_printf("%s (%s)", metric->name, metric->unit) :
-			     g_strdup(rawpmc_bench_name(bench, index));
+	bool with_unit = quantity->kind == RAWPMC_QUANTITY_METRIC && *quantity->unit &&
+			 grid->format == &table_format;
+	g_autofree char *name = with_unit ?
+					g_strdup_printf("%s (%s)", quantity->name, quantity->unit) :
+					g_strdup(quantity->name);
 
 	grid_text(grid, name);
-	free(name);
 }
 
-static void add_value(struct grid *grid, const struct rawpmc_bench *bench, unsigned int index,
-		      double value, unsigned int decimals)
+static void add_value(struct grid *grid, const struct rawpmc_quantity *quantity, double value,
+		      unsigned int decimals)
 {
-	if (bench_metric(bench, index))
-		grid_real(grid,
-			  &(struct rawpmc_quantity){ .name = bench_metric(bench, index)->name,
-						     .unit = bench_metric(bench, index)->unit,
-						     .kind = RAWPMC_QUANTITY_METRIC,
-						     .columns = bench_metric(bench, index)->needs,
-						     .bounded =
-							     bench_metric(bench, index)->preset },
-			  value);
+	if (quantity->kind == RAWPMC_QUANTITY_METRIC)
+		grid_real(grid, quantity, value);
 	else if (isnan(value))
 		grid_skip(grid, 1);
 	else if (!decimals)
@@ -65,47 +57,52 @@ static void add_flags(struct grid *grid, bool disturbed)
 		grid_skip(grid, 1);
 }
 
-static bool any_disturbed(const struct rawpmc_bench *bench)
-{
-	for (unsigned int index = 0; index < bench->nr_events; index++)
-		if (bench->results->disturbed[index])
-			return true;
-	return false;
-}
-
 static void add_events(struct grid *grid, const struct rawpmc_bench *bench)
 {
-	for (unsigned int index = 0; index < bench->nr_values; index++) {
+	for (unsigned int index = 0; index < rawpmc_bench_count(bench); index++) {
+		const struct rawpmc_quantity *quantity = rawpmc_bench_quantity(bench, index);
 		const struct rawpmc_bench_value *value = rawpmc_bench_get(bench, index);
 
-		add_name(grid, bench, index);
-		add_value(grid, bench, index, value->median, 2);
-		add_value(grid, bench, index, value->min, 2);
-		add_value(grid, bench, index, value->max, 2);
-		add_flags(grid, bench->results->disturbed[index]);
+		add_name(grid, quantity);
+		add_value(grid, quantity, value->median, 2);
+		add_value(grid, quantity, value->min, 2);
+		add_value(grid, quantity, value->max, 2);
+		add_flags(grid, value->disturbed);
 	}
 }
 
 /* With an even number of repeats, a median can lie between two counts. */
+static void add_cycle(struct grid *grid, const struct rawpmc_bench *bench, uint32_t cycle)
+{
+	unsigned int decimals = !(rawpmc_bench_info(bench)->repeats % 2);
+	bool disturbed = false;
+
+	grid_count(grid, cycle);
+	for (unsigned int index = 0; index < rawpmc_bench_count(bench); index++) {
+		const struct rawpmc_bench_value *value = rawpmc_bench_get_at(bench, index, cycle);
+
+		add_value(grid, rawpmc_bench_quantity(bench, index), value->median, decimals);
+		disturbed |= value->disturbed;
+	}
+	add_flags(grid, disturbed);
+}
+
 static void add_cycles(struct grid *grid, const struct rawpmc_bench *bench)
 {
-	for (unsigned int index = 0; index < bench->nr_values; index++)
+	const struct rawpmc_bench_info *info = rawpmc_bench_info(bench);
+
+	for (unsigned int index = 0; index < rawpmc_bench_count(bench); index++)
 		grid_title(grid, rawpmc_bench_name(bench, index));
 	grid_title(grid, "flags");
-	for (uint64_t step = 0; step < bench->request.nr_cycles; step++) {
-		grid_count(grid, bench->request.first_cycle + step);
-		for (unsigned int index = 0; index < bench->nr_values; index++)
-			add_value(grid, bench, index, bench_value(bench, index, step)->median,
-				  !(bench->request.repeats % 2));
-		add_flags(grid, any_disturbed(bench));
-	}
+	for (uint32_t step = 0; step < info->nr_cycles; step++)
+		add_cycle(grid, bench, info->first_cycle + step);
 }
 
 void print_results(const struct rawpmc_bench *bench, const struct format *format, FILE *out)
 {
 	struct grid grid;
 
-	if (bench->request.nr_cycles) {
+	if (rawpmc_bench_info(bench)->nr_cycles) {
 		grid_init(&grid, format, "cycle");
 		add_cycles(&grid, bench);
 	} else {
@@ -118,13 +115,15 @@ void print_results(const struct rawpmc_bench *bench, const struct format *format
 /* The median as a line that steps at the cycle of each event, over the range of the repeats. */
 static void write_panel(const struct rawpmc_bench *bench, unsigned int index, FILE *out)
 {
+	const struct rawpmc_bench_info *info = rawpmc_bench_info(bench);
 	double bottom = 0, top = 1;
 
 	fputs("$counts << END\n", out);
-	for (uint64_t step = 0; step < bench->request.nr_cycles; step++) {
-		const struct rawpmc_bench_value *value = bench_value(bench, index, step);
+	for (uint32_t step = 0; step < info->nr_cycles; step++) {
+		const struct rawpmc_bench_value *value =
+			rawpmc_bench_get_at(bench, index, info->first_cycle + step);
 
-		fprintf(out, "%" PRIu64 " %.1f %.0f %.0f\n", bench->request.first_cycle + step,
+		fprintf(out, "%" PRIu32 " %.1f %.0f %.0f\n", info->first_cycle + step,
 			value->median, value->min, value->max);
 		bottom = step ? fmin(bottom, value->min) : value->min;
 		top = fmax(top, value->max);
@@ -133,7 +132,7 @@ static void write_panel(const struct rawpmc_bench *bench, unsigned int index, FI
 	fprintf(out, "END\nset yrange [%f:%f]\nset ytics %.0f\nset label 1 ",
 		bottom - (top - bottom) / 10, top + (top - bottom) / 10, ceil((top - bottom) / 3));
 	put_gnuplot_string(out, rawpmc_bench_name(bench, index));
-	if (bench->results->disturbed[index])
+	if (rawpmc_bench_get_at(bench, index, info->first_cycle)->disturbed)
 		fputs(" . ' (flagged " DISTURBED_FLAG ")'", out);
 	fputs(" at graph 0, 1 offset 0, 0.7 font 'sans bold,11'\n"
 	      "plot $counts using 1:2:3:4 with yerrorbars pointsize 0 linecolor '#9ccbe8', "
@@ -146,8 +145,9 @@ void write_timeline(const void *data, const char *terminal, FILE *out)
 {
 	const struct timeline *timeline = data;
 	const struct rawpmc_bench *bench = timeline->bench;
-	double height = TOP_MARGIN + bench->nr_events * PANEL_HEIGHT + BOTTOM_MARGIN;
-	double first = (double)bench->request.first_cycle;
+	const struct rawpmc_bench_info *info = rawpmc_bench_info(bench);
+	double height = TOP_MARGIN + info->nr_events * PANEL_HEIGHT + BOTTOM_MARGIN;
+	double first = (double)info->first_cycle;
 
 	fprintf(out,
 		"set encoding utf8\n"
@@ -156,16 +156,15 @@ void write_timeline(const void *data, const char *terminal, FILE *out)
 		"set border 3 linecolor '#505050'\nset tics nomirror out scale 0.5\n"
 		"set grid linetype 1 linecolor '#e4e4e4'\n"
 		"set xrange [%.1f:%.1f]\nset format x ''\nset ylabel 'so far'\nset label 2 ",
-		terminal, WIDTH, height, first - 0.5,
-		first + (double)bench->request.nr_cycles - 0.5);
+		terminal, WIDTH, height, first - 0.5, first + (double)info->nr_cycles - 0.5);
 	put_gnuplot_string(out, timeline->title);
 	fprintf(out, " at screen 0.5, %g center font ',13'\n", 1 - 0.6 * TOP_MARGIN / height);
-	if (bench->request.nr_cycles <= 30)
+	if (info->nr_cycles <= 30)
 		fputs("set xtics 1\n", out);
-	for (unsigned int index = 0; index < bench->nr_events; index++) {
+	for (unsigned int index = 0; index < info->nr_events; index++) {
 		double top = height - TOP_MARGIN - PANEL_GAP - index * PANEL_HEIGHT;
 
-		if (index + 1 == bench->nr_events)
+		if (index + 1 == info->nr_events)
 			fputs("set format x '%.0f'\nset xlabel 'cycle'\n", out);
 		fprintf(out, "set tmargin at screen %g\nset bmargin at screen %g\n", top / height,
 			(top - PANEL_HEIGHT + PANEL_GAP) / height);

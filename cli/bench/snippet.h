@@ -3,15 +3,18 @@
 #ifndef CLI_BENCH_SNIPPET_H
 #define CLI_BENCH_SNIPPET_H
 
-#include "bench/bench.h"
 #include "output/format.h"
 
-/* assemble.c: the caller frees @code->bytes, whatever the status. @option names @source. */
-int assemble(const char *option, const char *source, bool att_syntax, struct code *code);
+#define MIB (1UL << 20)
+
+/*
+ * assemble.c: *@code stays NULL for no bytes, and is the caller's whatever the status.
+ * @option names @source.
+ */
+int assemble(const char *option, const char *source, bool att_syntax, GBytes **code);
 
 /* confine.c: take one pass. A run that takes over @timeout_ns of CPU time ends it. */
-int run_confined(struct rawpmc_bench *bench, const struct batch *batch, unsigned int pass,
-		 uint64_t timeout_ns);
+int run_confined(struct rawpmc_bench *bench, unsigned int pass, uint64_t timeout_ns);
 
 /* show.c */
 void print_results(const struct rawpmc_bench *bench, const struct format *format, FILE *out);

@@ -1,13 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A loop of known length on every counter. */
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "doctor/doctor.h"
-#include "events/resolve.h"
-#include "events/rules.h"
-#include "rows/row.h"
 
 #define N LOOP_INSTRUCTIONS
 /* For the calls round the loop, and the instruction that silicon adds at each interrupt. */
@@ -33,7 +29,8 @@ static const char starved[] = "it missed most of a known loop";
 
 struct test {
 	struct diagnosis *diagnosis;
-	struct live *live;
+	struct rawpmc *pmc; /* during an attempt */
+	uint64_t id; /* of its measurement */
 	struct rawpmc_pmu_info pmu;
 	struct trial trials[RAWPMC_MAX_EVENTS];
 	unsigned int nr_trials;
@@ -52,11 +49,8 @@ static void run_loop(void)
 static void plan_trials(struct test *test)
 {
 	uint64_t fixed = test->pmu.fixed & ((1U << ARRAY_SIZE(fixed_trials)) - 1);
-	uint32_t general;
-	struct core core;
+	uint32_t general = rawpmc_identify(&test->pmu)->user_general;
 
-	core_init(&core, &test->pmu);
-	general = test->pmu.general & rules_counters(&core, INSTRUCTIONS_CODE | RAWPMC_SELECT_USR);
 	if (general != test->pmu.general)
 		diagnose(test->diagnosis, VERDICT_NOTE, "errata", NULL,
 			 "%s cannot count user mode alone, so :u events go elsewhere",
@@ -69,37 +63,44 @@ static void plan_trials(struct test *test)
 	}
 }
 
-/* Configure the trials that have no flaw yet. Each event's column is its trial. */
-static int configure(struct test *test, struct run_cpu *cpu)
+static struct rawpmc_event event_of(const struct trial *trial, unsigned int column)
 {
-	static const struct encoding instructions = {
-		.select = INSTRUCTIONS_CODE | RAWPMC_SELECT_USR,
-		.constraint.counters = ~0ULL,
+	struct rawpmc_event event = {
+		.select = INSTRUCTIONS_CODE |
+			  RAWPMC_SELECT_USR, /* a fixed counter ignores the code */
+		.sets = 1,
+		.kind = trial->counter < FIRST_FIXED ? RAWPMC_EVENT_GENERAL : RAWPMC_EVENT_FIXED,
+		.counter = trial->counter % FIRST_FIXED,
+		.column = column,
 	};
-	struct run run = { .params.nr_sets = 1, .nr_cpus = 1, .cpus = cpu };
-	struct live *live = test->live;
-	struct rawpmc_event *events = cpu->events;
+
+	snprintf(event.name, sizeof(event.name), "%s:u", trial->event);
+	return event;
+}
+
+/*
+ * Configure the trials that have no flaw yet, and return their number. Each event's column is its
+ * trial. A session would not do, as it chooses the counters itself.
+ */
+static int configure(struct test *test)
+{
+	struct rawpmc_event events[RAWPMC_MAX_EVENTS];
+	struct rawpmc_cpu_config cpu = { .cpu = test->pmu.cpu, .events = (uintptr_t)events };
+	struct rawpmc_config config = { .nr_cpus = 1, .cpus = (uintptr_t)&cpu };
 	int error;
 
-	for (unsigned int i = 0; i < test->nr_trials; i++) {
-		struct rawpmc_event *event = &events[run.params.nr_events];
-
-		if (test->trials[i].flaw)
-			continue;
-		*event = (struct rawpmc_event){ .sets = 1, .column = i };
-		snprintf(event->name, sizeof(event->name), "%s:u", test->trials[i].event);
-		encoding_assign(&instructions,
-				(struct assignment){ .counter = test->trials[i].counter }, event);
-		run.params.nr_events++;
-	}
-	if (!run.params.nr_events)
+	for (unsigned int i = 0; i < test->nr_trials; i++)
+		if (!test->trials[i].flaw)
+			events[config.params.nr_events++] = event_of(&test->trials[i], i);
+	if (!config.params.nr_events)
 		return 0;
-	live->plan.columns.count = test->nr_trials;
-	error = live_configure(live, &run);
-	test->refusal = live->refusal;
-	test->refused_trial =
-		live->refusal && live->refused_event >= 0 ? events[live->refused_event].column : -1;
-	return error ?: run.params.nr_events;
+	error = rawpmc_configure(test->pmc, &config);
+	test->id = config.id;
+	test->refusal = config.refusal;
+	test->refused_trial = config.refusal && config.refused_event >= 0 ?
+				      events[config.refused_event].column :
+				      -1;
+	return error ?: config.params.nr_events;
 }
 
 static const char *flaw_of(enum rawpmc_refusal refusal)
@@ -118,20 +119,36 @@ static const char *flaw_of(enum rawpmc_refusal refusal)
 	}
 }
 
-static int count_loop(struct live *live)
+/* A record has totals since the start, so the last one has the counts. */
+static int take_counts(struct test *test, struct rawpmc_reader *reader, int nr_events)
 {
-	int error = live_start(live);
+	const struct rawpmc_event *events = rawpmc_reader_events(reader);
+	const struct rawpmc_record *record;
 
-	if (!error) {
-		run_loop();
-		live_stop(live);
+	rawpmc_reader_seek_newest(reader);
+	record = rawpmc_reader_next(reader);
+	if (!record || record->tally.foreign) {
+		test->refusal = RAWPMC_REFUSED_COUNTER_BUSY;
+		return -EBUSY;
 	}
-	return error;
+	for (int i = 0; i < nr_events; i++)
+		test->trials[events[i].column].count = rawpmc_record_values(record)[i];
+	return 0;
 }
 
-static int take_counts(struct test *test)
+static int count_loop(struct test *test, int nr_events)
 {
-	return -ENOSYS;
+	struct rawpmc_reader *reader = NULL;
+	int error = rawpmc_reader_open_one(&reader, test->pmu.cpu, test->id, 0);
+
+	error = error ?: rawpmc_start(test->pmc);
+	if (!error) {
+		run_loop();
+		rawpmc_stop(test->pmc);
+		error = take_counts(test, reader, nr_events);
+	}
+	rawpmc_reader_close(reader);
+	return error;
 }
 
 /* Leave out the counters that the module objected to. Returns whether any was new. */
@@ -157,16 +174,16 @@ static bool drop_refused(struct test *test)
 
 static int attempt(struct test *test)
 {
-	struct rawpmc_event events[RAWPMC_MAX_EVENTS];
-	struct run_cpu cpu = { .pmu = test->pmu, .events = events };
-	int result;
+	int result = rawpmc_open(&test->pmc);
 
+	if (result)
+		return result;
 	do {
-		result = configure(test, &cpu);
+		result = configure(test);
 	} while (result < 0 && drop_refused(test));
 	if (result > 0)
-		result = count_loop(test->live) ?: take_counts(test);
-	live_release(test->live);
+		result = count_loop(test, result);
+	rawpmc_close(test->pmc);
 	return result;
 }
 
@@ -256,45 +273,68 @@ static void diagnose_limits(struct diagnosis *diagnosis, const struct rawpmc_pmu
 }
 
 /* If an overflow does not interrupt, the timer takes its snapshot, and flags that row late. */
+static int count_interrupts(struct rawpmc_session *session)
+{
+	int result = rawpmc_session_start(session), interrupts = 0;
+	const struct rawpmc_row *row;
+
+	if (result)
+		return result;
+	run_loop();
+	rawpmc_session_stop(session);
+	while ((result = rawpmc_session_next(session, &row, -1)) > 0)
+		interrupts +=
+			row->ended_by == RAWPMC_RECORD_OVERFLOW && !(row->flags & RAWPMC_ROW_LATE);
+	return result ?: interrupts;
+}
+
 static void check_overflow(const struct test *test)
 {
-	struct live_request request = test->live->request;
-	struct live *live;
-	unsigned int interrupts = 0;
+	g_autofree char *cpu = g_strdup_printf("%u", test->pmu.cpu);
+	const struct rawpmc_request request = {
+		.size = sizeof(request),
+		.cpus = cpu,
+		.trigger = "instructions:u",
+		.period = N / OVERFLOWS,
+	};
+	struct rawpmc_session *session;
+	int interrupts = rawpmc_session_open(&session, &request) ?: count_interrupts(session);
 
-	request.plan.trigger = "instructions:u";
-	request.params.period = N / OVERFLOWS;
-	request.every = true;
-	if (live_open(&live, &request) || live_plan(live) ||
-	    live_configure(live, live->plan.runs) || count_loop(live)) {
+	if (interrupts < 0)
 		diagnose(test->diagnosis, VERDICT_FAIL, "overflow", NULL, "%s",
 			 rawpmc_last_error());
-	} else {
+	else
 		diagnose(test->diagnosis, interrupts ? VERDICT_PASS : VERDICT_FAIL, "overflow",
 			 interrupts ? NULL : "use -i TIME in place of N:EVENT",
-			 "%u interrupts in %u periods", interrupts, OVERFLOWS);
-	}
-	live_close(live);
+			 "%d interrupts in %u periods", interrupts, OVERFLOWS);
+	rawpmc_session_close(session);
+}
+
+static int get_pmu(unsigned int cpu, struct rawpmc_pmu_info *pmu)
+{
+	struct rawpmc *pmc = NULL;
+	int error = rawpmc_open(&pmc) ?: rawpmc_get_pmu(pmc, cpu, pmu);
+
+	rawpmc_close(pmc);
+	return error;
 }
 
 /* Returns whether it is worth going on to the next CPU. */
 static bool check_cpu(struct test *test, unsigned int cpu)
 {
 	unsigned int failed = test->diagnosis->verdicts[VERDICT_FAIL];
-	struct live_request request = {};
+	struct cpuset one = {};
 	int error;
 
-	cpuset_add(&request.cpus, cpu);
-	error = cpuset_bind(&request.cpus);
+	cpuset_add(&one, cpu);
+	error = cpuset_bind(&one);
 	if (error) {
 		diagnose(test->diagnosis, VERDICT_SKIP, "counters", NULL,
 			 "this process cannot run on CPU %u: %s", cpu, strerror(-error));
 		return true;
 	}
-	error = live_open(&test->live, &request);
-	if (test->live && test->live->pmus)
-		test->pmu = *test->live->pmus;
-	if (error || !test->live) {
+	error = get_pmu(cpu, &test->pmu);
+	if (error || test->pmu.refusal) {
 		if (test->pmu.refusal)
 			diagnose_no_pmu(test->diagnosis, &test->pmu);
 		else
@@ -333,6 +373,5 @@ void check_counters(struct diagnosis *diagnosis, const struct cpuset *cpus)
 				     .is_first = cpu == cpuset_next(cpus, 0) };
 
 		more = check_cpu(&test, cpu);
-		live_close(test.live);
 	}
 }

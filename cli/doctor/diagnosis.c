@@ -8,7 +8,6 @@
 #include <sys/utsname.h>
 
 #include "doctor/doctor.h"
-#include "events/core.h"
 
 #define CPUID_HYPERVISOR 0x40000000
 #define LINE "%-4s  %-11s "
@@ -24,10 +23,8 @@ static void append(struct diagnosis *diagnosis, const char *list, json_t *item)
 static json_t *hypervisor(void)
 {
 	unsigned int unused, name[4] = {};
-	struct rawpmc_pmu_info pmu;
 
-	pmu_from_cpuid(&pmu);
-	if (!(pmu.features & RAWPMC_PMU_HYPERVISOR))
+	if (!(rawpmc_identify(NULL)->pmu->features & RAWPMC_PMU_HYPERVISOR))
 		return json_null();
 	__cpuid(CPUID_HYPERVISOR, unused, name[0], name[1], name[2]);
 	return json_string((const char *)name) ?: json_string("unknown");
@@ -100,19 +97,18 @@ void diagnose_pmu(struct diagnosis *diagnosis, const struct rawpmc_pmu_info *pmu
 		[RAWPMC_PMU_AMD_V2] = "AMD PerfMonV2",
 	};
 	const char *kind = pmu->kind < ARRAY_SIZE(kinds) ? kinds[pmu->kind] : "unknown";
-	struct core core;
+	const char *core = rawpmc_identify(pmu)->name;
 
-	core_init(&core, pmu);
 	append(diagnosis, "pmus",
 	       json_pack("{s:i, s:s, s:i, s:i, s:i, s:s, s:i, s:o, s:o, s:i, s:i, s:i, s:I}", "cpu",
-			 pmu->cpu, "core", core.title, "family", pmu->family, "model", pmu->model,
+			 pmu->cpu, "core", core, "family", pmu->family, "model", pmu->model,
 			 "stepping", pmu->stepping, "pmu", kind, "version", pmu->version, "general",
 			 numbers_in(pmu->general), "fixed", numbers_in(pmu->fixed), "general_width",
 			 pmu->general_width, "fixed_width", pmu->fixed_width, "features",
 			 pmu->features, "select_mask", (json_int_t)pmu->select_mask));
 	if (!diagnosis->as_text)
 		return;
-	printf("\nCPU %u: %s, %s PMU", pmu->cpu, core.title, kind);
+	printf("\nCPU %u: %s, %s PMU", pmu->cpu, core, kind);
 	if (pmu->version)
 		printf(" version %u", pmu->version);
 	printf(", %u bits\n", pmu->general_width);

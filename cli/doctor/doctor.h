@@ -5,7 +5,8 @@
 
 #include <jansson.h>
 
-#include "live/live.h"
+#include "base/advice.h"
+#include "base/counters.h"
 #include "util/util.h"
 
 #define LOOP_INSTRUCTIONS 1000000
@@ -28,7 +29,7 @@ struct diagnosis {
 
 /* One counter's run of the loop. */
 struct trial {
-	unsigned int counter; /* a bit of core_counters() */
+	unsigned int counter; /* its bit in a mask of counters */
 	const char *event;
 	uint64_t least, most; /* that it should count */
 	uint64_t count;

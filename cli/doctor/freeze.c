@@ -2,7 +2,6 @@
 /* How finely "rawpmc bench --cycles" resolves a chain whose timing is known. */
 #include <math.h>
 
-#include "bench/bench.h"
 #include "doctor/doctor.h"
 
 #define CHAIN_LENGTH 48
@@ -13,10 +12,11 @@
 /* The most that a run's count lies off the line of one instruction for each cycle. */
 static double worst_error(const struct rawpmc_bench *bench)
 {
-	double first = bench_value(bench, 0, 0)->median, worst = 0;
+	double first = rawpmc_bench_get_at(bench, 0, FIRST_CYCLE)->median, worst = 0;
 
 	for (int step = 0; step < NR_CYCLES; step++) {
-		const struct rawpmc_bench_value *value = bench_value(bench, 0, step);
+		const struct rawpmc_bench_value *value =
+			rawpmc_bench_get_at(bench, 0, FIRST_CYCLE + step);
 
 		worst = fmax(worst, fmax(value->max - (first + step), first + step - value->min));
 	}
@@ -28,23 +28,21 @@ void check_freeze(struct diagnosis *diagnosis, unsigned int cpu)
 {
 	/* ADD EAX, EAX takes one cycle on every CPU that has the freeze. */
 	static const uint8_t link[] = { 0x01, 0xc0 };
-	const struct bench_request request = {
-		.snippet = { .body = { link, sizeof(link) },
-			     .unroll = CHAIN_LENGTH,
-			     .memory_size = MIB,
-			     .cold = true },
-		.plan.events = "instructions",
+	const struct rawpmc_bench_options options = {
+		.size = sizeof(options),
+		.code = link,
+		.code_size = sizeof(link),
+		.unroll = CHAIN_LENGTH,
+		.events = "instructions",
+		.flags = RAWPMC_BENCH_ON_CPU,
 		.cpu = cpu,
-		.warm_ups = DEFAULT_WARM_UPS,
 		.repeats = 5,
 		.first_cycle = FIRST_CYCLE,
 		.nr_cycles = NR_CYCLES,
 	};
 	struct rawpmc_bench *bench;
-	int err = bench_open(&bench, &request) ?: bench_plan(bench);
 
-	err = err ?: bench_run_here(bench) ?: bench_finish(bench);
-	if (err)
+	if (rawpmc_bench_run(&bench, NULL, NULL, &options))
 		diagnose(diagnosis, VERDICT_NOTE, "freeze", NULL, "no 'bench --cycles': %s",
 			 rawpmc_last_error());
 	else if (worst_error(bench) > 0)

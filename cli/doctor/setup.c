@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "doctor/doctor.h"
-#include "events/core.h"
 #include "process/process.h"
 
 #define SECURE_BOOT "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
@@ -40,19 +39,15 @@ void diagnose_no_pmu(struct diagnosis *diagnosis, const struct rawpmc_pmu_info *
 }
 
 /* The module is the judge of the PMU; without it, CPUID shows what loading it would not cure. */
-static void check_cpuid(struct diagnosis *diagnosis, const struct rawpmc_pmu_info *pmu)
+static void check_cpuid(struct diagnosis *diagnosis)
 {
-	struct core core;
+	const struct rawpmc_identity *cpu = rawpmc_identify(NULL);
 
-	core_init(&core, pmu);
-	/* Every real Zen has more than a K7's counters. */
-	if (pmu->vendor == RAWPMC_VENDOR_OTHER ||
-	    (pmu->kind == RAWPMC_PMU_INTEL && !pmu->version) ||
-	    (pmu->kind == RAWPMC_PMU_AMD_K7 && core.uarch & ANY_ZEN))
-		diagnose_no_pmu(diagnosis, pmu);
-	else if (pmu->features & RAWPMC_PMU_HYPERVISOR)
+	if (!cpu->has_pmu)
+		diagnose_no_pmu(diagnosis, cpu->pmu);
+	else if (cpu->pmu->features & RAWPMC_PMU_HYPERVISOR)
 		diagnose(diagnosis, VERDICT_NOTE, "pmu", NULL,
-			 "%s in a virtual machine, whose counters may not be real", core.title);
+			 "%s in a virtual machine, whose counters may not be real", cpu->name);
 }
 
 static void check_signing(struct diagnosis *diagnosis, bool loaded)
@@ -130,10 +125,8 @@ bool check_setup(struct diagnosis *diagnosis)
 {
 	bool opens = check_device(diagnosis);
 	bool unheld = check_watchdog(diagnosis, opens);
-	struct rawpmc_pmu_info pmu;
 
-	pmu_from_cpuid(&pmu);
 	if (!opens || !unheld)
-		check_cpuid(diagnosis, &pmu);
+		check_cpuid(diagnosis);
 	return opens && unheld;
 }

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Every option of every command. Parsing and --help follow this, and completion follows --help. */
-#include "bench/bench.h"
 #include "options/table.h"
 
 #define COUNTING "stat record top export"
@@ -35,16 +34,18 @@ const struct option_row option_rows[] = {
 	{ "bench", 0, "att", NULL, "AT&T's syntax, not Intel's", FLAG(bench.att) },
 
 	{ "bench", 0, "unroll", "N", "copies of the snippet in a run (1000)",
-	  COUNT(bench.unroll, 1, MAX_UNROLLED_SIZE), .heading = "How to run the snippet" },
-	{ "bench", 0, "loop", "N", "loop N times round the copies, counting in " LOOP_REGISTER,
+	  COUNT(bench.unroll, 1, RAWPMC_BENCH_MAX_UNROLLED_SIZE),
+	  .heading = "How to run the snippet" },
+	{ "bench", 0, "loop", "N",
+	  "loop N times round the copies, counting in " RAWPMC_BENCH_LOOP_REGISTER,
 	  COUNT(bench.loops, 1, UINT32_MAX) },
 	{ "bench", 0, "cold", NULL, "count the first execution after --init; --unroll is then 1",
 	  FLAG(bench.cold) },
 	{ "bench", 0, "warm-up", "N", "runs that are not counted (3)", TEXT(bench.warm_ups) },
 	{ "bench", 'r', "repeat", "N", "runs of which to take the median (11)",
-	  COUNT(bench.repeats, 1, MAX_REPEATS) },
+	  COUNT(bench.repeats, 1, RAWPMC_BENCH_MAX_REPEATS) },
 	{ "bench", 0, "memory", "MIB", "the size of the main scratch area (1)",
-	  COUNT(bench.memory_mib, 1, 2048) },
+	  COUNT(bench.memory_mib, 1, RAWPMC_BENCH_MAX_MEMORY_MIB) },
 	{ "bench", 0, "timeout", "TIME", "give up on a run that takes longer (1s)", take_time,
 	  AT(bench.timeout_ns), NS_PER_MS },
 	{ "bench", 0, "cycles", "FROM:TO",

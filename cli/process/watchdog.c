@@ -16,7 +16,6 @@
 #include <unistd.h>
 
 #include "process/process.h"
-#include "session/session.h"
 
 #define RESTORE_WAIT_MS 2000
 

@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* A benchmark's plan and its results. */
-#include <math.h>
+/* A benchmark's steps, from its plan to its close. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/param.h>
 
 #include "bench/bench.h"
 #include "counters/counters.h"
+#include "internal.h"
 
 /* Past the first BATCH_SIZE events, and the end of their group. */
 static const char *end_of_batch(const char *text)
@@ -76,19 +75,11 @@ static int add_batch(struct rawpmc_bench *bench, const char *events, size_t leng
 	return open_live(bench, batch, &request);
 }
 
-int bench_open(struct rawpmc_bench **result, const struct bench_request *request)
+static int add_batches(struct rawpmc_bench *bench)
 {
-	struct rawpmc_bench *bench = calloc(1, sizeof(*bench));
-	const char *events = request->plan.events;
-	int err;
+	const char *events = bench->request.plan.events;
+	int err = events ? 0 : add_batch(bench, NULL, 0, true);
 
-	*result = bench;
-	if (!bench)
-		return out_of_memory();
-	bench->request = *request;
-	err = harness_create(&bench->harness, &request->snippet, request->nr_cycles);
-	if (!events)
-		return err ?: add_batch(bench, NULL, 0, true);
 	while (!err && events) {
 		const char *end = end_of_batch(events), *rest = end + strspn(end, BLANKS ",");
 
@@ -96,6 +87,32 @@ int bench_open(struct rawpmc_bench **result, const struct bench_request *request
 		events = *rest ? rest : NULL;
 	}
 	return err;
+}
+
+int rawpmc_bench_new(struct rawpmc_bench **result, void (*function)(void *argument), void *argument,
+		     const struct rawpmc_bench_options *options)
+{
+	struct rawpmc_bench *bench = calloc(1, sizeof(*bench));
+	const struct bench_request *request;
+	int err;
+
+	*result = bench;
+	if (!bench)
+		return out_of_memory();
+	request = &bench->request;
+	err = bench_take_options(bench, function, argument, options);
+	err = err ?: harness_create(&bench->harness, &request->snippet, request->nr_cycles);
+	err = err ?: add_batches(bench);
+	if (err)
+		return err;
+	bench->info = (struct rawpmc_bench_info){
+		.cpu = request->cpu,
+		.repeats = request->repeats,
+		.first_cycle = request->first_cycle,
+		.nr_cycles = request->nr_cycles,
+	};
+	bench->state = BENCH_NEW;
+	return 0;
 }
 
 static int check_freezable(const struct plan *plan)
@@ -109,39 +126,7 @@ static int check_freezable(const struct plan *plan)
 	return 0;
 }
 
-static const struct batch *last_batch(const struct rawpmc_bench *bench)
-{
-	return &bench->batches[bench->nr_batches - 1];
-}
-
-static uint64_t nr_steps(const struct rawpmc_bench *bench)
-{
-	return MAX(bench->request.nr_cycles, 1);
-}
-
-int bench_map_results(struct rawpmc_bench *bench)
-{
-	struct bench_results *results;
-	size_t count;
-
-	for (struct batch *batch = bench->batches; batch <= last_batch(bench); batch++) {
-		batch->first_index = bench->nr_events;
-		bench->nr_events += batch->live->plan.columns.count;
-	}
-	bench->nr_values = bench->nr_events + last_batch(bench)->live->metrics.count;
-	count = nr_steps(bench) * bench->nr_values;
-	bench->results_size = sizeof(*results) + count * sizeof(*results->values);
-	results = mmap(NULL, bench->results_size, PROT_READ | PROT_WRITE,
-		       MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	if (results == MAP_FAILED)
-		return out_of_memory();
-	while (count--)
-		results->values[count] = (struct rawpmc_bench_value){ NAN, NAN, NAN };
-	bench->results = results;
-	return 0;
-}
-
-int bench_plan(struct rawpmc_bench *bench)
+static int plan_batches(struct rawpmc_bench *bench)
 {
 	for (struct batch *batch = bench->batches; batch <= last_batch(bench); batch++) {
 		struct live *live = batch->live;
@@ -156,85 +141,163 @@ int bench_plan(struct rawpmc_bench *bench)
 		free(live->notes);
 		live->notes = NULL;
 	}
+	bench->state = BENCH_PLANNED;
 	return 0;
 }
 
-static int run_pass(struct rawpmc_bench *bench, const struct batch *batch, unsigned int pass)
+/* After a failure, the refusal's sentence stands. */
+static int avoid_busy_counters(struct rawpmc_bench *bench)
 {
-	struct sampler *sampler;
-	int err = sampler_open(&sampler, bench, batch, pass) ?: sampler_run(sampler);
+	for (struct batch *batch = bench->batches; batch <= last_batch(bench); batch++) {
+		struct live *live = batch->live;
+		bool fits =
+			!live_configure(live, live->plan.runs) || live_avoid_busy_counters(live);
 
-	sampler_close(sampler);
+		live_release(live);
+		if (!fits)
+			return -EBUSY;
+	}
+	return 0;
+}
+
+static int need_step(const char *call)
+{
+	return bad_input("the benchmark is not ready for that; %s() has to succeed first", call);
+}
+
+int rawpmc_bench_plan(struct rawpmc_bench *bench)
+{
+	if (bench->state == BENCH_FAILED)
+		return need_step("rawpmc_bench_new");
+	if (bench->state == BENCH_NEW)
+		return plan_batches(bench);
+	return bench->info.refusal == RAWPMC_REFUSED_COUNTER_BUSY ? avoid_busy_counters(bench) : 0;
+}
+
+/* Each pass takes the counters for itself, as they count the thread that does so. */
+int rawpmc_bench_prepare(struct rawpmc_bench *bench)
+{
+	int err = 0;
+
+	if (bench->state != BENCH_PLANNED)
+		return bench->state == BENCH_PREPARED ? 0 : need_step("rawpmc_bench_plan");
+	for (struct batch *batch = bench->batches; !err && batch <= last_batch(bench); batch++) {
+		err = live_configure(batch->live, batch->live->plan.runs);
+		bench->info.refusal = batch->live->refusal;
+		live_release(batch->live);
+	}
+	err = err ?: bench_map_results(bench);
+	if (!err)
+		bench->state = BENCH_PREPARED;
 	return err;
 }
 
-int bench_run_here(struct rawpmc_bench *bench)
+static void end_pass(struct rawpmc_bench *bench)
 {
-	struct cpuset before;
+	sampler_close(bench->sampler);
+	bench->sampler = NULL;
+}
+
+int rawpmc_bench_begin_pass(struct rawpmc_bench *bench, unsigned int pass)
+{
+	const struct batch *batch = bench->batches;
 	int err;
 
-	for (const struct batch *batch = bench->batches; batch <= last_batch(bench); batch++) {
-		if (live_configure(batch->live, batch->live->plan.runs))
-			live_avoid_busy_counters(batch->live);
-		live_release(batch->live);
-	}
-	err = bench_map_results(bench);
+	if (bench->state != BENCH_PREPARED)
+		return need_step("rawpmc_bench_prepare");
+	if (pass >= bench->info.nr_passes)
+		return bad_input("the benchmark's last pass is %u", bench->info.nr_passes - 1);
+	for (; pass >= batch->live->plan.nr_passes; batch++)
+		pass -= batch->live->plan.nr_passes;
+
+	/* A thread's first error allocates its buffer, which takes system calls. */
+	rawpmc_set_error("%s", rawpmc_last_error());
+	end_pass(bench);
+	err = sampler_open(&bench->sampler, bench, batch, pass);
+	if (err)
+		end_pass(bench);
+	return err ?: batch->live->pmc->fd;
+}
+
+int rawpmc_bench_run_pass(struct rawpmc_bench *bench)
+{
+	return bench->sampler ? sampler_run(bench->sampler) : need_step("rawpmc_bench_begin_pass");
+}
+
+int rawpmc_bench_finish(struct rawpmc_bench *bench)
+{
+	if (bench->state != BENCH_PREPARED)
+		return need_step("rawpmc_bench_prepare");
+	end_pass(bench);
+	return bench_complete_results(bench);
+}
+
+static int run_passes(struct rawpmc_bench *bench)
+{
+	struct cpuset before;
+	int err = 0;
+
 	sched_getaffinity(0, sizeof(before.bits), before.bits);
-	for (const struct batch *batch = bench->batches; batch <= last_batch(bench); batch++)
-		for (unsigned int pass = 0; !err && pass < batch->live->plan.nr_passes; pass++)
-			err = run_pass(bench, batch, pass);
+	for (unsigned int pass = 0; !err && pass < bench->info.nr_passes; pass++) {
+		int fd = rawpmc_bench_begin_pass(bench, pass);
+
+		err = fd < 0 ? fd : rawpmc_bench_run_pass(bench);
+	}
 	cpuset_bind(&before);
 	return err;
 }
 
-const struct metric *bench_metric(const struct rawpmc_bench *bench, unsigned int index)
+static int prepare_around_firmware(struct rawpmc_bench *bench)
 {
-	if (index < bench->nr_events)
-		return NULL;
-	return &last_batch(bench)->live->metrics.list[index - bench->nr_events];
+	int err = rawpmc_bench_prepare(bench);
+
+	if (bench->info.refusal == RAWPMC_REFUSED_COUNTER_BUSY && !rawpmc_bench_plan(bench))
+		err = rawpmc_bench_prepare(bench);
+	return err;
 }
 
-/* From the events' medians, which need not be of one run, so a metric has no spread. */
-static void derive_metrics(struct rawpmc_bench *bench, uint64_t step)
+int rawpmc_bench_run(struct rawpmc_bench **bench, void (*function)(void *argument), void *argument,
+		     const struct rawpmc_bench_options *options)
 {
-	const struct batch *batch = last_batch(bench);
-	const struct metrics *metrics = &batch->live->metrics;
-	struct metric_input input = { .seconds = NAN };
-	uint8_t *disturbed = bench->results->disturbed;
+	int err = rawpmc_bench_new(bench, function, argument, options);
 
-	for (unsigned int index = batch->first_index; index < bench->nr_events; index++)
-		input.counts[index - batch->first_index] = bench_value(bench, index, step)->median;
-	for (unsigned int i = 0; i < metrics->count; i++) {
-		bench_value(bench, bench->nr_events + i, step)->median =
-			metric_result(metrics, i, &input).value;
-		for_each_bit(column, metrics->list[i].needs)
-			disturbed[bench->nr_events + i] |= disturbed[batch->first_index + column];
-	}
+	err = err ?: rawpmc_bench_plan(*bench);
+	err = err ?: prepare_around_firmware(*bench);
+	err = err ?: run_passes(*bench);
+	if (!err)
+		return rawpmc_bench_finish(*bench);
+	rawpmc_bench_close(*bench);
+	*bench = NULL;
+	return err;
 }
 
-int bench_finish(struct rawpmc_bench *bench)
+const struct rawpmc_bench_place *rawpmc_bench_locate(struct rawpmc_bench *bench, uintptr_t address)
 {
-	for (uint64_t step = 0; step < nr_steps(bench); step++)
-		derive_metrics(bench, step);
-	for (unsigned int index = 0; index < bench->nr_events; index++)
-		if (bench->results->disturbed[index])
-			return failure(
-				-ENODATA,
-				"the kernel ran during every try of a run, so the counts include its disturbance; make a run shorter than the time between two interrupts, and free of page faults and system calls");
-	return 0;
+	if (bench->state == BENCH_FAILED)
+		return &bench->place;
+	bench->place_text = harness_locate(bench->harness, address);
+	bench->place = (struct rawpmc_bench_place){
+		.code = *bench->place_text.text ? bench->place_text.text : NULL,
+		.in_stack = harness_is_in_stack(bench->harness, address),
+		.near_memory = harness_is_near_memory(bench->harness, address),
+	};
+	return &bench->place;
 }
 
 void rawpmc_bench_close(struct rawpmc_bench *bench)
 {
 	if (!bench)
 		return;
+	end_pass(bench);
 	for (unsigned int i = 0; i < bench->nr_batches; i++) {
+		quantities_free(&bench->batches[i].quantities);
 		live_close(bench->batches[i].live);
 		free(bench->batches[i].events);
 	}
 	if (bench->results)
 		munmap(bench->results, bench->results_size);
 	harness_destroy(bench->harness);
+	free(bench->events);
 	free(bench->notes);
 	free(bench);
 }

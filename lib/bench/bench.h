@@ -1,19 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * A microbenchmark: bench_open(), bench_plan(), bench_map_results(), a sampler for each pass,
- * and bench_finish(). The results lie in shared memory, so a child process can take a pass.
- */
+/* A microbenchmark: its options, its steps, a sampler for each pass, and the results. */
 #ifndef RAWPMC_BENCH_H
 #define RAWPMC_BENCH_H
 
 #include "bench/harness.h"
 #include "live/live.h"
+#include "rows/quantity.h"
 
-#define DEFAULT_WARM_UPS 3
-#define DEFAULT_REPEATS 11
-#define MAX_REPEATS 1000
-#define MAX_NR_CYCLES 10001
-#define MAX_FIRST_CYCLE 100000000
 #define MAX_BENCH_EVENTS 1024
 /* A plan has room for this many events beside those of the metrics. */
 #define BATCH_SIZE 32
@@ -24,9 +17,10 @@
 
 struct bench_request {
 	struct snippet snippet; /* its code is copied */
+	uint8_t call[CALL_SIZE], empty_call[CALL_SIZE]; /* the code, for a function */
 	void (*init)(void *argument); /* or NULL */
 	void *argument;
-	struct plan_request plan; /* its strings must last as long as the benchmark */
+	struct plan_request plan;
 	unsigned int cpu;
 	uint64_t warm_ups;
 	uint64_t repeats;
@@ -39,13 +33,20 @@ struct batch {
 	struct live *live;
 	char *events;
 	unsigned int first_index;
+	struct quantities quantities;
+};
+
+/* The last step that has succeeded. */
+enum bench_state {
+	BENCH_FAILED,
+	BENCH_NEW,
+	BENCH_PLANNED,
+	BENCH_PREPARED,
 };
 
 /* Only numbers, as the snippet could overwrite them. */
 struct bench_results {
-	uint64_t nr_runs; /* it grows while a pass makes progress */
-	uint64_t nr_discarded; /* runs, as the kernel ran meanwhile */
-	uint64_t last_cycle; /* in which the snippet ends, or 0 if that is after those asked for */
+	uint64_t nr_runs, nr_discarded, last_cycle; /* as in struct rawpmc_bench_info */
 	uint8_t disturbed[MAX_BENCH_EVENTS + MAX_COLUMNS + MAX_METRICS]; /* for each index */
 	struct rawpmc_bench_value values[];
 };
@@ -53,29 +54,35 @@ struct bench_results {
 /* An index runs over the events of all batches, and then over the metrics of the last. */
 struct rawpmc_bench {
 	struct bench_request request;
+	enum bench_state state;
+	struct rawpmc_bench_info info;
+	char *events; /* the request's, if some are from a nanoBench configuration */
 	struct harness *harness;
+	struct sampler *sampler; /* of the pass that has begun, or NULL */
 	unsigned int nr_batches;
 	struct batch batches[MAX_BENCH_EVENTS / BATCH_SIZE];
-	unsigned int nr_events;
 	unsigned int nr_values; /* in each cycle */
 	struct bench_results *results;
 	size_t results_size;
 	char *notes;
+	struct rawpmc_bench_place place;
+	struct long_text place_text;
 };
 
-/* bench.c */
-/* The caller closes @bench whatever the result. This changes nothing on the machine. */
-int bench_open(struct rawpmc_bench **result, const struct bench_request *request);
-/* This is the step that reads event tables. */
-int bench_plan(struct rawpmc_bench *bench);
-/* Once the plans are final: a session plans again if it finds a counter busy. */
+/* options.c: fill in the benchmark's request. */
+int bench_take_options(struct rawpmc_bench *bench, void (*function)(void *argument), void *argument,
+		       const struct rawpmc_bench_options *given);
+
+static inline const struct batch *last_batch(const struct rawpmc_bench *bench)
+{
+	return &bench->batches[bench->nr_batches - 1];
+}
+
+/* results.c */
+/* Once the plans are final: a batch is planned again if it finds a counter busy. */
 int bench_map_results(struct rawpmc_bench *bench);
-/* That, and every pass in the calling thread, which stays on the request's CPU meanwhile. */
-int bench_run_here(struct rawpmc_bench *bench);
 /* Once every pass has been taken. -ENODATA: some results are flagged as disturbed. */
-int bench_finish(struct rawpmc_bench *bench);
-/* NULL for an event. */
-const struct metric *bench_metric(const struct rawpmc_bench *bench, unsigned int index);
+int bench_complete_results(struct rawpmc_bench *bench);
 
 /* @step counts from the request's first cycle, and is 0 without cycles. */
 static inline struct rawpmc_bench_value *bench_value(const struct rawpmc_bench *bench,
@@ -85,7 +92,6 @@ static inline struct rawpmc_bench_value *bench_value(const struct rawpmc_bench *
 }
 
 /* sampler.c */
-struct sampler;
 /* Bind the thread to the CPU, and take the counters. Close @sampler whatever the result. */
 int sampler_open(struct sampler **result, struct rawpmc_bench *bench, const struct batch *batch,
 		 unsigned int pass);

@@ -370,11 +370,11 @@ int harness_create(struct harness **result, const struct snippet *snippet, bool 
 	struct harness *harness;
 
 	*result = NULL;
-	if (unrolled > MAX_UNROLLED_SIZE)
+	if (unrolled > RAWPMC_BENCH_MAX_UNROLLED_SIZE)
 		return bad_input(
 			"%llu copies of %zu bytes are over the limit of %lu MiB; unroll less, and loop more",
 			(unsigned long long)snippet->unroll, snippet->body.size,
-			MAX_UNROLLED_SIZE / MIB);
+			RAWPMC_BENCH_MAX_UNROLLED_SIZE / MIB);
 	harness = calloc(1, sizeof(*harness));
 	if (!harness)
 		return out_of_memory();
@@ -469,7 +469,7 @@ int harness_check(const struct harness *harness, enum harness_program program)
 	if (program == PROGRAM_ONE_COPY && harness->snippet.loops &&
 	    context->final_counter != context->snippet.general[LOOP_COUNTER])
 		return failure(-EFAULT,
-			       "the snippet changes " LOOP_REGISTER
+			       "the snippet changes " RAWPMC_BENCH_LOOP_REGISTER
 			       ", which counts the turns of the loop; use another register");
 	return 0;
 }

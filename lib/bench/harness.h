@@ -6,15 +6,6 @@
 #include "common/common.h"
 
 #define MIB (1UL << 20)
-#define MAX_UNROLLED_SIZE (32 * MIB)
-
-#ifdef __x86_64__
-#define SCRATCH_REGISTERS "r14, rdi, rsi, rbp and rsp"
-#define LOOP_REGISTER "r15"
-#else
-#define SCRATCH_REGISTERS "esi, edi and esp"
-#define LOOP_REGISTER "ebp"
-#endif
 
 struct code {
 	const uint8_t *bytes;

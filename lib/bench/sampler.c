@@ -38,7 +38,7 @@ struct sampler {
 	bool disturbed;
 	/* The counts of each repeat, and room to sort one event's. */
 	uint64_t (*base)[RAWPMC_MAX_EVENTS], (*full)[RAWPMC_MAX_EVENTS];
-	uint64_t sorted[MAX_REPEATS];
+	uint64_t sorted[RAWPMC_BENCH_MAX_REPEATS];
 };
 
 static void prepare_run(struct sampler *sampler, uint32_t cycles)
@@ -192,7 +192,7 @@ static int take_runs(struct sampler *sampler, enum harness_program program, uint
 	return err;
 }
 
-/* qsort() may make system calls. */
+/* Not the median of lib/totals: a pass may make no system call, and qsort() and malloc() can. */
 static double median(struct sampler *sampler, uint64_t (*runs)[RAWPMC_MAX_EVENTS], size_t count,
 		     unsigned int event)
 {

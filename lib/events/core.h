@@ -118,9 +118,6 @@ const char *core_pmu_name(const struct core *core);
 const char *core_lacks_event(const struct core *core);
 uint64_t core_counters(const struct core *core);
 
-/* "general 0-3, fixed 1" */
-struct long_text counters_text(uint64_t counters);
-
 /* identify.c: without the module. @text is a model or a signature, or NULL for this machine. */
 int cores_identify(struct cores *cores, const char *text);
 

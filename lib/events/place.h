@@ -3,12 +3,8 @@
 #ifndef RAWPMC_EVENTS_PLACE_H
 #define RAWPMC_EVENTS_PLACE_H
 
+#include "base/counters.h"
 #include "common/common.h"
-
-/* A mask of counters has the general ones in its low half and the fixed ones above. */
-#define FIRST_FIXED 32
-#define GENERAL_COUNTERS 0xffffffffULL
-#define FIXED_COUNTER(n) (1ULL << (FIRST_FIXED + (n)))
 
 struct constraint {
 	uint64_t counters; /* any one of these; with none, the event is left out */

@@ -11,7 +11,7 @@ bench:
 bench-here: all $(B)/bench/probe
 	$(if $(filter 0,$(shell id -u)),,sudo --preserve-env=BENCH_CPU) tests/bench/run here
 
-$(B)/bench/report $(B)/bench/profile: $(filter-out %/cli/main.o,$(CLI_OBJS))
+$(B)/bench/report $(B)/bench/profile: $(INNER_OBJS)
 $(B)/bench/report $(B)/bench/profile: BENCH_LIBS = $(CLI_LIBS)
 
 $(B)/bench/%: tests/bench/%.c $(B)/librawpmc.a

@@ -1,24 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The parts of a benchmark that need no counters: the assembler, the harness and event files. */
+#include "bench/bench.h"
 #include "bench/snippet.h"
 #include "scratch.h"
 
 #define BENCH(...) run_command((char *[]){ "bench", "--no-sudo", __VA_ARGS__, NULL })
 
+static struct code code_of(GBytes *bytes)
+{
+	return (struct code){ g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes) };
+}
+
 /* The snippet stores its results where rbx points, as no counter is there to show them. */
 static struct harness *build(const char *init, const char *body, struct snippet snippet, void *out)
 {
-	char *text = xasprintf("mov rbx, %p; %s", out, init);
+	g_autofree char *text = g_strdup_printf("mov rbx, %p; %s", out, init);
+	g_autoptr(GBytes) init_code = NULL;
+	g_autoptr(GBytes) code = NULL;
 	struct harness *harness;
 
-	snippet.memory_size = MIB;
-	if (assemble("--init", text, false, &snippet.init) ||
-	    assemble("--asm", body, false, &snippet.body) ||
-	    harness_create(&harness, &snippet, false))
+	if (assemble("--init", text, false, &init_code) || assemble("--asm", body, false, &code))
 		abort();
-	free(text);
-	free((void *)snippet.init.bytes);
-	free((void *)snippet.body.bytes);
+	snippet.init = code_of(init_code);
+	snippet.body = code_of(code);
+	snippet.memory_size = MIB;
+	if (harness_create(&harness, &snippet, false))
+		abort();
 	return harness;
 }
 
@@ -77,12 +84,11 @@ TEST(both_syntaxes_and_any_line_ends_give_the_same_bytes)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
-		struct code code = {};
+		g_autoptr(GBytes) code = NULL;
 
 		ASSERT_EQ(0, assemble("--asm", sources[i], i == 2, &code));
-		ASSERT_EQ(6, code.size);
-		EXPECT_EQ(0, memcmp("\x48\x01\xd8\x49\x8b\x0e", code.bytes, 6));
-		free((void *)code.bytes);
+		ASSERT_EQ(6, code_of(code).size);
+		EXPECT_EQ(0, memcmp("\x48\x01\xd8\x49\x8b\x0e", code_of(code).bytes, 6));
 	}
 }
 
@@ -119,9 +125,46 @@ TEST_F(scratch, bad_input_is_refused_with_its_cause)
 	}
 }
 
+TEST(bad_options_are_refused_and_so_is_every_later_step)
+{
+	static const struct {
+		struct rawpmc_bench_options options;
+		int err;
+		const char *message;
+	} cases[] = {
+		{ { .flags = 1U << 31 }, -E2BIG, "too old" },
+		{ { .reserved = 1 }, -E2BIG, "too old" },
+		{ { .cpu = 1 }, -EINVAL, "needs RAWPMC_BENCH_ON_CPU" },
+		{ { .cpu = ~0U, .flags = RAWPMC_BENCH_ON_CPU }, -EINVAL, "no CPU" },
+		{ { .warm_ups = 1, .flags = RAWPMC_BENCH_NO_WARM_UP }, -EINVAL, "not both" },
+		{ { .init_code_size = 1 }, -EINVAL, "needs init_code" },
+		{ { .loops = 2, .nr_cycles = 2 }, -EINVAL, "the loop too" },
+		{ { .memory_mib = RAWPMC_BENCH_MAX_MEMORY_MIB + 1 }, -EINVAL, "scratch memory" },
+		{ { .nanobench = "C0", .nanobench_name = "f" }, -EINVAL, "'f', line 1" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct rawpmc_bench_options options = cases[i].options;
+		struct rawpmc_bench *bench;
+
+		options.size = sizeof(options);
+		options.code = "\x90";
+		options.code_size = 1;
+		EXPECT_EQ(cases[i].err, rawpmc_bench_new(&bench, NULL, NULL, &options));
+		EXPECT_NE(NULL, strstr(rawpmc_last_error(), cases[i].message));
+		EXPECT_EQ(-EINVAL, rawpmc_bench_plan(bench));
+		EXPECT_EQ(-EINVAL, rawpmc_bench_prepare(bench));
+		EXPECT_EQ(-EINVAL, rawpmc_bench_begin_pass(bench, 0));
+		EXPECT_EQ(-EINVAL, rawpmc_bench_run_pass(bench));
+		EXPECT_EQ(-EINVAL, rawpmc_bench_finish(bench));
+		EXPECT_EQ(NULL, rawpmc_bench_quantity(bench, 0));
+		rawpmc_bench_close(bench);
+	}
+}
+
 TEST(nanobench_files_become_terms)
 {
-	char *events = xstrdup("cycles"), *notes = NULL;
+	char *events = strdup("cycles"), *notes = NULL;
 
 	EXPECT_EQ(0, nanobench_parse(&events, &notes, "f",
 				     "\xef\xbb\xbf# comment\r\n\r\n"
@@ -145,8 +188,8 @@ TEST(a_bad_line_of_a_nanobench_file_is_quoted)
 					     "C0.00 A/B",    "C0.00.EDG=1 A", "C0.00 A B" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
-		char *text = xasprintf("C0.00 GOOD\r\n\r\n%s\r\n", lines[i]);
-		char *wanted = xasprintf("'f', line 3, '%s': ", lines[i]);
+		char *text = g_strdup_printf("C0.00 GOOD\r\n\r\n%s\r\n", lines[i]);
+		char *wanted = g_strdup_printf("'f', line 3, '%s': ", lines[i]);
 		char *events = NULL, *notes = NULL;
 
 		EXPECT_EQ(-EINVAL, nanobench_parse(&events, &notes, "f", text));

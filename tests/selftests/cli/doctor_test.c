@@ -72,6 +72,17 @@ TEST_F(any, every_counter_of_every_cpu_passes)
 	EXPECT_EQ(wanted, json_array_size(json_object_get(report, "counters")));
 }
 
+TEST_F(rig, cpuid_alone_identifies_the_core_that_the_module_finds)
+{
+	json_t *pmus = json_object_get(diagnose(DOCTOR), "pmus");
+	const char *core = text_at(json_array_get(pmus, 0), "core");
+	struct rawpmc_pmu_info pmu = pmu_of(counted_cpu());
+
+	EXPECT_STREQ(core, rawpmc_identify(&pmu)->name);
+	EXPECT_TRUE(rawpmc_identify(&pmu)->has_pmu);
+	EXPECT_CONTAINS(shell("taskset -c $CPU man_rawpmc_identify").out, core);
+}
+
 TEST_F(rig, the_loop_really_runs_on_each_counter)
 {
 	uint64_t before = rig_counted(counted_cpu(), RIG_GENERAL(1));

@@ -2,6 +2,7 @@
 /* Microbenchmarks, from the command line and from C, against what the model is known to count. */
 #include <sched.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include "kselftest_harness.h"
 #include "snippet.h"
@@ -313,6 +314,12 @@ TEST_F(rig, a_function_is_counted_less_an_empty_one)
 	EXPECT_EQ(-ENODATA, rawpmc_bench_run(&results, call_kernel, NULL, NULL));
 	EXPECT_STREQ("ipc", rawpmc_bench_name(results, rawpmc_bench_count(results) - 1));
 	rawpmc_bench_close(results);
+
+	/* As a program of the first release has them, with anything after their end. */
+	options.size = offsetof(struct rawpmc_bench_options, flags);
+	options.flags = ~0U;
+	EXPECT_EQ(0, rawpmc_bench_run(&results, add_to, calls, &options));
+	rawpmc_bench_close(results);
 	options.size--;
 	EXPECT_EQ(-EINVAL, rawpmc_bench_run(&results, add_to, calls, &options));
 }
@@ -337,6 +344,66 @@ TEST_F(rig, a_function_is_counted_cycle_by_cycle)
 			  (int)rawpmc_bench_get_at(results, 0, cycle)->median);
 	rawpmc_bench_close(results);
 	EXPECT_FALSE(freeze_is_on(counted_cpu()));
+}
+
+TEST_F(rig, a_child_takes_the_passes_of_a_snippet)
+{
+	const struct rawpmc_bench_options options = {
+		.size = sizeof(options),
+		.events = "instructions",
+		.formulas = "twice=2*instructions",
+		.code = three + 1,
+		.code_size = *three,
+		.flags = RAWPMC_BENCH_ON_CPU,
+		.cpu = counted_cpu(),
+	};
+	const struct rawpmc_bench_info *info;
+	struct rawpmc_bench *results;
+	int status;
+
+	ASSERT_EQ(0, rawpmc_bench_new(&results, NULL, NULL, &options));
+	EXPECT_EQ(-EINVAL, rawpmc_bench_prepare(results));
+	ASSERT_EQ(0, rawpmc_bench_plan(results));
+	ASSERT_EQ(0, rawpmc_bench_prepare(results));
+	info = rawpmc_bench_info(results);
+	ASSERT_EQ(1, info->nr_passes);
+	EXPECT_EQ(-EINVAL, rawpmc_bench_begin_pass(results, 1));
+	if (!fork())
+		_exit(rawpmc_bench_begin_pass(results, 0) < 0 || rawpmc_bench_run_pass(results));
+	ASSERT_GT(wait(&status), 0);
+	ASSERT_EQ(0, status);
+	ASSERT_EQ(0, rawpmc_bench_finish(results));
+
+	EXPECT_TRUE(*info->nr_runs > 2 * info->repeats);
+	EXPECT_TRUE(rawpmc_bench_get(results, 0)->median == 3);
+	EXPECT_FALSE(rawpmc_bench_get(results, 0)->disturbed);
+	EXPECT_EQ(RAWPMC_QUANTITY_METRIC, rawpmc_bench_quantity(results, info->nr_events)->kind);
+	EXPECT_TRUE(rawpmc_bench_get(results, info->nr_events)->median == 6);
+	EXPECT_EQ(NULL, rawpmc_bench_locate(results, (uintptr_t)three)->code);
+	rawpmc_bench_close(results);
+}
+
+TEST_F(rig, a_counter_that_firmware_keeps_is_avoided)
+{
+	struct rawpmc_pmu_info pmu = pmu_of(counted_cpu());
+	uint64_t before = msr_read(counted_cpu(), select_msr(0));
+	struct result run, example;
+
+	if (pmu.kind == RAWPMC_PMU_P6 || pmu.version >= 6)
+		SKIP(return, "this CPU's counters can only be had all together");
+	msr_write(counted_cpu(), select_msr(0), ALL_INSTRUCTIONS | 1ULL << 22);
+	run = bench(one_load, "-e $LOADS");
+	example = shell("man_rawpmc_bench_run");
+	msr_write(counted_cpu(), select_msr(0), before);
+	EXPECT_CONTAINS(run.out, LOADS ",1.00,1.00,1.00,\n");
+	EXPECT_STATUS(example, 0);
+}
+
+/* The Makefile takes these programs out of the pages. */
+TEST_F(rig, the_examples_of_the_man_pages_run)
+{
+	EXPECT_CONTAINS(shell("man_rawpmc_bench_new").out, "instructions 2.00\n");
+	EXPECT_CONTAINS(shell("man_rawpmc_bench_info").out, "event instructions\n");
 }
 
 TEST_HARNESS_MAIN
