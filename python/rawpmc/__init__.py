@@ -8,6 +8,17 @@ and read() loads a recording.
 from ._counters import Counters
 from ._errors import CountWarning, Error, IncompleteError
 from ._recording import read
-from ._session import Flag, Row, Session
+from ._session import Row, Session, Total
+from ._source import Flag
 
-__all__ = ["CountWarning", "Counters", "Error", "Flag", "IncompleteError", "Row", "Session", "read"]
+__all__ = [
+    "CountWarning",
+    "Counters",
+    "Error",
+    "Flag",
+    "IncompleteError",
+    "Row",
+    "Session",
+    "Total",
+    "read",
+]

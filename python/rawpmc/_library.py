@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""librawpmc's functions and structures, as rawpmc-counters.h and rawpmc-session.h declare them."""
+"""librawpmc's functions."""
 
 from __future__ import annotations
 
@@ -9,44 +9,39 @@ import functools
 import itertools
 import warnings
 from collections.abc import Callable, Iterable
-from ctypes import POINTER, c_char_p, c_int, c_int32, c_uint, c_uint32, c_uint64, c_void_p
+from ctypes import POINTER, c_char_p, c_double, c_int, c_size_t, c_uint, c_uint64, c_void_p
 from typing import Any
 
 from ._errors import CountWarning, Error
+from ._structures import Info, Quantity, RegionInfo, Request, Row, Total
 
 SONAME = "librawpmc.so.1"
-NOT_MEASURED = 2**64 - 1
 
-
-class Request(ctypes.Structure):
-    _fields_ = (
-        ("size", c_uint32),
-        ("pid", c_int32),
-        ("cpus", c_char_p),
-        ("events", c_char_p),
-        ("trigger", c_char_p),
-        ("period", c_uint64),
-        ("interval_ns", c_uint64),
-        ("duration_ns", c_uint64),
-        ("multiplex_ns", c_uint64),
-        ("flags", c_uint64),
-        ("cgroups", c_char_p),
-    )
-
-
-class RawRow(ctypes.Structure):
-    _fields_ = (
-        ("time_ns", c_uint64),
-        ("elapsed_ns", c_uint64),
-        ("cpu", c_int32),
-        ("flags", c_uint32),
-        ("counts", POINTER(c_uint64)),
-        ("cgroup", c_char_p),
-        ("thread", c_char_p),
-        ("pid", c_int32),
-        ("tid", c_int32),
-    )
-
+# What the library's sentences call the parts of a request. Some only the command has.
+_SETTINGS = {
+    "cpus": "cpus=",
+    "events": "events=",
+    "metrics": "metrics=",
+    "interval_ns": "interval=",
+    "period": "every=",
+    "duration_ns": "duration=",
+    "multiplex_ns": "multiplex=",
+    "from": "start=",
+    "to": "end=",
+    "PER_THREAD": "per_thread=True",
+    "ONE_THREAD": "tid=",
+    "PASSES": "rawpmc --passes",
+    "SUM": "rawpmc --sum",
+    "ADDRESSES": "--ip",
+    "topdown": "rawpmc --topdown",
+    "tables": "rawpmc --events",
+    "nr_slots": "rawpmc --ring",
+    "last_ns": "rawpmc --last",
+}
+# The library keeps this pointer.
+_SETTING_NAMES = (c_char_p * (2 * len(_SETTINGS) + 1))(
+    *(text.encode() for pair in _SETTINGS.items() for text in pair)
+)
 
 # The result's type, and then those of the arguments.
 _PROTOTYPES: dict[str, tuple[Any, ...]] = {
@@ -60,27 +55,35 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "counters_name": (c_char_p, c_void_p, c_uint),
     "counters_notes": (c_char_p, c_void_p),
     "session_open": (c_int, POINTER(c_void_p), POINTER(Request)),
-    "session_join": (c_int, POINTER(c_void_p), c_char_p),
     "session_start": (c_int, c_void_p),
-    "session_next": (c_int, c_void_p, POINTER(POINTER(RawRow)), c_int),
+    "session_next": (c_int, c_void_p, POINTER(POINTER(Row)), c_int),
     "session_stop": (None, c_void_p),
     "session_close": (None, c_void_p),
-    "session_column": (c_char_p, c_void_p, c_uint),
+    "session_info": (POINTER(Info), c_void_p),
+    "session_dispatch": (c_int, c_void_p),
+    "session_is_over": (ctypes.c_bool, c_void_p),
+    "session_total": (POINTER(Total), c_void_p, POINTER(Quantity)),
+    "session_region": (POINTER(RegionInfo), c_void_p, c_size_t),
     "session_notes": (c_char_p, c_void_p),
+    "region_total": (POINTER(Total), POINTER(RegionInfo), POINTER(Quantity)),
+    "row_metrics": (None, POINTER(Row), POINTER(c_double)),
+    "parse_time": (c_int, c_char_p, POINTER(c_uint64)),
 }
 
 
 @functools.cache
 def _load() -> ctypes.CDLL:
     try:
-        return ctypes.CDLL(SONAME)
-    except OSError as error:
+        library = ctypes.CDLL(SONAME)
+        library.rawpmc_name_settings(_SETTING_NAMES)
+    except (OSError, AttributeError) as error:
         raise Error(errno.ENOENT, f"{error}; install librawpmc1, or run 'make install'") from None
+    return library
 
 
 @functools.cache
 def function(name: str) -> Callable[..., Any]:
-    """rawpmc_NAME. The library is loaded at the first use, as reading a recording needs none."""
+    """rawpmc_NAME. The library is loaded at the first use."""
     found = _load()["rawpmc_" + name]
     found.restype, *found.argtypes = _PROTOTYPES[name]
     return found

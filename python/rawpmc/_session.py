@@ -3,39 +3,22 @@
 
 from __future__ import annotations
 
-import enum
 import errno
 import time
-import weakref
 from collections.abc import Iterable
-from ctypes import POINTER, byref, c_void_p, sizeof
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from ._library import NOT_MEASURED, RawRow, Request, check, encode_list, function, names, warn_of
-
-# Python handles Ctrl-C only between calls into the library.
-_WAIT_MS = 100
-
-_PER_THREAD = 1
-_ONE_THREAD = 2
-
-
-class Flag(enum.IntFlag):
-    """What disturbed a row. With the last three, counts are missing or wrong."""
-
-    LATE = 1
-    MERGED = 2
-    THROTTLED = 4
-    FOREIGN = 8
-    GAP = 16
-    ENCLAVE = 32
+from . import _structures as c
+from ._library import check, encode_list, function, warn_of
+from ._source import Flag, Source, name_of, number, real, text
 
 
 @dataclass(frozen=True)
 class Row:
     """What one CPU counted since its row before. A count is None if it was not measured.
 
-    With `cgroups` or `per_thread`, it is one cgroup's or one thread's part of that.
+    With `cgroups` or `per_thread`, it is one cgroup's or one thread's part of that. A metric is
+    None if it lacks a count, or divides by zero.
     """
 
     time_ns: int
@@ -47,10 +30,23 @@ class Row:
     thread: str | None = None
     pid: int = 0
     tid: int = 0
+    metrics: dict[str, float | None] = field(default_factory=dict)
 
 
-def _text(name: bytes | None) -> str | None:
-    return None if name is None else name.decode(errors="replace")
+@dataclass(frozen=True)
+class Total:
+    """An event or a metric over a whole session. The value is None if there is none.
+
+    If it is `estimated`, from multiplexed counts, `error` says how far it may be off.
+    """
+
+    value: int | float | None
+    estimated: bool = False
+    error: float | None = None
+
+
+def _optional_list(items: str | int | Iterable[str | int] | None) -> bytes | None:
+    return None if items is None else encode_list(items)
 
 
 def _in_range(name: str, value: int, bits: int) -> int:
@@ -70,14 +66,15 @@ class Session:
     It counts `events` on `cpus` (all by default), or only in the process `pid`, the thread `tid` or
     the `cgroups`. A row comes every `interval` seconds or, with `every=(N, EVENT)`, every N events;
     with neither, each CPU has one row at the end. `per_thread` splits each row by thread. Events
-    that do not fit are refused, unless `multiplex` says how many seconds each set gets. Use a
-    session from one thread at a time.
+    that do not fit are refused, unless `multiplex` says how many seconds each set gets. `metrics`
+    are named as for `rawpmc -M`, and bring their events. Use a session from one thread at a time.
     """
 
     def __init__(
         self,
-        events: str | Iterable[str],
+        events: str | Iterable[str] | None = None,
         *,
+        metrics: str | Iterable[str] | None = None,
         cpus: str | int | Iterable[int] | None = None,
         pid: int | None = None,
         tid: int | None = None,
@@ -91,71 +88,85 @@ class Session:
         if tid is not None and pid is not None:
             raise ValueError("give pid or tid, not both")
         target = pid if tid is None else tid
-        request = Request(
-            size=sizeof(Request),
+        request = c.Request(
             pid=0 if target is None else _in_range("tid" if pid is None else "pid", target, 31),
-            cpus=None if cpus is None else encode_list(cpus),
-            events=encode_list(events),
+            cpus=_optional_list(cpus),
+            events=_optional_list(events),
+            metrics=_optional_list(metrics),
             trigger=None if every is None else encode_list(every[1]),
             period=0 if every is None else _in_range("every", every[0], 64),
             interval_ns=_nanoseconds("interval", interval),
             duration_ns=_nanoseconds("duration", duration),
             multiplex_ns=_nanoseconds("multiplex", multiplex),
-            flags=(_PER_THREAD if per_thread else 0) | (0 if tid is None else _ONE_THREAD),
-            cgroups=None if cgroups is None else encode_list(cgroups),
+            flags=(c.REQUEST_PER_THREAD if per_thread else 0)
+            | (0 if tid is None else c.REQUEST_ONE_THREAD),
+            cgroups=_optional_list(cgroups),
         )
-        self._begin("session_open", byref(request))
+        self._begin(request)
 
     @classmethod
-    def join(cls, cpus: str | int | Iterable[int] | None = None) -> Session:
+    def join(
+        cls,
+        cpus: str | int | Iterable[int] | None = None,
+        *,
+        metrics: str | Iterable[str] | None = None,
+    ) -> Session:
         """Read someone else's measurement from now on: that of `cpus`, or the only one."""
+        request = c.Request(
+            cpus=_optional_list(cpus), metrics=_optional_list(metrics), flags=c.REQUEST_JOIN
+        )
         session = cls.__new__(cls)
-        session._begin("session_join", None if cpus is None else encode_list(cpus))
+        session._begin(request)
         return session
 
-    def _begin(self, opener: str, argument: object) -> None:
-        self._handle = c_void_p()
-        check(function(opener)(byref(self._handle), argument))
-        self._release = weakref.finalize(self, function("session_close"), self._handle)
+    def _begin(self, request: c.Request) -> None:
+        self._source = source = Source(request)
         try:
-            self.events = names("session_column", self._handle)
-            warn_of(function("session_notes")(self._handle), stacklevel=3)
-            while (result := function("session_start")(self._handle)) == -errno.EAGAIN:
+            self.events = tuple(map(name_of, source.events))
+            self.metrics = tuple(map(name_of, source.metrics))
+            warn_of(function("session_notes")(source.handle), stacklevel=3)
+            while (result := function("session_start")(source.handle)) == -errno.EAGAIN:
                 time.sleep(0.01)
             check(result)
         except BaseException:
             self.close()
             raise
 
-    def _open_handle(self) -> c_void_p:
-        if not self._release.alive:
-            raise ValueError("the session is closed")
-        return self._handle
-
     def __iter__(self) -> Session:
         return self
 
     def __next__(self) -> Row:
-        pointer = POINTER(RawRow)()
-        result = -errno.ETIMEDOUT
-        while result in (-errno.ETIMEDOUT, -errno.EINTR):
-            result = function("session_next")(self._open_handle(), byref(pointer), _WAIT_MS)
-        if not check(result):
+        row = self._source.next_row()
+        if row is None:
             raise StopIteration
-        row = pointer.contents
-        counts = {
-            event: None if count == NOT_MEASURED else count
-            for event, count in zip(self.events, row.counts[: len(self.events)])
-        }
-        owner = (_text(row.cgroup), _text(row.thread), row.pid, row.tid)
-        return Row(row.time_ns, row.elapsed_ns, row.cpu, Flag(row.flags), counts, *owner)
+        counts = dict(zip(self.events, self._source.counts(row)))
+        metrics = dict(zip(self.metrics, self._source.values(row)))
+        owner = (text(row.cgroup), text(row.thread), row.pid, row.tid)
+        return Row(row.time_ns, row.elapsed_ns, row.cpu, Flag(row.flags), counts, *owner, metrics)
 
     def stop(self) -> None:
         """End the measurement, or leave a joined one. The remaining rows can still be read."""
-        function("session_stop")(self._open_handle())
+        function("session_stop")(self._source.handle)
+
+    def totals(self) -> dict[str, Total]:
+        """Stop, and give each event and metric over all rows. Unread ones are used up."""
+        self.stop()
+        while self._source.next_row() is not None:
+            pass
+        return {name_of(x): self._total(x) for x in self._source.events + self._source.metrics}
+
+    def _total(self, quantity: c.Quantity) -> Total:
+        total = function("session_total")(self._source.handle, quantity).contents
+        error = real(total.error) if quantity.multiplexed else None
+        return Total(number(quantity, total.value), quantity.multiplexed, error)
+
+    @property
+    def flags(self) -> Flag:
+        """What disturbed the run, but for LATE. They are complete after its last row."""
+        return Flag(self._source.summary.flags)
 
     def close(self) -> None:
-        self._release()
+        self._source.close()
 
     def __enter__(self) -> Session:
         return self

@@ -13,4 +13,4 @@ cp -rP "$top"/{python,VERSION} .
 	--target site ./python >&2
 test -e site/rawpmc/py.typed
 test -d "site/rawpmc-$(<VERSION).dist-info"
-PATH=${RAWPMC%/*}:$PATH PYTHONPATH=site /usr/bin/python3 -B "$top/tests/python/recordings.py"
+LD_LIBRARY_PATH=$top/build PYTHONPATH=site /usr/bin/python3 -B "$top/tests/python/recordings.py"

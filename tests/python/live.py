@@ -63,9 +63,42 @@ def test_a_multiplexed_event_is_none_while_it_is_off():
         assert {row.counts["r8"] is None for row in session} == {True, False}
 
 
+def test_rows_and_totals_have_metrics():
+    work = subprocess.Popen(["steps", "cpu:2", "stop", "spin:1000000"])
+    os.waitpid(work.pid, os.WUNTRACED)
+    with rawpmc.Session(metrics="ipc:u", pid=work.pid, cpus=2, interval=0.001) as session:
+        work.send_signal(signal.SIGCONT)
+        rows, totals = [row for row in session if row.counts[EVENT]], session.totals()
+        assert not session.flags
+    work.wait()
+    for row in rows:
+        assert row.metrics["ipc:u"] == row.counts[EVENT] / row.counts["cycles:u"], row
+    assert totals[EVENT] == rawpmc.Total(sum(row.counts[EVENT] for row in rows)), totals
+    assert 2000000 < totals[EVENT].value < 2010000, totals
+    assert totals["ipc:u"].value == totals[EVENT].value / totals["cycles:u"].value, totals
+
+
+def test_a_multiplexed_total_is_a_labelled_estimate():
+    events = ["branches:u", *(f"r{code}" for code in range(1, 9))]
+    with rawpmc.Session(events, cpus=0, multiplex=0.0001) as session:
+        spin(10000000)
+        total = session.totals()["branches:u"]
+    assert total.estimated and total.error is not None, total
+    assert abs(total.value - 10000000) < 1000000, total
+
+
+def test_the_flags_say_that_the_process_ran_elsewhere():
+    with rawpmc.Session(EVENT, pid=os.getpid(), cpus=2) as session:
+        spin(1000000)
+        assert not session.totals()[EVENT].value
+        assert session.flags & rawpmc.Flag.UNCOUNTED, session.flags
+
+
 def test_bad_requests_name_the_cause():
     with tap.raises(rawpmc.Error, "did you mean instructions"):
         rawpmc.Session("instrucions", cpus=2)
+    with tap.raises(rawpmc.Error, "multiplex="):
+        rawpmc.Session([f"r{code}" for code in range(1, 10)], cpus=2)
     with tap.raises(ValueError, "interval"):
         rawpmc.Session(EVENT, interval=-1)
     with rawpmc.Session(EVENT, cpus=2) as session:

@@ -2,7 +2,10 @@
 """What needs no counters, on the host. tests/host/python_test.sh runs it."""
 
 import ctypes
+import json
+import os
 import pathlib
+import re
 import subprocess
 import warnings
 
@@ -20,6 +23,29 @@ def test_a_data_frame_has_the_rows_of_the_released_csv():
         theirs = pandas.read_csv(SAMPLES / f"{name}.csv")
         assert list(ours["flags"]) == list(theirs.pop("flags").fillna(""))
         pandas.testing.assert_frame_equal(ours.drop(columns="flags"), theirs, check_dtype=False)
+
+
+def test_the_columns_and_values_are_the_commands():
+    cases = (
+        ({}, []),
+        ({"regions": True}, ["--regions"]),
+        ({"cpus": [2], "start": "2ms"}, ["-c", "2", "--from", "2ms"]),
+        ({"interval": "10ms"}, ["-i", "10ms"]),
+    )
+    compared = 0
+    for path in sorted(SAMPLES.glob("*.rpmc")):
+        for arguments, options in cases:
+            command = [os.environ["RAWPMC"], "report", path, "--json", *options]
+            run = subprocess.run(command, capture_output=True, text=True)
+            if run.returncode == 2:
+                with tap.raises(rawpmc.Error, path.name):
+                    rawpmc.read(path, **arguments)
+                continue
+            columns = rawpmc.read(path, **arguments)
+            ours = [list(zip(columns, line)) for line in zip(*columns.values())]
+            assert ours == [list(json.loads(x).items()) for x in run.stdout.splitlines()], command
+            compared += 1
+    assert compared > len(cases)
 
 
 def test_regions_and_windows():
@@ -46,17 +72,26 @@ def test_errors_name_the_cause():
         rawpmc.read(__file__)
     with tap.raises(rawpmc.Error, "no mark 'nowhere'"):
         rawpmc.read(SAMPLES / "v1-i386.rpmc", start="nowhere")
+    with tap.raises(rawpmc.Error, "end= must be later than start="):
+        rawpmc.read(SAMPLES / "v1-i386.rpmc", start="2ms", end="1ms")
+    with tap.raises(rawpmc.Error, "soon"):
+        rawpmc.read(SAMPLES / "v1-i386.rpmc", interval="soon")
 
 
 def test_the_structures_and_flags_are_the_headers():
-    library = rawpmc._library
-    facts = [f"RAWPMC_ROW_{flag.name} == {flag.value}" for flag in rawpmc.Flag]
-    for name, mirror in ("request", library.Request), ("row", library.RawRow):
-        struct = f"struct rawpmc_{name}"
-        facts.append(f"sizeof({struct}) == {ctypes.sizeof(mirror)}")
-        for field, _ in mirror._fields_:
-            offset = getattr(mirror, field).offset
-            facts.append(f"__builtin_offsetof({struct}, {field}) == {offset}")
+    c = rawpmc._structures
+    facts = [f"RAWPMC_{'ROW' if x < 64 else 'RUN'}_{x.name} == {x.value}" for x in rawpmc.Flag]
+    for name in "COMPROMISED", "INCOMPLETE":
+        facts.append(f"RAWPMC_RUN_{name} == {getattr(rawpmc._source, name).value}")
+    for name, value in vars(c).items():
+        if isinstance(value, int):
+            facts.append(f"RAWPMC_{name} == {value}ULL")
+        elif isinstance(value, type) and ctypes.Structure in value.__bases__:
+            struct = "struct rawpmc" + re.sub("[A-Z]", r"_\g<0>", name).lower()
+            for field, kind in value._fields_:
+                offset = getattr(value, field).offset
+                facts.append(f"__builtin_offsetof({struct}, {field}) == {offset}")
+                facts.append(f"sizeof((({struct} *)0)->{field}) == {ctypes.sizeof(kind)}")
     source = "#include <rawpmc.h>\n" + "".join(f'_Static_assert({x}, "{x}");\n' for x in facts)
     compiler = ["cc", "-fsyntax-only", f"-I{TOP}/lib", f"-I{TOP}/uapi", "-xc", "-"]
     subprocess.run(compiler, input=source, text=True, check=True)
