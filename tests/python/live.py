@@ -79,7 +79,7 @@ def test_rows_and_totals_have_metrics():
 
 
 def test_a_multiplexed_total_is_a_labelled_estimate():
-    events = ["branches:u", *(f"r{code}" for code in range(1, 9))]
+    events = [*(f"r{code}" for code in range(1, 9)), "branches:u"]
     with rawpmc.Session(events, cpus=0, multiplex=0.0001) as session:
         spin(10000000)
         total = session.totals()["branches:u"]

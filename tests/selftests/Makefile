@@ -23,7 +23,8 @@ vpath %_test.c $(sort $(dir $(call suite_files,c)))
 
 TEST_GEN_PROGS := $(sort $(basename $(notdir $(call suite_files,c))))
 TEST_PROGS := $(call suite_files,sh)
-TEST_GEN_FILES := $(WORKLOADS) $(LIBRARIES) $(if $(filter counters_test,$(TEST_GEN_PROGS)),$(MANUALS))
+TEST_GEN_FILES := $(WORKLOADS) $(LIBRARIES) \
+	$(if $(filter counters_test session_test,$(TEST_GEN_PROGS)),$(MANUALS))
 TEST_FILES := settings $(wildcard support/*.sh support/*.awk) ../../README.md ../../docs/tutorial.md
 LOCAL_HDRS := $(HEADERS)
 
