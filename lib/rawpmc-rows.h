@@ -126,7 +126,7 @@ double rawpmc_row_estimate(const struct rawpmc_row *row, const struct rawpmc_qua
 double rawpmc_metric_value(const struct rawpmc_quantity *metric, const double *counts,
 			   double seconds);
 
-/* Rows of one run added up, with their parts added up by thread or cgroup. */
+/* Rows added up, and their parts by thread or cgroup. Clear it before the next run begins. */
 struct rawpmc_sum;
 
 int rawpmc_sum_new(struct rawpmc_sum **sum);

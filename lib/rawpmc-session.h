@@ -3,7 +3,8 @@
  * Sessions: a request in, rows and totals out. The source is a new measurement, a running one or
  * a recording. Include <rawpmc.h>, not this file.
  *
- * Structures that the library hands out belong to it, and may grow at their end.
+ * Structures that the library hands out belong to it, and may grow at their end. A call takes
+ * only the library's own pointer to one, and not a copy.
  */
 #ifndef RAWPMC_PUBLIC_SESSION_H
 #define RAWPMC_PUBLIC_SESSION_H
@@ -34,7 +35,7 @@ struct rawpmc_session;
 #define RAWPMC_REQUEST_ONE_THREAD (1U << 1)
 /* Count only the process that rawpmc_session_attach() names, which may differ in each run. */
 #define RAWPMC_REQUEST_PROCESS (1U << 2)
-/* Count whole CPUs, but let that process make marks. */
+/* Let that process make marks, also while whole CPUs are counted. */
 #define RAWPMC_REQUEST_MARKS (1U << 3)
 /* Read the running measurement that has @cpus or @owner, or else the only one. */
 #define RAWPMC_REQUEST_JOIN (1U << 4)
@@ -138,7 +139,7 @@ struct rawpmc_info {
 	uint32_t nr_cpus;
 	uint32_t nr_scopes; /* the CPUs, and then the machine if some event is its own */
 	uint32_t nr_cgroups;
-	const struct rawpmc_scope *const *scopes;
+	const struct rawpmc_scope *const *scopes; /* they last until the next run begins */
 	const char *const *cgroups;
 
 	/* Of a measurement. */
@@ -222,16 +223,16 @@ int rawpmc_session_start(struct rawpmc_session *session);
  * This and the next are safe in a signal handler.
  */
 void rawpmc_session_stop(struct rawpmc_session *session);
-/* Whether the run's time, rows or process have ended, or a recording has no more. */
+/* Whether the run's time, rows or @pid have ended, or a recording has no more. */
 bool rawpmc_session_is_over(const struct rawpmc_session *session);
 /* Put a named mark on every CPU. */
 int rawpmc_session_mark(struct rawpmc_session *session, const char *name);
 
 /* The user ended the run while the command was still at work. */
 #define RAWPMC_EXIT_INTERRUPTED (-1)
-/* After the stop: the command's status as a shell gives it, and UNFINISHED or LEFT_RUNNING. */
+/* After the stop: the status of @command as a shell gives it, and UNFINISHED or LEFT_RUNNING. */
 void rawpmc_session_set_exit(struct rawpmc_session *session, int exit_status, unsigned int flags);
-/* Stop, dispatch the rest, and add the run to the totals. */
+/* Stop, dispatch the rest, and add the run to the totals; of a recording, every run. */
 int rawpmc_session_end_run(struct rawpmc_session *session);
 /* With @last_ns: the same for what the rings hold now, while the counting goes on. */
 int rawpmc_session_dump(struct rawpmc_session *session);
@@ -250,7 +251,7 @@ int rawpmc_session_set_hooks(struct rawpmc_session *session, const struct rawpmc
 			     void *context);
 /* Pass on what has come, or the next piece of a recording. It never waits. */
 int rawpmc_session_dispatch(struct rawpmc_session *session);
-/* A descriptor that is readable when it is time for either, or a negative errno. */
+/* This run's descriptor, which is readable when it is time for either; or a negative errno. */
 int rawpmc_session_fd(struct rawpmc_session *session);
 /* Put @code into the recording, before the record at hand. */
 int rawpmc_session_add_code(struct rawpmc_session *session, const struct rawpmc_code *code);

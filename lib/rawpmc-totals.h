@@ -67,7 +67,8 @@ struct rawpmc_samples {
 /* A quantity over a whole session, or in one region. */
 struct rawpmc_total {
 	/*
-	 * Of a session, the median of its repeats; of a region, all its calls together.
+	 * Of a session, the median of its repeats, or a metric of those medians; of a region, all
+	 * its calls together.
 	 * It is an estimate if the quantity is multiplexed.
 	 */
 	struct rawpmc_value value;
@@ -115,7 +116,7 @@ struct rawpmc_tree {
 	const char *deeper; /* the group of metrics below it, if those are not counted; or NULL */
 };
 
-/* What these return lasts until the session goes on. */
+/* What these return lasts until the session goes on. Only runs that have ended are in it. */
 const struct rawpmc_total *rawpmc_session_total(struct rawpmc_session *session,
 						const struct rawpmc_quantity *quantity);
 /* With TASK_TOTALS: a run as one row, the busiest part first. NULL unless it is split and whole. */

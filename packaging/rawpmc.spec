@@ -59,7 +59,6 @@ Summary: Python package of rawpmc
 License: MIT
 BuildArch: noarch
 Requires: python3 >= 3.9
-Requires: %{name} = %{version}-%{release}
 Requires: %{name}-libs = %{version}-%{release}
 
 %description -n python3-%{name}

@@ -19,6 +19,8 @@ int session_begin(struct rawpmc_session *session)
 		return 0;
 	err = session->consumer.begin_run(&session->consumer, &session->live->run);
 	session->state = err ? RUN_ENDED : RUN_BEGUN;
+	if (err)
+		live_stop(session->live);
 	return err;
 }
 
@@ -94,7 +96,7 @@ int rawpmc_session_dispatch(struct rawpmc_session *session)
 
 int rawpmc_session_fd(struct rawpmc_session *session)
 {
-	if (!session->live)
+	if (session->planned && !session->live)
 		return fileno(session->recording->file);
 	if (session->state < RUN_STARTED)
 		return bad_input("the session has not started; call rawpmc_session_start()");
@@ -138,10 +140,12 @@ int rawpmc_session_end_run(struct rawpmc_session *session)
 
 	while (!live && !err && !rawpmc_session_is_over(session))
 		err = rawpmc_session_dispatch(session);
-	if (!live || session->state == RUN_ENDED)
-		return err;
-	if (session->state >= RUN_STARTED)
-		rawpmc_session_stop(session);
+	/* A recording that was stopped is in the middle of a run. */
+	if (!live)
+		return totals_end_run(&session->totals, NULL) ?: err;
+	if (session->state == RUN_ENDED)
+		return 0;
+	rawpmc_session_stop(session);
 	err = dispatch_live(session);
 	if (session->state != RUN_BEGUN)
 		return err;

@@ -121,7 +121,7 @@ int rawpmc_session_next(struct rawpmc_session *session, const struct rawpmc_row 
 	session->queue.used = true;
 	while (!err && !(*row = queue_take(&session->queue))) {
 		if (session->live ? session->state == RUN_ENDED : session->recording->replay.ended)
-			break;
+			return rawpmc_session_end_run(session);
 		err = session->live ? step_live(session, &timeout_ms, &visited) :
 				      recording_step(session->recording);
 	}

@@ -128,6 +128,8 @@ int rawpmc_session_plan(struct rawpmc_session *session)
 {
 	int err;
 
+	if (!session->live && !(session->recording && session->recording->first_run.nr_cpus))
+		return bad_input("the session has no source; close it");
 	if (session->planned && !session->live)
 		return 0;
 	err = session->live ? plan_live(session) : plan_recording(session);
@@ -245,10 +247,10 @@ void rawpmc_session_stop(struct rawpmc_session *session)
 {
 	struct live *live = session->live;
 
-	if (!live) {
+	if (session->recording)
 		session->recording->replay.ended = true;
+	if (session->state < RUN_STARTED)
 		return;
-	}
 	live_stop(live);
 	/* The module ends a run early only for a stop event. */
 	session->totals.summary.stopped_above =
@@ -259,7 +261,7 @@ void rawpmc_session_stop(struct rawpmc_session *session)
 bool rawpmc_session_is_over(const struct rawpmc_session *session)
 {
 	if (!session->live)
-		return session->recording->replay.ended;
+		return !session->recording || session->recording->replay.ended;
 	if (session->state < RUN_STARTED)
 		return session->nr_started && session->state == RUN_NONE;
 	return session->live->stopped || live_is_over(session->live);

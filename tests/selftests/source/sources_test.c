@@ -126,23 +126,24 @@ TEST_F(rig, each_smi_is_counted)
 	request_close(&request);
 }
 
-/* Watts on the CPU's row of a run of 100 ms. */
-static int64_t watts(const char *event)
+/* The register moves in steps of a millisecond. A wrong unit is off by a factor of two or more. */
+static bool has_watts(const char *event, uint64_t watts)
 {
 	struct result result = shell("rawpmc -c $CPU -d 100ms -e %s,name=e/ --csv", event);
+	int64_t expected = watts * total_of(result, "elapsed_ns") / 1000;
 
-	return (total_of(result, "e" UNIT) + 50000) / 100000;
+	return expected && llabs((int64_t)total_of(result, "e" UNIT) - expected) <= expected / 50;
 }
 
 TEST_F(rig, each_domain_has_its_own_unit)
 {
 	if (!has_energy())
 		SKIP(return, "no energy on this CPU");
-	EXPECT_EQ(RIG_DEFAULT_POWER, watts("power/energy-pkg"));
+	EXPECT_TRUE(has_watts("power/energy-pkg", RIG_DEFAULT_POWER));
 	if (!rig_cpu_is("zen4"))
-		EXPECT_EQ(RIG_DEFAULT_POWER / 4, watts("power/energy-ram"));
+		EXPECT_TRUE(has_watts("power/energy-ram", RIG_DEFAULT_POWER / 4));
 	if (rig_cpu_is("skylake"))
-		EXPECT_EQ(RIG_DEFAULT_POWER * 2, watts("power/energy-psys"));
+		EXPECT_TRUE(has_watts("power/energy-psys", RIG_DEFAULT_POWER * 2));
 	if (rig_cpu_is("broadwell"))
 		EXPECT_CONTAINS(shell("rawpmc -e power/energy-cores/ -- true").err, "has no");
 }
