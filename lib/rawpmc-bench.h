@@ -3,9 +3,7 @@
 #ifndef RAWPMC_PUBLIC_BENCH_H
 #define RAWPMC_PUBLIC_BENCH_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "rawpmc-rows.h"
 
 #ifdef __cplusplus
 extern "C" {

@@ -11,6 +11,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <linux/rawpmc.h>
 
 #ifdef __cplusplus
 extern "C" {

@@ -4,7 +4,9 @@
 #define RAWPMC_PUBLIC_ROWS_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
+#include <linux/rawpmc.h>
 
 #ifdef __cplusplus
 extern "C" {

@@ -9,7 +9,9 @@
 #ifndef RAWPMC_PUBLIC_SESSION_H
 #define RAWPMC_PUBLIC_SESSION_H
 
-#include <stdint.h>
+#include <sys/types.h>
+
+#include "rawpmc-totals.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -26,8 +28,6 @@ void rawpmc_name_settings(const char *const *names);
 
 /* A time as people write it, such as "1.5 ms". */
 int rawpmc_parse_time(const char *text, uint64_t *ns);
-
-struct rawpmc_session;
 
 /* Split each row by thread. On whole CPUs this needs root. */
 #define RAWPMC_REQUEST_PER_THREAD (1U << 0)

@@ -3,6 +3,8 @@
 #ifndef RAWPMC_PUBLIC_TOTALS_H
 #define RAWPMC_PUBLIC_TOTALS_H
 
+#include "rawpmc-rows.h"
+
 #ifdef __cplusplus
 extern "C" {
 #endif

@@ -17,8 +17,6 @@
 #include <sys/types.h>
 #include <linux/rawpmc.h>
 
-#include "rawpmc-rows.h"
-#include "rawpmc-totals.h"
 #include "rawpmc-bench.h"
 #include "rawpmc-catalog.h"
 #include "rawpmc-counters.h"

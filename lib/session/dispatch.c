@@ -145,7 +145,8 @@ int rawpmc_session_end_run(struct rawpmc_session *session)
 		return totals_end_run(&session->totals, NULL) ?: err;
 	if (session->state == RUN_ENDED)
 		return 0;
-	rawpmc_session_stop(session);
+	if (session->state >= RUN_STARTED)
+		rawpmc_session_stop(session);
 	err = dispatch_live(session);
 	if (session->state != RUN_BEGUN)
 		return err;

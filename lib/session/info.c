@@ -142,7 +142,9 @@ const struct rawpmc_event *rawpmc_session_event(const struct rawpmc_session *ses
 const struct rawpmc_total *rawpmc_session_total(struct rawpmc_session *session,
 						const struct rawpmc_quantity *quantity)
 {
-	return quantity && session->totals.summary.nr_runs ? totals_get(&session->totals, quantity) : NULL;
+	return quantity && session->totals.summary.nr_runs ?
+		       totals_get(&session->totals, quantity) :
+		       NULL;
 }
 
 const struct rawpmc_row *rawpmc_session_run_total(struct rawpmc_session *session, unsigned int run)

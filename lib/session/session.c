@@ -249,7 +249,7 @@ void rawpmc_session_stop(struct rawpmc_session *session)
 
 	if (session->recording)
 		session->recording->replay.ended = true;
-	if (session->state < RUN_STARTED)
+	if (session->state == RUN_NONE)
 		return;
 	live_stop(live);
 	/* The module ends a run early only for a stop event. */

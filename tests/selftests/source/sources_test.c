@@ -197,7 +197,8 @@ TEST_F(rig, the_unit_and_the_watts_outlast_a_recording)
 		      0);
 	result = shell(
 		"rawpmc report /tmp/energy.rpmc --csv --metric 'W=power@energy\\-pkg@/duration_time'");
-	EXPECT_NEAR(2 * RIG_DEFAULT_POWER * 500000, total_of(result, PKG UNIT), 50000);
+	EXPECT_NEAR(RIG_DEFAULT_POWER * total_of(result, "elapsed_ns") / US,
+		    total_of(result, PKG UNIT), 50000);
 	EXPECT_NEAR(2 * RIG_DEFAULT_POWER, total_of(result, "W"), 2);
 	EXPECT_CONTAINS(shell("rawpmc report /tmp/energy.rpmc --perf-csv").out, ",Joules," PKG ",");
 	unlink("/tmp/energy.rpmc");
