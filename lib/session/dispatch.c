@@ -64,7 +64,8 @@ static int dispatch_live(struct rawpmc_session *session)
 
 	if (err || session->state == RUN_ENDED)
 		return err;
-	if (!session->cancelled) {
+	/* A dump that failed has left records behind. */
+	if (!session->cancelled && (!session->request.last_ns || session->live->stopped)) {
 		session_visit(session);
 		err = feed(session);
 	}

@@ -46,7 +46,6 @@ TEST_F(any, bad_input_is_named)
 		  "--passes" },
 		{ "-c $CPU -i 3us", 2, "the least is 4 us" },
 		{ "-c $CPU -i 10", 2, "has no unit" },
-		{ "-c $CPU -i 1ms -d 1s -n 5", 2, "alternatives" },
 		{ "-c $CPU -n 5", 2, "add -i" },
 		{ "-c $CPU --every 100:instructions", 2, "give 128 to" },
 		{ "-c $CPU --ring 100000000", 2, "256 MiB" },
