@@ -10,22 +10,29 @@ OBJCOPY ?= objcopy
 CFLAGS ?= -O2 -g
 
 SONAME := librawpmc.so.1
-PACKAGES := jansson libdw libelf ncursesw zlib
+CORE_SONAME := librawpmc-core.so.1
+PACKAGES := jansson libdw libelf ncursesw smartcols zlib
 
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wmissing-prototypes -Wformat=2
 ALL_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DRAWPMC_VERSION='"$(VERSION)"' \
-	-DRAWPMC_PREFIX='"$(PREFIX)"' -Iuapi -Ilib -Icli $(CPPFLAGS)
+	-DRAWPMC_PREFIX='"$(PREFIX)"' -I. -Iuapi -Ilib -Icli $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu11 $(WARNINGS) $(CFLAGS)
-CLI_CPPFLAGS = $(filter-out -D_XOPEN_SOURCE%,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
-LIB_LIBS = $(shell $(PKG_CONFIG) --libs jansson) -lpfm -lm -pthread
-CLI_LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty $(LIB_LIBS)
+CLI_CPPFLAGS = $(patsubst -I%,-isystem%,\
+	$(filter-out -D_XOPEN_SOURCE%,$(shell $(PKG_CONFIG) --cflags glib-2.0 $(PACKAGES))))
+LIB_CPPFLAGS = $(patsubst -I%,-isystem%,$(shell $(PKG_CONFIG) --cflags jansson zlib))
+LIB_LIBS = $(shell $(PKG_CONFIG) --libs jansson zlib) -lpfm -lm -pthread
+# These two keep the command's start short: GLib comes from its archive, and the C library, which
+# has most of the symbols that are looked up, is searched first.
+GLIB_LIBS ?= $(patsubst -lglib-2.0,-l:libglib-2.0.a,$(shell $(PKG_CONFIG) --static --libs glib-2.0))
+CLI_LIBS = -Wl,--as-needed -lc $(GLIB_LIBS) $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty \
+	$(LIB_LIBS)
 
 objects = $(patsubst %.c,$(B)/obj/%.o,$(wildcard $1))
-ABI_OBJS := $(call objects,lib/*.c)
-SESSION_OBJS := $(call objects,lib/*/*.c)
+ABI_OBJS := $(call objects,lib/*.c base/proc.c)
+SESSION_OBJS := $(call objects,lib/*/*.c $(filter-out base/proc.c,$(wildcard base/*.c)))
 LIB_OBJS := $(ABI_OBJS) $(SESSION_OBJS)
-# The command also uses the library's inner functions, which its archive hides.
-CLI_OBJS := $(call objects,cli/*.c cli/*/*.c) $(SESSION_OBJS)
+CLI_OBJS := $(call objects,cli/*.c cli/*/*.c)
+BASE_OBJS := $(call objects,base/*.c)
 EXAMPLES := $(patsubst %.c,$(B)/%,$(wildcard examples/*.c))
 
 .PHONY: all module user clean
@@ -40,6 +47,7 @@ module:
 user: $(B)/rawpmc $(B)/librawpmc.a $(B)/librawpmc.so $(EXAMPLES)
 
 $(LIB_OBJS): ALL_CFLAGS += -fPIC
+$(SESSION_OBJS): ALL_CPPFLAGS += $(LIB_CPPFLAGS)
 $(CLI_OBJS): ALL_CPPFLAGS += $(CLI_CPPFLAGS)
 
 $(B)/obj/%.o: %.c VERSION
@@ -56,15 +64,25 @@ $(B)/librawpmc.a: $(ABI_OBJS) $(B)/obj/lib/sessions.o
 	$(RM) $@
 	$(AR) rcs $@ $^
 
-$(B)/$(SONAME): $(LIB_OBJS) lib/librawpmc.map
-	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME) \
-		-Wl,--version-script=lib/librawpmc.map -o $@ $(LIB_OBJS) $(LIB_LIBS)
+LINK_SHARED = $(CC) $(ALL_CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F) -Wl,-z,defs \
+	-Wl,--version-script=lib/librawpmc.map -o $@ $(filter-out %.map,$^)
 
+# Marks, rings and the device, which need only the C library.
+$(B)/$(CORE_SONAME): $(ABI_OBJS) lib/librawpmc.map
+	$(LINK_SHARED) -pthread
+
+# It looks for the core beside itself, as a program's own run path serves only what that names.
+$(B)/$(SONAME): $(SESSION_OBJS) $(B)/$(CORE_SONAME) lib/librawpmc.map
+	$(LINK_SHARED) '-Wl,-rpath,$$ORIGIN' $(LIB_LIBS)
+
+# So -lrawpmc gives a program only what it calls. ldconfig knows a script by that comment.
 $(B)/librawpmc.so: $(B)/$(SONAME)
-	ln -sf $(SONAME) $@
+	$(RM) $@
+	echo '/* GNU ld script */ INPUT(AS_NEEDED($(SONAME)) $(CORE_SONAME))' >$@
 
-# Linked with the archive, so that it runs from anywhere and under sudo.
-$(B)/rawpmc: $(CLI_OBJS) $(B)/librawpmc.a
+# Linked with the archive, so that it runs from anywhere and under sudo. That hides the
+# library's inner names, so the command is a client like any other, with its own copy of base/.
+$(B)/rawpmc: $(CLI_OBJS) $(BASE_OBJS) $(B)/librawpmc.a
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(CLI_LIBS)
 
 $(B)/examples/%: examples/%.c $(B)/librawpmc.a

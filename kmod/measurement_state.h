@@ -6,7 +6,9 @@
 
 #include "cpu_state.h"
 #include "pmu/rdpmc.h"
+#include "source/source.h"
 #include "task/calls.h"
+#include "task/sched.h"
 
 enum rawpmc_stage {
 	RAWPMC_CONFIGURED,
@@ -25,6 +27,7 @@ struct rawpmc_measurement {
 	struct rawpmc_tracker *tracker;
 	struct rawpmc_cgroups *cgroups;
 	struct rawpmc_mappings *mappings;
+	struct rawpmc_sched_user sched;
 	struct rawpmc_region_list regions;
 	struct rawpmc_grants grants;
 	u64 id;

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "options/table.h"
-#include "util/collect.h"
 
 /* As in perf. */
 #define DEFAULT_DEPTH 127
@@ -16,7 +15,7 @@
 /* In lower case and without blanks. */
 static char *plain_copy(const struct argument *argument, const char *text)
 {
-	char *copy = options_own(argument->options, xstrdup(text)), *to = copy;
+	char *copy = options_own(argument->options, g_strdup(text)), *to = copy;
 
 	for (; *text; text++)
 		if (!isspace((unsigned char)*text))
@@ -28,13 +27,13 @@ static char *plain_copy(const struct argument *argument, const char *text)
 /* "fp", "fp,DEPTH", "dwarf" or "dwarf,BYTES". -g has no value, and yields to one. */
 int take_call_graph(const struct argument *argument)
 {
-	struct rawpmc_params *params = &argument->options->request.params;
+	struct rawpmc_request *request = &argument->options->request;
 	char *number = plain_copy(argument, argument->text ?: "fp");
 	const char *mode = strsep(&number, ",");
 	uint64_t depth = DEFAULT_DEPTH, size = 0;
 	int status = STATUS_OK;
 
-	if (!argument->text && params->stack_depth)
+	if (!argument->text && request->stack_depth)
 		return STATUS_OK;
 	if (!strcmp(mode, "dwarf")) {
 		size = DEFAULT_STACK_SIZE;
@@ -48,9 +47,9 @@ int take_call_graph(const struct argument *argument)
 		status = parse_count("--call-graph fp,DEPTH", number, 1, RAWPMC_MAX_STACK_DEPTH,
 				     &depth);
 	}
-	params->flags |= RAWPMC_CONFIG_IP | RAWPMC_CONFIG_STACK;
-	params->stack_depth = depth;
-	params->stack_size = roundup(size, sizeof(__u64));
+	request->flags |= RAWPMC_REQUEST_ADDRESSES;
+	request->stack_depth = depth;
+	request->stack_size = roundup(size, sizeof(__u64));
 	return status;
 }
 
@@ -86,7 +85,8 @@ int take_sort(const struct argument *argument)
 
 static int add_placement(struct options *options, struct placement placement)
 {
-	options->placements = grow(options->placements, options->nr_placements, sizeof(placement));
+	options->placements =
+		g_realloc_n(options->placements, options->nr_placements + 1, sizeof(placement));
 	options->placements[options->nr_placements++] = placement;
 	return STATUS_OK;
 }
@@ -103,7 +103,7 @@ int take_placement(const struct argument *argument)
 	if (!at || at == text || !isxdigit((unsigned char)at[1]) || *end || errno)
 		return bad_usage(
 			"--symbols '%s' is not FILE@ADDRESS, such as code.so@0x7f0000000000", text);
-	placement.path = options_own(options, xasprintf("%.*s", (int)(at - text), text));
+	placement.path = options_own(options, g_strdup_printf("%.*s", (int)(at - text), text));
 	return add_placement(options, placement);
 }
 
@@ -114,6 +114,6 @@ int take_enclave(const struct argument *argument)
 
 	if (access(argument->text, R_OK))
 		return bad_usage("cannot read --enclave '%s': %s", argument->text, strerror(errno));
-	placement.path = options_own(options, xstrdup(argument->text));
+	placement.path = options_own(options, g_strdup(argument->text));
 	return add_placement(options, placement);
 }

@@ -2,7 +2,6 @@
 /* The functions that snapshots interrupted most often, and who called them. */
 #include <inttypes.h>
 
-#include "util/collect.h"
 #include "output/metrics.h"
 #include "output/text.h"
 #include "profile/tree.h"
@@ -24,7 +23,7 @@ struct table {
 
 static void add_title(struct grid *grid, const char *name, const char *suffix)
 {
-	char *title = xasprintf("%s %s", name, suffix);
+	char *title = g_strdup_printf("%s %s", name, suffix);
 
 	grid_title(grid, title);
 	free(title);
@@ -39,8 +38,8 @@ static void add_share(struct table *table, const double *weights, unsigned int i
 	if (!weights && index < WEIGHT_COUNTS)
 		grid_title(&table->grid, title);
 	else if (!weights)
-		add_title(&table->grid,
-			  profile->totals.experiment->columns.names[index - WEIGHT_COUNTS], title);
+		add_title(&table->grid, profile->info->quantities[index - WEIGHT_COUNTS]->name,
+			  title);
 	else if (profile->all[index])
 		grid_number(&table->grid, 100 * weights[index] / profile->all[index], 2);
 	else
@@ -49,14 +48,11 @@ static void add_share(struct table *table, const double *weights, unsigned int i
 
 static void add_metrics(struct table *table, const double *weights, bool of_total)
 {
-	const struct totals *totals = &table->profile->totals;
-
-	for (unsigned int i = 0; i < nr_shown_metrics(totals); i++) {
-		const struct metric *metric = &totals->experiment->metrics.list[i];
-
+	for_each_quantity(metric, table->profile->info->metrics)
+	{
 		if (weights)
-			grid_metric(&table->grid, metric,
-				    profile_metric(table->profile, i, weights));
+			grid_real(&table->grid, metric,
+				  profile_metric(table->profile, metric, weights));
 		else if (of_total)
 			add_title(&table->grid, metric->name, "total");
 		else
@@ -74,7 +70,7 @@ static void add_samples(struct table *table, const double *self)
 
 static char *shown_name(const struct function *function)
 {
-	return xasprintf("%s%s", function->name, function->inlined ? " (inlined)" : "");
+	return g_strdup_printf("%s%s", function->name, function->inlined ? " (inlined)" : "");
 }
 
 static void add_own_text(struct grid *grid, char *text)
@@ -119,13 +115,14 @@ static void add_splits(struct table *table, const struct hotspot *hotspot)
 		grid_text(grid, hotspot->thread->name);
 	}
 	if (table->splits & SPLIT_ADDRESS)
-		add_own_text(grid, hotspot->location->kind == LOCATION_LABEL ?
-					   xstrdup("") :
-					   xasprintf("0x%" PRIx64, hotspot->location->address));
+		add_own_text(grid,
+			     hotspot->location->kind == LOCATION_LABEL ?
+				     g_strdup("") :
+				     g_strdup_printf("0x%" PRIx64, hotspot->location->address));
 	source = hotspot->source && table->for_people ? basename(hotspot->source) : hotspot->source;
 	if (table->splits & SPLIT_LINE)
-		add_own_text(grid, source ? xasprintf("%s:%" PRIuPTR, source, hotspot->line) :
-					    xstrdup(""));
+		add_own_text(grid, source ? g_strdup_printf("%s:%" PRIuPTR, source, hotspot->line) :
+					    g_strdup(""));
 	if (table->splits & SPLIT_CALLER)
 		grid_text(grid, hotspot->caller ? hotspot->caller->name : "");
 }
@@ -159,7 +156,7 @@ static void add_remarks(struct table *table, const struct hotspot *hotspot)
 	else if (profile->request.with_inlined)
 		grid_title(&table->grid, "inlined");
 	if (hotspot)
-		grid_text(&table->grid, flags_text(totals_flags(&profile->totals)).text);
+		grid_text(&table->grid, flags_text(profile->info->summary->flags).text);
 	else
 		grid_title(&table->grid, "flags");
 }
@@ -199,33 +196,30 @@ static int by_total(const void *left, const void *right)
 }
 
 /* In a short table, the callers of most of the work matter more than the coldest functions. */
-static void make_room_for_callers(struct hash *ranking)
+static void make_room_for_callers(GPtrArray *ranking)
 {
 	size_t first = MAX_TABLE_LINES * 2 / 3;
 
-	if (ranking->count > MAX_TABLE_LINES)
-		qsort(ranking->entries + first, ranking->count - first, sizeof(void *), by_total);
+	if (ranking->len > MAX_TABLE_LINES)
+		qsort(ranking->pdata + first, ranking->len - first, sizeof(void *), by_total);
 }
 
 static void print_ranking(const struct request *request, struct profile *profile)
 {
 	struct table table = { profile, request->options->splits, request->format == &table_format,
 			       .grid.format = request->format };
-	struct hash ranking = {};
+	g_autoptr(GPtrArray) ranking = rank(profile, table.splits);
 	size_t shown;
 
-	rank(&ranking, profile, table.splits);
-	shown = table.for_people && ranking.count > MAX_TABLE_LINES ? MAX_TABLE_LINES :
-								      ranking.count;
+	shown = table.for_people && ranking->len > MAX_TABLE_LINES ? MAX_TABLE_LINES : ranking->len;
 	if (table.for_people && profile->has_callers)
-		make_room_for_callers(&ranking);
+		make_room_for_callers(ranking);
 	add_line(&table, NULL);
 	for (size_t i = 0; i < shown; i++)
-		add_line(&table, ranking.entries[i]);
+		add_line(&table, ranking->pdata[i]);
 	grid_print(&table.grid, request->output.file);
-	if (shown < ranking.count)
-		fprintf(remarks(request), "%zu more; --csv lists all.\n", ranking.count - shown);
-	hash_free(&ranking, NULL);
+	if (shown < ranking->len)
+		fprintf(remarks(request), "%zu more; --csv lists all.\n", ranking->len - shown);
 }
 
 static void print_name(const char *before, const struct function *function, FILE *out)
@@ -243,14 +237,16 @@ static const struct branch *print_chain(const struct branch *branch, unsigned in
 	double amount = branch->weights[WEIGHT_AMOUNT];
 
 	print_name("<- ", branch->function, out);
-	for (++*depth; branch->nr_children; ++*depth) {
+	for (++*depth; branch->children; ++*depth) {
+		const struct branch *heaviest = branch->children->data;
+
 		if (*depth >= MAX_CALLERS) {
 			fputs(" <- ...", out);
 			return NULL;
 		}
-		if (branch->children[0]->weights[WEIGHT_AMOUNT] < (1 - LEAST_OF_CALLEE) * amount)
+		if (heaviest->weights[WEIGHT_AMOUNT] < (1 - LEAST_OF_CALLEE) * amount)
 			break;
-		branch = branch->children[0];
+		branch = heaviest;
 		print_name(" <- ", branch->function, out);
 	}
 	return branch;
@@ -260,8 +256,8 @@ static const struct branch *print_chain(const struct branch *branch, unsigned in
 static void print_callers_of(const struct branch *callee, double least, double whole, int indent,
 			     unsigned int depth, FILE *out)
 {
-	for (size_t i = 0; callee && i < callee->nr_children; i++) {
-		const struct branch *caller = callee->children[i];
+	for (const GSList *link = callee ? callee->children : NULL; link; link = link->next) {
+		const struct branch *caller = link->data;
 		unsigned int reached = depth;
 
 		if (caller->weights[WEIGHT_AMOUNT] < least)
@@ -280,8 +276,8 @@ static void print_callers(struct profile *profile, FILE *out)
 
 	tree_build(&tree, profile, TREE_OF_CALLERS);
 	fputs("\n  self %  function, and its callers\n", out);
-	for (size_t i = 0; i < tree.root->nr_children && i < MAX_CALLEES; i++) {
-		const struct branch *callee = tree.root->children[i];
+	for (size_t i = 0; i < MAX_CALLEES && g_slist_nth(tree.root->children, i); i++) {
+		const struct branch *callee = g_slist_nth_data(tree.root->children, i);
 		double amount = callee->weights[WEIGHT_AMOUNT];
 
 		if (i && amount < LEAST_OF_ALL * whole)
@@ -313,7 +309,7 @@ static void print_hotspots(const struct request *request, struct profile *profil
 int report_hotspots(struct request *request)
 {
 	const struct options *options = request->options;
-	bool stacks = has_callers(request->recording);
+	bool stacks = has_callers(request->sessions[0]);
 	/* Without callers to show it in, inlined code stays with the function that holds it. */
 	struct profile_request wanted =
 		chosen_profile(options, (stacks && !ranks_files(options->splits)) ||
@@ -321,12 +317,12 @@ int report_hotspots(struct request *request)
 	struct profile *profile;
 	int status;
 
-	if (request->other)
+	if (request->sessions[1])
 		return report_hotspots_diff(request);
 	if (options->splits & SPLIT_CALLER && !stacks)
 		return bad_usage("'%s' has no callers to sort by; record with -g",
-				 request->recording->path);
-	status = profile_load(&profile, request->recording, &wanted);
+				 rawpmc_session_info(request->sessions[0])->path);
+	status = profile_load(&profile, request->sessions[0], &wanted);
 	if (!has_failed(status) && !output_commit(&request->output, false))
 		print_hotspots(request, profile);
 	profile_free(profile);

@@ -6,7 +6,7 @@
  */
 #include <math.h>
 
-#include "util/collect.h"
+#include "util/set.h"
 #include "output/metrics.h"
 #include "output/text.h"
 #include "report/report.h"
@@ -27,9 +27,11 @@ struct pair {
 struct pairs {
 	struct comparison comparison;
 	struct profile *sides[2];
-	struct hash names;
-	struct hash all;
+	GHashTable *known;
+	GPtrArray *all;
 };
+
+DEFINE_KEY(pair, offsetof(struct pair, file))
 
 static void add_side(struct pairs *pairs, int side)
 {
@@ -37,16 +39,16 @@ static void add_side(struct pairs *pairs, int side)
 		     both = first + pairs->sides[1]->nr_weights;
 	struct profile *profile = pairs->sides[side];
 
-	for (size_t i = 0; i < profile->stacks.count; i++) {
-		const struct stack *stack = profile->stacks.entries[i];
+	for (size_t i = 0; i < profile->stacks->len; i++) {
+		const struct stack *stack = profile->stacks->pdata[i];
 		const struct frame **frames;
 		struct pair *pair;
 		const char *name;
 
 		profile_frames(profile, stack, &frames);
-		name = hash_intern_text(&pairs->names, frames[0]->function->name);
-		pair = hash_intern(&pairs->all, &name, sizeof(name),
-				   sizeof(*pair) + both * sizeof(double));
+		name = frames[0]->function->name;
+		pair = set_intern(pairs->known, pairs->all, &name, sizeof(name),
+				  sizeof(*pair) + both * sizeof(double));
 		pair->file = frames[0]->function->file;
 		pair->weights[0] = pair->room;
 		pair->weights[1] = pair->room + first;
@@ -57,8 +59,8 @@ static void add_side(struct pairs *pairs, int side)
 /* Every pass has time and the trigger, but a column is taken from one of them. */
 static double in_one_run(const struct pairs *pairs, const struct pair *pair, int side, int index)
 {
-	const struct totals *totals = &pairs->sides[side]->totals;
-	unsigned int nr_runs = index < WEIGHT_COUNTS ? totals->nr_runs : totals->repeat + 1;
+	const struct rawpmc_info *info = pairs->sides[side]->info;
+	unsigned int nr_runs = index < WEIGHT_COUNTS ? info->summary->nr_runs : info->repeat + 1;
 
 	return pair->weights[side][index] / nr_runs;
 }
@@ -94,7 +96,10 @@ static void add_count_line(struct pairs *pairs, const struct pair *pair, const c
 	double a = in_one_run(pairs, pair, 0, in_a), b = in_one_run(pairs, pair, 1, in_b);
 	double margin = Z_95 * sqrt(variance(a, pair->weights[0]) + variance(b, pair->weights[1]));
 	bool mismatched =
-		columns_differ(&pairs->comparison, in_a - WEIGHT_COUNTS, in_b - WEIGHT_COUNTS);
+		in_a >= WEIGHT_COUNTS &&
+		definitions_differ(&pairs->comparison,
+				   pairs->sides[0]->info->quantities[in_a - WEIGHT_COUNTS],
+				   pairs->sides[1]->info->quantities[in_b - WEIGHT_COUNTS]);
 	struct grid *grid = &pairs->comparison.grid;
 
 	grid_text(grid, event);
@@ -112,43 +117,39 @@ static void add_count_line(struct pairs *pairs, const struct pair *pair, const c
 	end_line(pairs, pair, change_verdict(b - a, margin), mismatched);
 }
 
-static void add_metric_line(struct pairs *pairs, const struct pair *pair, unsigned int in_a)
+static void add_metric_line(struct pairs *pairs, const struct pair *pair,
+			    const struct rawpmc_quantity *metric,
+			    const struct rawpmc_quantity *in_b)
 {
-	const struct metric *metric = &pairs->sides[0]->totals.experiment->metrics.list[in_a];
-	int in_b = find_metric(&pairs->sides[1]->totals, metric->name);
+	double a = profile_metric(pairs->sides[0], metric, pair->weights[0]);
+	double b = profile_metric(pairs->sides[1], in_b, pair->weights[1]);
 	struct grid *grid = &pairs->comparison.grid;
-	double a, b;
 
-	if (in_b < 0)
-		return;
-	a = profile_metric(pairs->sides[0], in_a, pair->weights[0]);
-	b = profile_metric(pairs->sides[1], in_b, pair->weights[1]);
 	grid_text(grid, metric->name);
-	grid_metric(grid, metric, a);
-	grid_metric(grid, metric, b);
-	grid_metric(grid, metric, b - a);
+	grid_real(grid, metric, a);
+	grid_real(grid, metric, b);
+	grid_real(grid, metric, b - a);
 	add_percent(grid, a, b);
 	grid_skip(grid, 2);
-	end_line(pairs, pair, "no interval", metrics_differ(&pairs->comparison, (int)in_a, in_b));
+	end_line(pairs, pair, "no interval", definitions_differ(&pairs->comparison, metric, in_b));
 }
 
 static void add_lines(struct pairs *pairs, const struct pair *pair)
 {
-	const struct totals *a = &pairs->sides[0]->totals;
-	const char *amount = pairs->sides[0]->amount_name;
+	const struct profile *a = pairs->sides[0];
 
-	if (find_column(a, amount) < 0)
-		add_count_line(pairs, pair, amount, WEIGHT_AMOUNT, WEIGHT_AMOUNT);
-	for (int i = 0; i < (int)a->experiment->columns.count; i++) {
-		const char *event = a->experiment->columns.names[i];
-		int other = find_column(&pairs->sides[1]->totals, event);
+	if (!rawpmc_session_find(a->session, a->amount_name))
+		add_count_line(pairs, pair, a->amount_name, WEIGHT_AMOUNT, WEIGHT_AMOUNT);
+	for_each_quantity(in_a, a->info->quantities)
+	{
+		const struct rawpmc_quantity *in_b = counterpart(pairs->sides[1]->session, in_a);
 
-		if (other >= 0)
-			add_count_line(pairs, pair, event, WEIGHT_COUNTS + i,
-				       WEIGHT_COUNTS + other);
+		if (in_b && is_metric(in_a))
+			add_metric_line(pairs, pair, in_a, in_b);
+		else if (in_b)
+			add_count_line(pairs, pair, in_a->name, WEIGHT_COUNTS + (int)in_a->index,
+				       WEIGHT_COUNTS + (int)in_b->index);
 	}
-	for (unsigned int i = 0; i < nr_shown_metrics(a); i++)
-		add_metric_line(pairs, pair, i);
 }
 
 static int by_size(const void *left, const void *right)
@@ -164,49 +165,49 @@ static int print_pairs(struct request *request, struct pairs *pairs)
 
 	add_side(pairs, 0);
 	add_side(pairs, 1);
-	for (size_t i = 0; i < pairs->all.count; i++) {
-		struct pair *pair = pairs->all.entries[i];
+	for (size_t i = 0; i < pairs->all->len; i++) {
+		struct pair *pair = pairs->all->pdata[i];
 
 		pair->size = fabs(in_one_run(pairs, pair, 1, WEIGHT_AMOUNT) -
 				  in_one_run(pairs, pair, 0, WEIGHT_AMOUNT));
 	}
-	qsort(pairs->all.entries, pairs->all.count, sizeof(void *), by_size);
-	shown = pairs->all.count;
+	g_ptr_array_sort(pairs->all, by_size);
+	shown = pairs->all->len;
 	if (request->format == &table_format && shown > MAX_TABLE_FUNCTIONS)
 		shown = MAX_TABLE_FUNCTIONS;
 
 	fputs("What the rows that ended in each function counted in one run; the greatest change first.\n",
 	      remarks(request));
-	comparison_begin(&pairs->comparison, request, &pairs->sides[0]->totals,
-			 &pairs->sides[1]->totals, OF_FUNCTIONS);
+	comparison_begin(&pairs->comparison, request, OF_FUNCTIONS);
 	for (size_t i = 0; i < shown; i++)
-		add_lines(pairs, pairs->all.entries[i]);
+		add_lines(pairs, pairs->all->pdata[i]);
 	grid_print(&pairs->comparison.grid, request->output.file);
-	if (shown < pairs->all.count)
+	if (shown < pairs->all->len)
 		fprintf(remarks(request), "%zu more functions; --csv lists all.\n",
-			pairs->all.count - shown);
+			pairs->all->len - shown);
 	return comparison_verdict(&pairs->comparison, 0);
 }
 
 int report_hotspots_diff(struct request *request)
 {
 	struct profile_request wanted =
-		chosen_profile(request->options,
-			       has_callers(request->recording) && has_callers(request->other));
-	struct pairs pairs = {};
-	int status = profile_load(&pairs.sides[0], request->recording, &wanted);
+		chosen_profile(request->options, has_callers(request->sessions[0]) &&
+							 has_callers(request->sessions[1]));
+	struct pairs pairs = { .known = g_hash_table_new(pair_hash, pair_equal),
+			       .all = g_ptr_array_new_with_free_func(free) };
+	int status = profile_load(&pairs.sides[0], request->sessions[0], &wanted);
 
 	if (!has_failed(status))
-		status = profile_load(&pairs.sides[1], request->other, &wanted);
+		status = profile_load(&pairs.sides[1], request->sessions[1], &wanted);
 	if (!has_failed(status) &&
 	    strcasecmp(pairs.sides[0]->amount_name, pairs.sides[1]->amount_name) != 0)
 		status = bad_usage("'%s' was sampled by %s and '%s' by %s; record both in one way",
-				   request->recording->path, pairs.sides[0]->amount_name,
-				   request->other->path, pairs.sides[1]->amount_name);
+				   pairs.sides[0]->info->path, pairs.sides[0]->amount_name,
+				   pairs.sides[1]->info->path, pairs.sides[1]->amount_name);
 	if (!has_failed(status))
 		status = output_commit(&request->output, false) ?: print_pairs(request, &pairs);
-	hash_free(&pairs.all, NULL);
-	hash_free(&pairs.names, NULL);
+	g_hash_table_unref(pairs.known);
+	g_ptr_array_unref(pairs.all);
 	profile_free(pairs.sides[0]);
 	profile_free(pairs.sides[1]);
 	return status;

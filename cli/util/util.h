@@ -1,9 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What every subcommand per_cpu: statuses, messages, memory and quantities. */
+/* What every subcommand shares: statuses, messages, text and quantities. */
 #ifndef CLI_UTIL_H
 #define CLI_UTIL_H
 
-#include "common/cpuset.h"
+#include <glib.h>
+
+#include "base/cpuset.h"
+#include "base/proc.h"
+#include "rawpmc.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
 /* A function that returns a status has printed the reason for any but STATUS_OK. */
 enum status {
@@ -14,6 +20,7 @@ enum status {
 	STATUS_INCOMPLETE = 4, /* totals are right, but something else is missing */
 	STATUS_GATE = 5,
 	STATUS_NEEDS_ROOT = 256, /* never an exit status; its reason is not printed yet */
+	SINK_ENOUGH, /* stop, though nothing is wrong: a pipe's reader left, or the user pressed q */
 };
 
 /* A flagged result is still a result. */
@@ -62,17 +69,6 @@ char *escaped(const char *text, enum text_use use);
 char *printable(const char *text);
 /* In columns of a terminal. */
 int text_width(const char *text);
-
-/* cpu.c: the brand string of the CPU that this runs on. */
-struct long_text cpu_brand(void);
-
-/* memory.c: these exit when memory runs out. */
-/* NOLINTBEGIN(readability-redundant-declaration): libiberty has the same names. */
-void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
-void *xreallocarray(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
-char *xstrdup(const char *text) __attribute__((returns_nonnull));
-char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((returns_nonnull));
-/* NOLINTEND(readability-redundant-declaration) */
 
 /* quantity.c: @option names the source of @text in messages. */
 int parse_time(const char *option, const char *text, uint64_t *ns);

@@ -9,16 +9,30 @@
 #include <linux/timekeeping.h>
 
 #include "cpu_state.h"
-
-/* How often the control registers are compared with what was written, and stalls looked for. */
-#define RAWPMC_CHECK_NS (100 * NSEC_PER_MSEC)
+#include "snapshot/stall.h"
+#include "source/enclave.h"
 
 /*
- * Hardware that interrupts a CPU for snapshots. All but @prepare run on that CPU, in the
- * snapshot section. An error means that someone else has the registers.
+ * A reason to take snapshots. Only @prepare is required. A trigger takes its snapshots by
+ * itself, with the inline functions below, so none of these is called for each snapshot.
  */
 struct rawpmc_trigger {
+	/* When the module is loaded and unloaded. */
+	int (*init)(void);
+	void (*exit)(void);
+	/* For each CPU of every measurement, whether that asks for the trigger or not. */
 	void (*prepare)(struct rawpmc_cpu *cpu);
+	/* On the CPU, in the snapshot section, before its first record and after each pause. */
+	void (*start)(struct rawpmc_cpu *cpu, u64 now);
+	/* On the CPU, with interrupts off, once it has paused or stopped. Also if it never began. */
+	void (*stop)(struct rawpmc_cpu *cpu);
+
+	/*
+	 * Hardware that interrupts has to follow the counters. Its @prepare makes it
+	 * cpu->trigger, and it has all of the rest. They run on the CPU, in the snapshot
+	 * section. An error means that someone else has the registers.
+	 */
+
 	/* Once the counters are loaded. */
 	int (*arm)(struct rawpmc_cpu *cpu);
 	/* Also if it is not armed, in an NMI, and in a panic. */
@@ -31,7 +45,7 @@ struct rawpmc_trigger {
 	u64 (*poll)(struct rawpmc_cpu *cpu, u64 now);
 	/* The same for the last time, before the CPU halts. */
 	void (*drain)(struct rawpmc_cpu *cpu);
-	/* Outside the section: do what an interrupt in it has left, and clear cpu->deferred. */
+	/* Do what an interrupt had to leave, as it came in another snapshot section. */
 	void (*run_deferred)(struct rawpmc_cpu *cpu);
 };
 
@@ -46,16 +60,54 @@ DECLARE_PER_CPU(struct rawpmc_cpu *, rawpmc_last_loaded);
  */
 static __always_inline void rawpmc_snapshot_enter(struct rawpmc_cpu *cpu)
 {
-	WRITE_ONCE(cpu->busy, true);
+	WRITE_ONCE(cpu->snapshot.busy, true);
 	barrier();
 }
+
+static __always_inline bool rawpmc_snapshot_is_busy(const struct rawpmc_cpu *cpu)
+{
+	return cpu->snapshot.busy;
+}
+
+static __always_inline bool rawpmc_snapshot_is_deferred(const struct rawpmc_cpu *cpu)
+{
+	return READ_ONCE(cpu->snapshot.deferred);
+}
+
+/* Whether the trigger's run_deferred() is called at the end of the section. */
+static inline void rawpmc_snapshot_set_deferred(struct rawpmc_cpu *cpu, bool deferred)
+{
+	WRITE_ONCE(cpu->snapshot.deferred, deferred);
+}
+
+void rawpmc_snapshot_run_deferred(struct rawpmc_cpu *cpu);
 
 static __always_inline void rawpmc_snapshot_leave(struct rawpmc_cpu *cpu)
 {
 	barrier();
-	WRITE_ONCE(cpu->busy, false);
-	if (unlikely(READ_ONCE(cpu->deferred)))
-		cpu->trigger->run_deferred(cpu);
+	WRITE_ONCE(cpu->snapshot.busy, false);
+	if (unlikely(rawpmc_snapshot_is_deferred(cpu)))
+		rawpmc_snapshot_run_deferred(cpu);
+}
+
+/* Once the CPU has its ring and its probes. */
+void rawpmc_snapshot_prepare(struct rawpmc_cpu *cpu);
+/* The longest that the CPU's counters and sources can go unread. */
+u64 rawpmc_snapshot_wrap_ns(const struct rawpmc_cpu *cpu);
+/* The ring's owner has read that many records, modulo 2^32. */
+void rawpmc_snapshot_set_consumed(struct rawpmc_cpu *cpu, u32 consumed);
+/* On the CPU: have each update look whether the measurement has missed another CPU. */
+void rawpmc_snapshot_look_for_gaps(struct rawpmc_cpu *cpu);
+
+/* Whether records that can wait should. It is never so for an owner that does not say. */
+static inline bool rawpmc_snapshot_is_ahead(const struct rawpmc_cpu *cpu,
+					    enum rawpmc_watermark watermark)
+{
+	const struct rawpmc_writer *writer = &cpu->snapshot.writer;
+	u32 nr_slots = READ_ONCE(writer->nr_slots);
+
+	return nr_slots &&
+	       READ_ONCE(*writer->head) - READ_ONCE(writer->consumed) > nr_slots / 4 * watermark;
 }
 
 /* The rest need the snapshot section. */
@@ -75,14 +127,6 @@ static inline void rawpmc_trigger_disarm(struct rawpmc_cpu *cpu)
 {
 	if (cpu->trigger)
 		cpu->trigger->disarm(cpu);
-}
-
-/* After a change of cpu->running or cpu->loaded, or of the task on the CPU. */
-static inline void rawpmc_cpu_set_counting(struct rawpmc_cpu *cpu, bool in_scope)
-{
-	cpu->counting = cpu->running && in_scope;
-	cpu->reading = cpu->counting && cpu->loaded;
-	cpu->stall.counted |= cpu->counting;
 }
 
 /* The NMI-safe clock can step back a little while the kernel adjusts it. */
@@ -117,15 +161,24 @@ static __always_inline void rawpmc_update_totals(struct rawpmc_cpu *cpu, u64 now
 	u64 excess;
 
 	if (likely(cpu->reading)) {
-		doubtful = rawpmc_read_counters(cpu->counters.live, cpu->sure_delta, &excess);
+		doubtful =
+			rawpmc_read_counters(cpu->counters.live, cpu->snapshot.sure_delta, &excess);
 		if (unlikely(doubtful))
 			rawpmc_update_doubtful(cpu, doubtful, excess);
 	}
-	if (unlikely(cpu->sources.enclave.status_msr))
+	if (unlikely(rawpmc_enclave_is_watched(cpu)))
 		rawpmc_enclave_update(cpu);
-	if (unlikely(cpu->has_sources))
+	if (unlikely(cpu->snapshot.has_sources))
 		rawpmc_update_sources(cpu, now);
 	cpu->record.time_ns = now;
+}
+
+/* Reading the clock would cost as much as the rest, and only sources need it. */
+static __always_inline void rawpmc_update_at_switch(struct rawpmc_cpu *cpu)
+{
+	if (cpu->running)
+		rawpmc_update_totals(cpu, cpu->snapshot.has_sources ? rawpmc_now(cpu) :
+								      cpu->record.time_ns);
 }
 
 /* Before any record that ends an interval or marks a point in it. */
@@ -139,7 +192,7 @@ static __always_inline void rawpmc_publish_pending(struct rawpmc_cpu *cpu)
 static __always_inline struct rawpmc_record *rawpmc_publish_begin(struct rawpmc_cpu *cpu,
 								  enum rawpmc_record_type type)
 {
-	struct rawpmc_record *record = rawpmc_writer_begin(&cpu->writer);
+	struct rawpmc_record *record = rawpmc_writer_begin(&cpu->snapshot.writer);
 	unsigned long i = cpu->nr_events;
 	u64 *values = (u64 *)(record + 1);
 
@@ -155,7 +208,7 @@ static __always_inline struct rawpmc_record *rawpmc_publish_begin(struct rawpmc_
 
 static __always_inline void rawpmc_publish_commit(struct rawpmc_cpu *cpu)
 {
-	rawpmc_writer_commit(&cpu->writer, ++cpu->record.seq);
+	rawpmc_writer_commit(&cpu->snapshot.writer, ++cpu->record.seq);
 }
 
 #endif /* RAWPMC_SNAPSHOT_SNAPSHOT_H */

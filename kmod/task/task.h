@@ -3,34 +3,58 @@
 #ifndef RAWPMC_TASK_TASK_H
 #define RAWPMC_TASK_TASK_H
 
-#include <linux/prandom.h>
-
-#include "task/backlog.h"
-#include "task/threads.h"
-
-struct rawpmc_cpu;
-
-struct rawpmc_cpu_task {
-	struct rawpmc_thread *thread; /* the tracked one on this CPU, or NULL */
-	struct rawpmc_self *self; /* the measurement's, or that of the thread's regions */
-	struct rawpmc_split *split; /* NULL unless counts are split by thread or cgroup */
-	struct rawpmc_share *share; /* NULL if the measurement has the CPU to itself */
-	/* Set while the CPU is to start only when a tracked thread first comes. */
-	void (*start)(struct rawpmc_cpu *cpu);
-	bool excluded; /* the task on the CPU is in none of the cgroups */
-	bool joined; /* it is one of the share's users */
-	bool has_regions; /* some thread of the measurement has had a table of them */
-	bool lacks_column; /* this type of core has no event for one of the columns */
-	u64 calls_ratelimit_ns; /* for the rate limit on the records of regions */
-	struct rnd_state calls_random;
-	struct rawpmc_backlog backlog;
-};
+#include "measurement_state.h"
 
 /* On the CPU, with interrupts off. */
 void rawpmc_cpu_switch(struct rawpmc_cpu *cpu, struct rawpmc_thread *next);
 void rawpmc_cpu_switch_task(struct rawpmc_cpu *cpu, struct task_struct *next, u32 cgroup);
 void rawpmc_cpu_update_self(struct rawpmc_cpu *cpu);
-/* In the snapshot section. */
+/* In the snapshot section, after a change of cpu->running or cpu->loaded. */
 void rawpmc_cpu_update_scope(struct rawpmc_cpu *cpu);
+
+/* The tracked thread that is on the CPU, or NULL. */
+static inline struct rawpmc_thread *rawpmc_cpu_thread(const struct rawpmc_cpu *cpu)
+{
+	return cpu->task.thread;
+}
+
+/* A switch names the next thread, and reads the counters, a little before that is current. */
+static inline bool rawpmc_thread_is_arriving(const struct rawpmc_cpu *cpu)
+{
+	return cpu->task.thread && cpu->task.thread->task != current;
+}
+
+/* Whether the CPU keeps its thread's totals in a page. */
+static inline bool rawpmc_cpu_has_page(const struct rawpmc_cpu *cpu)
+{
+	return cpu->task.self;
+}
+
+/* Have each tracked thread's arrival call @start first, or nothing if that is NULL. */
+static inline void rawpmc_cpu_start_with_thread(struct rawpmc_cpu *cpu,
+						void (*start)(struct rawpmc_cpu *cpu))
+{
+	cpu->task.start = start;
+}
+
+/*
+ * The running totals of @thread, which is on the CPU or has just left it, as marks and pages
+ * show them. They go to every @stride'th of @values.
+ */
+static __always_inline void rawpmc_thread_read(const struct rawpmc_cpu *cpu,
+					       const struct rawpmc_thread *thread, u64 *values,
+					       size_t stride)
+{
+	const u64 *since = thread == cpu->task.thread ? cpu->task.since : cpu->totals;
+	u64 machine = cpu->measurement->probes.machine;
+	unsigned long i = cpu->nr_events;
+
+	do {
+		i--;
+		values[i * stride] = thread->sum.counts[i] + cpu->totals[i] - since[i];
+	} while (i);
+	for (; unlikely(machine); machine &= machine - 1)
+		values[__ffs64(machine) * stride] = cpu->totals[__ffs64(machine)];
+}
 
 #endif /* RAWPMC_TASK_TASK_H */

@@ -3,19 +3,25 @@
  * Snapshots that a program asks for. Anyone may ask, so this limits the rate, and
  * ignores callers that are not being tracked.
  */
+#include <linux/math64.h>
 #include <linux/nospec.h>
+#include <linux/random.h>
 #include <asm/tsc.h>
 
 #include "measurement_state.h"
 #include "snapshot/name.h"
-#include "snapshot/snapshot.h"
 #include "task/regions.h"
 #include "task/self.h"
+#include "task/task.h"
 #include "task/tracker.h"
 #include "trigger/mark.h"
+#include "trigger/trigger.h"
 
 /* It interrupts other CPUs. */
 #define MARK_ALL_COST_NS (100 * RAWPMC_MARK_COST_NS)
+/* A region that has cooled down is back in the timeline after this. */
+#define MAX_SKIP_MS 10
+#define MAX_SKIP (1U << 20)
 
 /*
  * Programs ignore what a mark returns, so those who measure the caller are told of the loss.
@@ -33,18 +39,6 @@ int rawpmc_mark_reject(int err)
 	return err;
 }
 
-static __always_inline void read_thread(const struct rawpmc_cpu *cpu,
-					const struct rawpmc_thread *thread, u64 *values)
-{
-	u64 machine = cpu->measurement->probes.machine;
-	unsigned long i, count = cpu->nr_events;
-
-	for (i = 0; i < count; i++)
-		values[i] = cpu->totals[i] + thread->totals[i];
-	for (; unlikely(machine); machine &= machine - 1)
-		values[__ffs64(machine)] = cpu->totals[__ffs64(machine)];
-}
-
 /* With @thread, which is the one on this CPU, its totals follow the mark. The caller commits. */
 static __always_inline struct rawpmc_record *begin_mark(struct rawpmc_cpu *cpu,
 							enum rawpmc_record_type type,
@@ -59,25 +53,15 @@ static __always_inline struct rawpmc_record *begin_mark(struct rawpmc_cpu *cpu,
 		rawpmc_name_publish(cpu, mark->long_name);
 	record = rawpmc_publish_begin(cpu, type);
 	if (thread) {
-		data->pid = thread->pid;
-		data->tid = thread->tid;
+		data->pid = thread->sum.key.pid;
+		data->tid = thread->sum.key.tid;
 		data->seq = thread->mark_seq++;
 	}
 	*(struct rawpmc_mark_data *)rawpmc_record_append(record, sizeof(*data)) = *data;
 	if (thread)
-		read_thread(cpu, thread,
-			    rawpmc_record_append(record, cpu->nr_events * sizeof(u64)));
+		rawpmc_thread_read(cpu, thread,
+				   rawpmc_record_append(record, cpu->nr_events * sizeof(u64)), 1);
 	return record;
-}
-
-static bool ratelimit_mark(struct rawpmc_tracker_cpu *local, const struct rawpmc_mark *mark,
-			   u64 now)
-{
-	u64 cost_ns = RAWPMC_MARK_COST_NS;
-
-	if (unlikely(mark->long_name))
-		cost_ns *= 1 + rawpmc_name_records(mark->long_name);
-	return rawpmc_ratelimit(&local->marks_ratelimit_ns, now, cost_ns, RAWPMC_MARK_BURST_NS);
 }
 
 static int drop(struct rawpmc_losses *losses, struct rawpmc_thread *thread,
@@ -87,43 +71,63 @@ static int drop(struct rawpmc_losses *losses, struct rawpmc_thread *thread,
 	return -ENOBUFS;
 }
 
-/* The thread is on a CPU that is not counting. After the end, that loses nothing. */
-static int mark_uncounted(struct rawpmc_tracker *tracker, struct rawpmc_thread *thread)
+/* Enter the snapshot section and update the totals, unless the thread's CPU is not counting. */
+static __always_inline int begin_snapshot(struct rawpmc_tracker_cpu *local)
 {
-	if (rawpmc_losses_ended(tracker->losses))
+	struct rawpmc_cpu *cpu = local->cpu;
+
+	if (likely(cpu)) {
+		rawpmc_snapshot_enter(cpu);
+		if (likely(cpu->running)) {
+			rawpmc_update_totals(cpu, rawpmc_now(cpu));
+			return 0;
+		}
+		rawpmc_snapshot_leave(cpu);
+	}
+	/* After the end, that loses nothing. */
+	if (rawpmc_losses_ended(local->tracker->losses))
 		return -ENOENT;
-	return drop(tracker->losses, thread, RAWPMC_DROP_UNCOUNTED);
+	return drop(local->tracker->losses, local->thread, RAWPMC_DROP_UNCOUNTED);
 }
 
-static int mark_tracked(struct rawpmc_tracker *tracker, struct rawpmc_tracker_cpu *local,
-			enum rawpmc_record_type type, struct rawpmc_mark *mark)
+/* Hold a mark that is in no sum to the rate, and publish the sums that go before it. */
+static __always_inline int admit_mark(struct rawpmc_tracker_cpu *local,
+				      const struct rawpmc_mark *mark)
 {
-	struct rawpmc_thread *thread = local->thread;
-	struct rawpmc_cpu *cpu = local->cpu;
-	int err = 0;
-	u64 now;
+	struct rawpmc_regions *regions = local->thread->regions;
+	u64 cost_ns = RAWPMC_MARK_COST_NS;
 
-	if (!cpu)
-		return mark_uncounted(tracker, thread);
+	if (unlikely(mark->long_name))
+		cost_ns *= 1 + rawpmc_name_records(mark->long_name);
+	if (unlikely(!rawpmc_ratelimit(&local->marks_ratelimit_ns, local->cpu->record.time_ns,
+				       cost_ns, RAWPMC_MARK_BURST_NS)))
+		return drop(local->tracker->losses, local->thread, RAWPMC_DROP_TOO_FAST);
+	if (regions) {
+		rawpmc_backlog_remove(regions);
+		rawpmc_calls_before_mark(local->cpu, regions);
+	}
+	return 0;
+}
+
+static int mark_tracked(struct rawpmc_tracker_cpu *local, enum rawpmc_record_type type,
+			struct rawpmc_mark *mark)
+{
+	atomic_t *calibrated = &local->tracker->calibrated;
+	struct rawpmc_cpu *cpu = local->cpu;
+	int err;
+
 	/* Tracking begins a moment before the CPUs start. */
-	if (unlikely(!cpu->record.seq))
+	if (cpu && unlikely(!cpu->record.seq))
 		return -ENOENT;
-	if (unlikely(!atomic_read(&tracker->calibrated)) && !atomic_xchg(&tracker->calibrated, 1))
+	if (cpu && unlikely(!atomic_read(calibrated)) && !atomic_xchg(calibrated, 1))
 		return -EAGAIN;
 
-	rawpmc_snapshot_enter(cpu);
-	now = rawpmc_now(cpu);
-	if (unlikely(!cpu->running)) {
-		err = mark_uncounted(tracker, thread);
-	} else if (unlikely(!ratelimit_mark(local, mark, now))) {
-		err = drop(tracker->losses, thread, RAWPMC_DROP_TOO_FAST);
-	} else {
-		rawpmc_update_totals(cpu, now);
-		if (thread->regions) {
-			rawpmc_backlog_remove(thread->regions);
-			rawpmc_calls_before_mark(cpu, thread->regions);
-		}
-		begin_mark(cpu, type, mark, thread);
+	err = begin_snapshot(local);
+	if (err)
+		return err;
+	err = admit_mark(local, mark);
+	if (!err) {
+		begin_mark(cpu, type, mark, local->thread);
 		rawpmc_publish_commit(cpu);
 	}
 	rawpmc_snapshot_leave(cpu);
@@ -142,7 +146,7 @@ int rawpmc_mark_thread(enum rawpmc_record_type type, struct rawpmc_mark *mark)
 
 		if (local->tracker->self)
 			continue;
-		err = mark_tracked(local->tracker, local, type, mark);
+		err = mark_tracked(local, type, mark);
 		if (local->cpu || result == -ENOENT)
 			result = err;
 	}
@@ -179,7 +183,7 @@ static noinline void subtract_lag(struct rawpmc_tracker_cpu *local, struct rawpm
 	unsigned int i;
 
 	/* With a stale page it did not try, and its call differs from the others by that. */
-	if (cpu->task.self->page->state & RAWPMC_SELF_STALE) {
+	if (local->thread->regions->self->page->state & RAWPMC_SELF_STALE) {
 		rawpmc_self_publish(cpu);
 		any = 1;
 	} else {
@@ -200,10 +204,10 @@ static __always_inline int take_reading(struct rawpmc_tracker_cpu *local,
 	struct rawpmc_regions *regions = local->thread->regions;
 	struct rawpmc_cpu *cpu = local->cpu;
 
-	read_thread(cpu, local->thread, call->values);
+	rawpmc_thread_read(cpu, local->thread, call->values, 1);
 	call->values[cpu->nr_events] = regions->tsc_khz ? rdtsc() : cpu->record.time_ns;
 	call->nr_values = regions->nr_values;
-	if (cpu->task.self)
+	if (rawpmc_cpu_has_page(cpu))
 		subtract_lag(local, call, lag);
 	return 0;
 }
@@ -218,21 +222,58 @@ static int read_after(struct rawpmc_tracker_cpu *local, struct rawpmc_open_call 
 	return take_reading(local, call, local->thread->regions->table->lag_after);
 }
 
+/* At random, so that the samples cannot lock on to a rhythm of the program. */
+static u32 draw_skip(struct rawpmc_cpu *cpu, u32 calls, u64 elapsed_ns)
+{
+	u64 mean = div64_u64((u64)calls * RAWPMC_CALL_COST_NS, elapsed_ns + 1);
+
+	return mul_u64_u32_shr(2 * min_t(u64, mean + 1, MAX_SKIP),
+			       prandom_u32_state(&cpu->triggers.calls_random), 32);
+}
+
+/*
+ * Whether the call that begins goes in the timeline. The thread cannot decide that: it sees
+ * neither the ring nor the CPU's rate, and what it did to decide would count in outer regions.
+ */
+static bool pick_call(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions, unsigned int index)
+{
+	struct rawpmc_region_state *state = &regions->states[index];
+	struct rawpmc_region *region = rawpmc_region_at(regions, index);
+	u32 calls = READ_ONCE(region->calls), weight = calls - state->calls_at_sample + 1;
+	u64 now = cpu->record.time_ns;
+	bool picked = rawpmc_calls_have_room(cpu, RAWPMC_RING_HALF);
+	bool hot = !picked || !rawpmc_ratelimit(&state->ratelimit_ns, now, RAWPMC_CALL_COST_NS,
+						RAWPMC_CALL_BURST_NS);
+
+	if (!state->sample_ns)
+		state->sample_ns = now;
+	region->skip = hot ? draw_skip(cpu, weight, now - state->sample_ns) : 0;
+	region->due = regions->tsc_khz ? rdtsc() + (u64)MAX_SKIP_MS * regions->tsc_khz :
+					 now + MAX_SKIP_MS * NSEC_PER_MSEC;
+	if (!picked)
+		return false;
+
+	state->hot = hot;
+	rawpmc_calls_before_call(cpu, regions, index);
+	state->calls_at_sample = calls;
+	state->weight = weight;
+	state->sample_ns = now;
+	return true;
+}
+
 /* A region that has no place in the table has no sums either, so each of its calls is a mark. */
 static int begin_call(struct rawpmc_tracker_cpu *local, struct rawpmc_open_call *call)
 {
 	struct rawpmc_thread *thread = local->thread;
 	struct rawpmc_cpu *cpu = local->cpu;
 
-	rawpmc_backlog_remove(thread->regions);
 	if (call->index < RAWPMC_MAX_REGIONS) {
-		if (!rawpmc_calls_sample(cpu, thread->regions,
-					 array_index_nospec(call->index, RAWPMC_MAX_REGIONS)))
+		rawpmc_backlog_remove(thread->regions);
+		if (!pick_call(cpu, thread->regions,
+			       array_index_nospec(call->index, RAWPMC_MAX_REGIONS)))
 			return 0;
-	} else if (ratelimit_mark(local, &call->mark, cpu->record.time_ns)) {
-		rawpmc_calls_before_mark(cpu, thread->regions);
-	} else {
-		return drop(local->tracker->losses, thread, RAWPMC_DROP_TOO_FAST);
+	} else if (admit_mark(local, &call->mark)) {
+		return -ENOBUFS;
 	}
 	thread->regions->unended++;
 	begin_mark(cpu, RAWPMC_RECORD_REGION_BEGIN, &call->mark, thread);
@@ -273,7 +314,6 @@ static __always_inline int with_table(int (*act)(struct rawpmc_tracker_cpu *loca
 				      struct rawpmc_open_call *call)
 {
 	struct rawpmc_tracker_cpu *local;
-	struct rawpmc_cpu *cpu;
 	int result;
 
 	local_irq_disable();
@@ -282,18 +322,12 @@ static __always_inline int with_table(int (*act)(struct rawpmc_tracker_cpu *loca
 		/* A table serves one measurement. With a second, the thread makes plain marks. */
 		rawpmc_regions_close_all(false);
 		result = -ESTALE;
-	} else if (unlikely(!local->cpu)) {
-		result = mark_uncounted(local->tracker, local->thread);
 	} else {
-		cpu = local->cpu;
-		rawpmc_snapshot_enter(cpu);
-		if (likely(cpu->running)) {
-			rawpmc_update_totals(cpu, rawpmc_now(cpu));
+		result = begin_snapshot(local);
+		if (!result) {
 			result = act(local, call);
-		} else {
-			result = mark_uncounted(local->tracker, local->thread);
+			rawpmc_snapshot_leave(local->cpu);
 		}
-		rawpmc_snapshot_leave(cpu);
 	}
 	local_irq_enable();
 	return result;
@@ -318,3 +352,13 @@ int rawpmc_call_end(struct rawpmc_open_call *call)
 {
 	return with_table(end_call, call);
 }
+
+static void mark_prepare(struct rawpmc_cpu *cpu)
+{
+	if (cpu->measurement->params.flags & RAWPMC_CONFIG_REGIONS)
+		prandom_seed_state(&cpu->triggers.calls_random, get_random_u64());
+}
+
+const struct rawpmc_trigger rawpmc_mark_trigger = {
+	.prepare = mark_prepare,
+};

@@ -222,6 +222,7 @@ static void assume_pmu(const struct rawpmc_measurement *measurement, struct rawp
 	unsigned int id = pmu->info.cpu;
 
 	*pmu = measurement->cpus[measurement->nr_cpus - 1]->counters.pmu;
+	pmu->assumed = true;
 	pmu->info.cpu = id;
 	pmu->info.features |= RAWPMC_PMU_DEFERRED;
 }
@@ -233,7 +234,6 @@ static int take_cpu_config(struct rawpmc_measurement *measurement, struct rawpmc
 	struct rawpmc_ring *ring;
 	struct rawpmc_cpu *cpu;
 	struct rawpmc_pmu pmu;
-	bool assumed;
 	int err;
 
 	err = copy_element(&request, sizeof(request), config->cpus,
@@ -243,9 +243,8 @@ static int take_cpu_config(struct rawpmc_measurement *measurement, struct rawpmc
 	config->refused_cpu = request.base.cpu;
 	if (!is_zero(request.base.reserved))
 		return -EINVAL;
-	assumed = rawpmc_pmu_probe(&pmu, request.base.cpu) == RAWPMC_REFUSED_CPU_OFFLINE &&
-		  may_defer(measurement);
-	if (assumed)
+	if (rawpmc_pmu_probe(&pmu, request.base.cpu) == RAWPMC_REFUSED_CPU_OFFLINE &&
+	    may_defer(measurement))
 		assume_pmu(measurement, &pmu);
 	if (pmu.info.refusal)
 		return refuse(config, pmu.info.refusal);
@@ -271,7 +270,6 @@ static int take_cpu_config(struct rawpmc_measurement *measurement, struct rawpmc
 		rawpmc_ring_put(ring);
 		return -ENOMEM;
 	}
-	cpu->owner.assumed = assumed;
 	measurement->cpus[measurement->nr_cpus++] = cpu;
 	return rawpmc_split_create(cpu) ?: take_events(measurement, cpu, &request.base, config);
 }
@@ -289,26 +287,21 @@ static int take_cpu_configs(struct rawpmc_measurement *measurement, struct rawpm
 	return err;
 }
 
-/* Probes first: a context switch then counts for the thread that is leaving the CPU. */
 static int add_hooks(struct rawpmc_measurement *measurement, struct rawpmc_config *config)
 {
-	struct rawpmc_tracker *tracker;
 	int err;
 
 	err = rawpmc_probes_create(&measurement->probes,
 				   rawpmc_ring_events(measurement->cpus[0]->ring),
 				   measurement->params.nr_events, &config->refused_event);
-	if (!err && (measurement->params.flags & RAWPMC_CONFIG_TRACK)) {
-		tracker = rawpmc_tracker_create(measurement);
-		err = PTR_ERR_OR_ZERO(tracker);
-		if (!err)
-			measurement->tracker = tracker;
-	}
+	if (!err && (measurement->params.flags & RAWPMC_CONFIG_TRACK))
+		err = rawpmc_tracker_create(measurement);
 	if (!err && (config->params.flags & RAWPMC_CONFIG_SPLIT) &&
 	    !(config->params.flags & RAWPMC_CONFIG_TASK))
 		err = rawpmc_cgroups_create(measurement, config);
 	if (!err && (measurement->params.flags & RAWPMC_CONFIG_MAPPINGS))
 		err = rawpmc_mappings_create(measurement);
+	err = err ?: rawpmc_sched_attach(measurement);
 	return err == -ENOENT ? refuse(config, RAWPMC_REFUSED_PROBE) : err;
 }
 

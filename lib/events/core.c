@@ -138,8 +138,8 @@ int cores_add(struct cores *cores, const struct rawpmc_pmu_info *pmu)
 	while (kind < cores->count && !same_kind(&cores->kinds[kind].pmu, pmu))
 		kind++;
 	if (kind == MAX_CORE_KINDS)
-		return failure(-E2BIG, "the CPUs have over %d kinds of PMU; choose fewer with -c",
-			       MAX_CORE_KINDS);
+		return failure(-E2BIG, "the CPUs have over %d kinds of PMU; choose fewer with %s",
+			       MAX_CORE_KINDS, SETTING(cpus));
 	if (kind == cores->count) {
 		core_init(&cores->kinds[cores->count++], pmu);
 		cores->kinds[kind].tables = cores->tables;
@@ -162,27 +162,4 @@ void cores_free(struct cores *cores)
 	free(cores->notes);
 	cores->notes = NULL;
 	cores->count = 0;
-}
-
-struct long_text counters_text(uint64_t counters)
-{
-	struct long_text result = { "" };
-	char *end = result.text;
-
-	for (unsigned int base = 0; base <= FIRST_FIXED; base += FIRST_FIXED) {
-		uint64_t half = counters >> base & GENERAL_COUNTERS;
-		const char *lead = base ? "fixed " : "general ";
-
-		if (half && end != result.text)
-			end = stpcpy(end, ", ");
-		for_each_bit(first, half & ~(half << 1)) {
-			unsigned int length = __builtin_ctzll(~(half >> first));
-
-			end += sprintf(end, "%s%u", lead, (unsigned int)first);
-			if (length > 1)
-				end += sprintf(end, "-%u", (unsigned int)first + length - 1);
-			lead = ",";
-		}
-	}
-	return result;
 }

@@ -185,34 +185,37 @@ static int add_wanted(struct selection *selection, const struct spec *wanted)
 		err = add_from_tables(selection, &group, name);
 
 	if (err == -E2BIG)
-		return bad_input("-M %s: %s; ask for smaller groups or single metrics",
-				 wanted->column, rawpmc_last_error());
+		return bad_input(
+			SETTING(metrics) " %s: %s; ask for smaller groups or single metrics",
+			wanted->column, rawpmc_last_error());
 	if (err || (group.nr_added && !group.nr_left_out))
 		return err;
 	if (!group.nr_left_out)
 		return refuse_wanted(selection, wanted);
 	if (!group.nr_added)
-		return bad_input("-M %s: %s", wanted->column, group.reason);
-	return add_note(&selection->notes, "-M %s leaves out %u of its metrics, such as %s",
+		return bad_input(SETTING(metrics) " %s: %s", wanted->column, group.reason);
+	return add_note(&selection->notes,
+			SETTING(metrics) " %s leaves out %u of its metrics, such as %s",
 			wanted->column, group.nr_left_out, group.reason);
 }
 
 static int add_metrics(struct selection *selection)
 {
 	static const struct definition duration = {
-		.metric = { .name = DURATION_NAME, .expression = DURATION_NAME, .unit = "1e9ns" },
+		.metric = { .name = RAWPMC_DURATION_NAME,
+			    .expression = RAWPMC_DURATION_NAME,
+			    .unit = "1e9ns" },
 	};
-	static const struct filter unfiltered = { .rings = SELECT_RINGS };
 	const struct names *names = &selection->linker.names;
 	int err = 0;
 
 	for (unsigned int i = 0; !err && i < selection->asked.count; i++)
 		err = add_wanted(selection, &selection->asked.specs[i]);
 	for (unsigned int i = 0; !err && i < names->nr_own; i++)
-		err = link_metric(&selection->linker, FROM_USER, names->own[i].name, unfiltered);
+		err = link_metric(&selection->linker, FROM_USER, names->own[i].name, UNFILTERED);
 	if (!err && selection->wants_duration)
 		err = link_definition(&selection->linker, &duration, selection->cores.kinds,
-				      unfiltered);
+				      UNFILTERED);
 	return err < 0 ? err : 0;
 }
 
@@ -233,7 +236,8 @@ static int make_plan(struct selection *selection, struct plan *plan, enum plan_m
 	};
 
 	if (!selection->columns.count)
-		return bad_input("the list of events is empty; try -e instructions or -M ipc");
+		return bad_input("the list of events is empty; try %s instructions or %s ipc",
+				 SETTING(events), SETTING(metrics));
 	/* The top of a tree has the first claim to being counted at one time. */
 	for (unsigned int level = 0; level <= MAX_TOPDOWN_LEVEL; level++) {
 		for (unsigned int i = 0; i < metrics->count; i++) {
@@ -287,8 +291,9 @@ static int add_extras(struct selection *selection)
 		if (end == missing.text)
 			continue;
 		err = add_note(&selection->notes,
-			       "no counters are free for %s; -M %s%s --passes counts them too",
-			       missing.text + 1, preset->name, missing.text);
+			       "no counters are free for %s; %s %s%s %s counts them too",
+			       missing.text + 1, SETTING(metrics), preset->name, missing.text,
+			       SETTING(PASSES));
 		if (err)
 			return err;
 	}
@@ -306,8 +311,8 @@ static int note_siblings(struct selection *selection)
 		if (recipe && recipe->whole_core && core->pmu.features & RAWPMC_PMU_SMT)
 			return add_note(
 				&selection->notes,
-				"-M topdown on %s is right only while the core's other thread is idle",
-				core->title);
+				"%s topdown on %s is right only while the core's other thread is idle",
+				SETTING(metrics), core->title);
 	}
 	return 0;
 }
@@ -320,9 +325,12 @@ static int add_tree(struct selection *selection, struct tree_depth depth)
 
 	if (deepest == -E2BIG)
 		return bad_input(
-			"--topdown=%u: %s. Take a lower level%s, and then go deeper with -M and the group of one node, such as tma_memory_bound_group",
-			depth.stalls, rawpmc_last_error(),
-			selection->linker.nr_types > 1 ? " or CPUs of one type (-c)" : "");
+			"%s=%u: %s. Take a lower level%s, and then go deeper with %s and the group of one node, such as tma_memory_bound_group",
+			SETTING(topdown), depth.stalls, rawpmc_last_error(),
+			selection->linker.nr_types > 1 ?
+				" or CPUs of one type (" SETTING(cpus) ")" :
+				"",
+			SETTING(metrics));
 	if (deepest < 0)
 		return deepest;
 	if (depth.retiring < (unsigned int)deepest)
@@ -379,8 +387,8 @@ static int select_deepest(struct selection *selection, struct plan *plan)
 	if (err || level == DEFAULT_TOPDOWN_LEVEL)
 		return err;
 	return add_note(&selection->notes,
-			"the tree ends at level %u; --topdown=%u says why the next does not fit",
-			level, level + 1);
+			"the tree ends at level %u; %s=%u says why the next does not fit", level,
+			SETTING(topdown), level + 1);
 }
 
 static int select_all(struct selection *selection, struct metrics *metrics, const char *asked,
@@ -429,7 +437,7 @@ static int add_events(struct selection *selection, const char *events)
 	if (!err && selection->request->detail)
 		err = detail_add(&selection->cores, selection->request->detail, list);
 	for (unsigned int i = list->count; !err && i--;) {
-		if (!same_name(list->specs[i].name, DURATION_NAME))
+		if (!same_name(list->specs[i].name, RAWPMC_DURATION_NAME))
 			continue;
 		selection->wants_duration = true;
 		list->count--;
@@ -442,7 +450,7 @@ static int add_events(struct selection *selection, const char *events)
 	    !asks_for_metrics(selection->request))
 		err = spec_parse_list(list, "task-clock");
 	if (!err && selection->request->timed)
-		err = spec_parse_list(list, "task-clock/name=" RUNNING_TIME_NAME "/");
+		err = spec_parse_list(list, "task-clock/name=" RAWPMC_RUNNING_TIME_NAME "/");
 	return err;
 }
 

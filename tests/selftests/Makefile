@@ -8,7 +8,7 @@ OBJ := $(B)/obj/tests/selftests
 
 CFLAGS += -std=gnu11 -O2 -Wall -D_FILE_OFFSET_BITS=64 -pthread
 CFLAGS += -I. -I../../uapi -I../../lib -I../rig/qemu -isystem $(KSELFTEST)
-LIBRARY_NEEDS := -lpfm -ljansson -lm
+LIBRARY_NEEDS := -lpfm -ljansson -lz -lm
 
 LIBRARIES := $(patsubst workloads/%.c,%.so,$(wildcard workloads/lib*.c))
 WORKLOADS := $(patsubst workloads/%.c,%,$(filter-out workloads/lib%,$(wildcard workloads/*.c)))
@@ -23,7 +23,8 @@ vpath %_test.c $(sort $(dir $(call suite_files,c)))
 
 TEST_GEN_PROGS := $(sort $(basename $(notdir $(call suite_files,c))))
 TEST_PROGS := $(call suite_files,sh)
-TEST_GEN_FILES := $(WORKLOADS) $(LIBRARIES) $(if $(filter counters_test,$(TEST_GEN_PROGS)),$(MANUALS))
+TEST_GEN_FILES := $(WORKLOADS) $(LIBRARIES) \
+	$(if $(filter bench_test counters_test doctor_test session_test,$(TEST_GEN_PROGS)),$(MANUALS))
 TEST_FILES := settings $(wildcard support/*.sh support/*.awk) ../../README.md ../../docs/tutorial.md
 LOCAL_HDRS := $(HEADERS)
 

@@ -122,7 +122,7 @@ TEST_F(scratch, so_it_does_without_a_build_id)
 TEST_F(scratch, and_if_both_are_overwritten_during_the_run)
 {
 	sample_library(S, "g++" COMPILE SPLIT);
-	S->sink->idle(S->sink);
+	synth_idle(S);
 	ASSERT_EQ(0, system(REBUILD));
 	stop_sampling(S);
 	expect_source(_metadata);
@@ -320,22 +320,21 @@ TEST(names_are_demangled)
 TEST(a_later_range_overrides_what_it_overlaps)
 {
 	size_t owners[64] = {};
-	struct ranges ranges = {};
+	g_autoptr(GArray) ranges = NULL;
 
 	srand(1);
 	for (size_t index = 1; index < 2000; index++) {
 		unsigned int start = rand() % 48, end = start + rand() % 16;
 
-		ranges_put(&ranges, start, end, index);
+		ranges_put(&ranges, (struct range){ start, end, .index = index });
 		while (start < end)
 			owners[start++] = index;
 		for (unsigned int address = 0; address < ARRAY_SIZE(owners); address++) {
-			const struct range *range = ranges_find(&ranges, address);
+			const struct range *range = ranges_find(ranges, address);
 
 			ASSERT_EQ(owners[address], range ? range->index : 0);
 		}
 	}
-	free(ranges.all);
 }
 
 TEST_HARNESS_MAIN

@@ -126,23 +126,24 @@ TEST_F(rig, each_smi_is_counted)
 	request_close(&request);
 }
 
-/* Watts on the CPU's row of a run of 100 ms. */
-static int64_t watts(const char *event)
+/* The register moves in steps of a millisecond. A wrong unit is off by a factor of two or more. */
+static bool has_watts(const char *event, uint64_t watts)
 {
 	struct result result = shell("rawpmc -c $CPU -d 100ms -e %s,name=e/ --csv", event);
+	int64_t expected = watts * total_of(result, "elapsed_ns") / 1000;
 
-	return (total_of(result, "e" UNIT) + 50000) / 100000;
+	return expected && llabs((int64_t)total_of(result, "e" UNIT) - expected) <= expected / 50;
 }
 
 TEST_F(rig, each_domain_has_its_own_unit)
 {
 	if (!has_energy())
 		SKIP(return, "no energy on this CPU");
-	EXPECT_EQ(RIG_DEFAULT_POWER, watts("power/energy-pkg"));
+	EXPECT_TRUE(has_watts("power/energy-pkg", RIG_DEFAULT_POWER));
 	if (!rig_cpu_is("zen4"))
-		EXPECT_EQ(RIG_DEFAULT_POWER / 4, watts("power/energy-ram"));
+		EXPECT_TRUE(has_watts("power/energy-ram", RIG_DEFAULT_POWER / 4));
 	if (rig_cpu_is("skylake"))
-		EXPECT_EQ(RIG_DEFAULT_POWER * 2, watts("power/energy-psys"));
+		EXPECT_TRUE(has_watts("power/energy-psys", RIG_DEFAULT_POWER * 2));
 	if (rig_cpu_is("broadwell"))
 		EXPECT_CONTAINS(shell("rawpmc -e power/energy-cores/ -- true").err, "has no");
 }
@@ -196,7 +197,8 @@ TEST_F(rig, the_unit_and_the_watts_outlast_a_recording)
 		      0);
 	result = shell(
 		"rawpmc report /tmp/energy.rpmc --csv --metric 'W=power@energy\\-pkg@/duration_time'");
-	EXPECT_NEAR(2 * RIG_DEFAULT_POWER * 500000, total_of(result, PKG UNIT), 50000);
+	EXPECT_NEAR(RIG_DEFAULT_POWER * total_of(result, "elapsed_ns") / US,
+		    total_of(result, PKG UNIT), 50000);
 	EXPECT_NEAR(2 * RIG_DEFAULT_POWER, total_of(result, "W"), 2);
 	EXPECT_CONTAINS(shell("rawpmc report /tmp/energy.rpmc --perf-csv").out, ",Joules," PKG ",");
 	unlink("/tmp/energy.rpmc");
