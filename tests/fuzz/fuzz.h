@@ -18,7 +18,7 @@ static inline void require(bool condition)
 /* A copy that ends in NUL; the caller frees it. */
 static inline char *fuzz_text(const uint8_t *data, size_t size)
 {
-	return memcpy(xcalloc(size + 1, 1), data, size);
+	return memcpy(g_malloc0_n(size + 1, 1), data, size);
 }
 
 #endif /* TESTS_FUZZ_H */
