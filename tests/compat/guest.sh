@@ -60,7 +60,9 @@ measure_and_follow()
 		2000000 2000200
 
 	rm /tmp/run.rpmc
-	"$1" record -e instructions:u --ip -i 100us -o /tmp/run.rpmc -- steps spin:3000000 2>/tmp/notes
+	# The guest's CPUs take turns, so one can miss a tick this short. That gives status 4.
+	"$1" record -e instructions:u --ip -i 100us -o /tmp/run.rpmc -- steps spin:3000000 \
+		2>/tmp/notes || [ $? = 4 ] || fail "$(cat /tmp/notes)"
 	for reader in "$1" "$HERE/current/rawpmc"; do
 		"$reader" report /tmp/run.rpmc --hotspots | grep -m 1 -e spin -e main ||
 			fail "no hotspot"
