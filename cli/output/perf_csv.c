@@ -344,8 +344,8 @@ static void evaluate_share(struct printer *printer, struct share *share)
 					 NAN :
 					 (double)all->sum / (gives_means(printer) ? all->count : 1);
 	}
-	for_each_quantity(metric, info->metrics) share->values[metric->index] =
-		rawpmc_metric_value(metric, counts, ns / NS_PER_SEC);
+	for_each_quantity(metric, info->metrics)
+		share->values[metric->index] = rawpmc_metric_value(metric, counts, ns / NS_PER_SEC);
 }
 
 static void print_from_totals(struct printer *printer)
@@ -356,8 +356,9 @@ static void print_from_totals(struct printer *printer)
 	double *values = perf->shares->values;
 
 	perf->closing = true;
-	for_each_quantity(metric, printer->sink.info->metrics) values[metric->index] =
-		rawpmc_session_total(printer->sink.session, metric)->value.real;
+	for_each_quantity(metric, printer->sink.info->metrics)
+		values[metric->index] =
+			rawpmc_session_total(printer->sink.session, metric)->value.real;
 	for (unsigned int i = 0; printer->format->per_cpu && i < perf->nr_shares; i++)
 		evaluate_share(printer, &perf->shares[i]);
 	if (gives_means(printer) || printer->sink.info->has_intervals) {

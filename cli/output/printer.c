@@ -34,11 +34,9 @@ static unsigned int add_quantities(struct printer *printer, enum field_kind kind
 {
 	unsigned int before = printer->nr_fields;
 
-	for_each_quantity(quantity,
-			  printer->sink.info->quantities) if (is_metric(quantity) ==
-								      (kind == FIELD_METRIC) &&
-							      quantity->extra == extra)
-		add_field(printer, kind, quantity->index, quantity->name);
+	for_each_quantity(quantity, printer->sink.info->quantities)
+		if (is_metric(quantity) == (kind == FIELD_METRIC) && quantity->extra == extra)
+			add_field(printer, kind, quantity->index, quantity->name);
 	return printer->nr_fields - before;
 }
 

@@ -127,7 +127,8 @@ void print_regions(struct rawpmc_session *session, const struct format *format, 
 		for (unsigned int column = 0; column < info->nr_columns; column++)
 			add_line(&table, region, info->quantities[column]);
 		add_line(&table, region, info->elapsed);
-		for_each_quantity(metric, info->metrics) add_line(&table, region, metric);
+		for_each_quantity(metric, info->metrics)
+			add_line(&table, region, metric);
 	}
 	grid_print(&table.grid, file);
 	fprintf(out, "\nEvery call includes the constant cost of its marks, %s.\n",

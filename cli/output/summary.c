@@ -193,7 +193,8 @@ void print_totals_grid(struct rawpmc_session *session, const struct format *form
 
 	grid_init(&grid, format, "event,value,min,max,repeats,estimate,error,unit,flags");
 	add_task_titles(&grid, info);
-	for_each_quantity(quantity, info->quantities) add_line(&grid, session, quantity);
+	for_each_quantity(quantity, info->quantities)
+		add_line(&grid, session, quantity);
 	add_line(&grid, session, info->elapsed);
 	add_task_lines(&grid, session);
 	grid_print(&grid, out);

@@ -112,8 +112,7 @@ void print_tasks(struct rawpmc_session *session, FILE *out)
 	if (!is_split(info))
 		return;
 	add_task_titles(&grid, info);
-	for_each_quantity(quantity, info->quantities)
-	{
+	for_each_quantity(quantity, info->quantities) {
 		char *title =
 			g_strdup_printf("%s%s", quantity->name, is_percent(quantity) ? " %" : "");
 
@@ -136,8 +135,7 @@ void print_tasks(struct rawpmc_session *session, FILE *out)
 
 static void add_program_lines(struct grid *grid, const struct line *line)
 {
-	for_each_quantity(quantity, line->info->quantities)
-	{
+	for_each_quantity(quantity, line->info->quantities) {
 		struct rawpmc_value value = value_in(line->row, quantity);
 
 		grid_text(grid, quantity->name);

@@ -291,8 +291,7 @@ void print_profile_warnings(const struct profile *profile, FILE *out)
 	if (profile->scales.guessed)
 		fputs("Throttled samples did not say what they stood for, so their functions rank too low.\n",
 		      out);
-	for_each_quantity(metric, profile->info->metrics)
-	{
+	for_each_quantity(metric, profile->info->metrics) {
 		char *name = printable(metric->name);
 
 		if (is_inexact(metric))

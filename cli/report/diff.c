@@ -213,8 +213,7 @@ static void add_lines(struct comparison *comparison, enum rawpmc_quantity_kind k
 	const struct rawpmc_quantity *pair[2];
 
 	for (int side = 0; side < 2; side++) {
-		for_each_quantity(quantity, comparison->sides[side]->quantities)
-		{
+		for_each_quantity(quantity, comparison->sides[side]->quantities) {
 			pair[side] = quantity;
 			pair[!side] = counterpart(comparison->request->sessions[!side], quantity);
 			if (quantity->kind == kind && (!side || !pair[0]))

@@ -48,8 +48,7 @@ static void add_share(struct table *table, const double *weights, unsigned int i
 
 static void add_metrics(struct table *table, const double *weights, bool of_total)
 {
-	for_each_quantity(metric, table->profile->info->metrics)
-	{
+	for_each_quantity(metric, table->profile->info->metrics) {
 		if (weights)
 			grid_real(&table->grid, metric,
 				  profile_metric(table->profile, metric, weights));

@@ -140,8 +140,7 @@ static void add_lines(struct pairs *pairs, const struct pair *pair)
 
 	if (!rawpmc_session_find(a->session, a->amount_name))
 		add_count_line(pairs, pair, a->amount_name, WEIGHT_AMOUNT, WEIGHT_AMOUNT);
-	for_each_quantity(in_a, a->info->quantities)
-	{
+	for_each_quantity(in_a, a->info->quantities) {
 		const struct rawpmc_quantity *in_b = counterpart(pairs->sides[1]->session, in_a);
 
 		if (in_b && is_metric(in_a))

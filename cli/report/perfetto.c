@@ -69,13 +69,12 @@ static void put_holes(struct trace *trace, const struct rawpmc_row *row, const d
 {
 	g_autoptr(GString) list = g_string_new("");
 
-	for_each_quantity(
-		quantity,
-		trace->info->quantities) if (!(quantity->columns & ~row->scope->columns) &&
-					     (is_metric(quantity) ?
-						      isnan(values[quantity->index]) :
-						      !(row->measured & quantity->columns)))
-		g_string_append_printf(list, "%s %s", list->len ? "" : "no value:", quantity->name);
+	for_each_quantity(quantity, trace->info->quantities)
+		if (!(quantity->columns & ~row->scope->columns) &&
+		    (is_metric(quantity) ? isnan(values[quantity->index]) :
+					   !(row->measured & quantity->columns)))
+			g_string_append_printf(list, "%s %s",
+					       list->len ? "" : "no value:", quantity->name);
 	if (list->len)
 		put_span(trace, list->str, row->time_ns - row->elapsed_ns, row->time_ns,
 			 cpu_pid(row->scope), cpu_pid(row->scope));
@@ -136,8 +135,7 @@ static int trace_begin_run(void *context)
 
 	if (status || info->summary->nr_runs > 1)
 		return status;
-	for_each_quantity(quantity, info->quantities)
-	{
+	for_each_quantity(quantity, info->quantities) {
 		const char *unit = !is_metric(quantity) ? " per second" :
 				   is_percent(quantity) ? " %" :
 							  "";

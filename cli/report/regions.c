@@ -61,7 +61,8 @@ static void compare_region(struct comparison *comparison,
 	for (unsigned int column = 0; column < a->nr_columns; column++)
 		compare_quantity(comparison, pair, a->quantities[column]);
 	compare_quantity(comparison, pair, a->elapsed);
-	for_each_quantity(metric, a->metrics) compare_quantity(comparison, pair, metric);
+	for_each_quantity(metric, a->metrics)
+		compare_quantity(comparison, pair, metric);
 }
 
 /* Regions are in the order of their names, so @index only moves on. NULL if there is none. */

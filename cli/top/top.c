@@ -27,9 +27,9 @@ static int top_begin_run(void *context)
 		if (rawpmc_sum_new(&top->feeds[scope].frame))
 			return explain_error(-ENOMEM);
 		top->feeds[scope].first_series = top->nr_series;
-		for_each_quantity(quantity, info->quantities) if (!(quantity->columns &
-								    ~info->scopes[scope]->columns))
-			add_series(top, scope, quantity);
+		for_each_quantity(quantity, info->quantities)
+			if (!(quantity->columns & ~info->scopes[scope]->columns))
+				add_series(top, scope, quantity);
 	}
 	top->changed = true;
 	return screen_open(top);
