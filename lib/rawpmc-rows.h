@@ -28,8 +28,8 @@ enum rawpmc_quantity_kind {
 /* Something that has a value: an event, a metric or the elapsed time. */
 struct rawpmc_quantity {
 	const char *name;
-	const char
-		*bare_name; /* without the unit that ends a name such as "power/energy-pkg/ (uJ)" */
+	/* Without the unit that ends a name such as "power/energy-pkg/ (uJ)". */
+	const char *bare_name;
 	const char *unit; /* often empty; a percentage's starts with '%' */
 	uint32_t kind;
 	uint32_t index; /* among the columns, or among the metrics */

@@ -93,7 +93,7 @@ static int print_explanation(const struct rawpmc_explanation *explanation, void 
 	if (*printed && (!event->core || !event->core->index))
 		putchar('\n');
 	*printed = true;
-	if (event->kind == RAWPMC_ENTRY_SOFTWARE) {
+	if (event->kind == RAWPMC_ENTRY_SOFTWARE || !event->core) {
 		puts(event->name);
 		print_line("software", event->description);
 		print_line("probe", explanation->symbol);

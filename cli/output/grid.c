@@ -128,7 +128,7 @@ static char *aligned(const struct grid *grid)
 	scols_table_set_column_separator(table, "  ");
 	for (size_t i = 0; i < grid->nr_columns; i++)
 		scols_table_new_column(table, "", 0, column_flags(grid, i));
-	for (size_t i = 0; i < grid->nr_cells; i++) {
+	for (size_t i = 0; grid->nr_columns && i < grid->nr_cells; i++) {
 		const char *cell = cell_at(grid, i)->text ?: "-";
 
 		if (i % grid->nr_columns == 0)

@@ -174,16 +174,22 @@ int comparison_verdict(struct comparison *comparison, unsigned int spoiling)
 	return !status && !gate->nr_limits && comparison->mismatched ? STATUS_INCOMPLETE : status;
 }
 
-/* Either of @pair may be NULL. */
-static void add_line(struct comparison *comparison, const struct rawpmc_quantity *const *pair,
+/* For a quantity of side @own, which the other side may lack. */
+static void add_line(struct comparison *comparison, int own, const struct rawpmc_quantity *quantity,
 		     bool of_intervals)
 {
+	const struct rawpmc_quantity *other =
+		counterpart(comparison->request->sessions[!own], quantity);
+	const struct rawpmc_quantity *pair[] = { own ? other : quantity, own ? quantity : other };
 	struct compared_line line = {
-		.quantity = pair[0] ?: pair[1],
+		.quantity = quantity,
 		.part = of_intervals ? "interval" : "run",
 		.mismatched = definitions_differ(comparison, pair[0], pair[1]),
 	};
 
+	/* A's line has it already. */
+	if (own && other)
+		return;
 	for (int side = 0; side < 2; side++) {
 		const struct rawpmc_total *total;
 
@@ -210,16 +216,10 @@ static void add_line(struct comparison *comparison, const struct rawpmc_quantity
 static void add_lines(struct comparison *comparison, enum rawpmc_quantity_kind kind,
 		      bool of_intervals)
 {
-	const struct rawpmc_quantity *pair[2];
-
-	for (int side = 0; side < 2; side++) {
-		for_each_quantity(quantity, comparison->sides[side]->quantities) {
-			pair[side] = quantity;
-			pair[!side] = counterpart(comparison->request->sessions[!side], quantity);
-			if (quantity->kind == kind && (!side || !pair[0]))
-				add_line(comparison, pair, of_intervals);
-		}
-	}
+	for (int side = 0; side < 2; side++)
+		for_each_quantity(quantity, comparison->sides[side]->quantities)
+			if (quantity->kind == kind)
+				add_line(comparison, side, quantity, of_intervals);
 }
 
 static int print_diff(struct request *request)
@@ -234,7 +234,7 @@ static int print_diff(struct request *request)
 
 	comparison_begin(&comparison, request, OF_RUNS);
 	add_lines(&comparison, RAWPMC_QUANTITY_EVENT, false);
-	add_line(&comparison, (const struct rawpmc_quantity *[]){ a->elapsed, b->elapsed }, false);
+	add_line(&comparison, 0, a->elapsed, false);
 	add_lines(&comparison, RAWPMC_QUANTITY_METRIC, false);
 	if (!repeated && both_have_rows && same_rows) {
 		add_lines(&comparison, RAWPMC_QUANTITY_EVENT, true);

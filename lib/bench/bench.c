@@ -89,29 +89,29 @@ static int add_batches(struct rawpmc_bench *bench)
 	return err;
 }
 
-int rawpmc_bench_new(struct rawpmc_bench **result, void (*function)(void *argument), void *argument,
+int rawpmc_bench_new(struct rawpmc_bench **bench, void (*function)(void *argument), void *argument,
 		     const struct rawpmc_bench_options *options)
 {
-	struct rawpmc_bench *bench = calloc(1, sizeof(*bench));
+	struct rawpmc_bench *made = calloc(1, sizeof(*made));
 	const struct bench_request *request;
 	int err;
 
-	*result = bench;
-	if (!bench)
+	*bench = made;
+	if (!made)
 		return out_of_memory();
-	request = &bench->request;
-	err = bench_take_options(bench, function, argument, options);
-	err = err ?: harness_create(&bench->harness, &request->snippet, request->nr_cycles);
-	err = err ?: add_batches(bench);
+	request = &made->request;
+	err = bench_take_options(made, function, argument, options);
+	err = err ?: harness_create(&made->harness, &request->snippet, request->nr_cycles);
+	err = err ?: add_batches(made);
 	if (err)
 		return err;
-	bench->info = (struct rawpmc_bench_info){
+	made->info = (struct rawpmc_bench_info){
 		.cpu = request->cpu,
 		.repeats = request->repeats,
 		.first_cycle = request->first_cycle,
 		.nr_cycles = request->nr_cycles,
 	};
-	bench->state = BENCH_NEW;
+	made->state = BENCH_NEW;
 	return 0;
 }
 

@@ -18,27 +18,28 @@ static int take_request(struct rawpmc_catalog_request *request,
 	return take_sized(request, sizeof(*request), given, given->size);
 }
 
-int rawpmc_catalog_open(struct rawpmc_catalog **catalog, const struct rawpmc_catalog_request *given)
+int rawpmc_catalog_open(struct rawpmc_catalog **catalog,
+			const struct rawpmc_catalog_request *request)
 {
-	struct rawpmc_catalog_request request = {};
+	struct rawpmc_catalog_request known = {};
 	const struct model *named = NULL;
 	struct rawpmc_catalog *opened;
 	int err;
 
 	*catalog = NULL;
-	err = given ? take_request(&request, given) : 0;
+	err = request ? take_request(&known, request) : 0;
 	if (err)
 		return err;
-	opened = calloc(1, sizeof(*opened) + strlen(request.tables ?: "") + 1);
+	opened = calloc(1, sizeof(*opened) + strlen(known.tables ?: "") + 1);
 	if (!opened)
 		return out_of_memory();
-	if (request.tables) {
+	if (known.tables) {
 		opened->cores.tables =
-			memcpy(opened->tables, request.tables, strlen(request.tables) + 1);
-		if (request.flags & RAWPMC_CATALOG_MODEL_OF_TABLES)
-			named = locate_model(request.tables);
+			memcpy(opened->tables, known.tables, strlen(known.tables) + 1);
+		if (known.flags & RAWPMC_CATALOG_MODEL_OF_TABLES)
+			named = locate_model(known.tables);
 	}
-	err = cores_identify(&opened->cores, named && !request.model ? named->name : request.model);
+	err = cores_identify(&opened->cores, named && !known.model ? named->name : known.model);
 	if (err)
 		rawpmc_catalog_close(opened);
 	else

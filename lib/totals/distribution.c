@@ -162,7 +162,7 @@ static long double at_rank(struct distribution *distribution, uint64_t rank)
 {
 	unsigned int shift = distribution->shift;
 	struct bin *bin = distribution->bins;
-	long double value;
+	double value;
 
 	if (!distribution->samples.count)
 		return NAN;

@@ -172,7 +172,7 @@ static int add_batch(void *context, const struct call_batch *batch)
 	struct region *region = make_region(regions, batch->name, calls->tid);
 	const struct layout *layout = &regions->totals->rows->all;
 	const struct rawpmc_calls_count *time = &batch->counts[layout->nr_events];
-	__u64 totals[RAWPMC_MAX_EVENTS];
+	__u64 totals[RAWPMC_MAX_EVENTS] = {};
 	struct delta delta;
 
 	if (!region)
@@ -416,19 +416,19 @@ static void describe_count(struct measure *measure, const struct region *region,
 	total->per_repeat = total->value.real / nr_repeats;
 }
 
-const struct rawpmc_total *rawpmc_region_total(const struct rawpmc_region_info *shown,
+const struct rawpmc_total *rawpmc_region_total(const struct rawpmc_region_info *region,
 					       const struct rawpmc_quantity *quantity)
 {
-	struct region *region = outer(shown, struct region);
-	const struct totals *totals = region->regions->totals;
+	struct region *own = outer(region, struct region);
+	const struct totals *totals = own->regions->totals;
 	unsigned int number = quantity_number(totals->quantities, quantity);
-	struct measure *measure = &region->measures[number];
+	struct measure *measure = &own->measures[number];
 
 	measure->shown = empty_total(totals, quantity);
-	measure->shown.nr_calls = region->measures[time_number(region->regions)].nr_calls;
+	measure->shown.nr_calls = own->measures[time_number(own->regions)].nr_calls;
 	if (quantity->kind == RAWPMC_QUANTITY_METRIC)
-		describe_metric(measure, region, quantity, totals->passes.repeat + 1.0);
+		describe_metric(measure, own, quantity, totals->passes.repeat + 1.0);
 	else
-		describe_count(measure, region, number, totals->passes.repeat + 1.0);
+		describe_count(measure, own, number, totals->passes.repeat + 1.0);
 	return &measure->shown;
 }
