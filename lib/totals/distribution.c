@@ -55,6 +55,16 @@ static inline void add_to_bin(struct distribution *distribution, uint64_t key, u
 	distribution->bins[slot].weight += weight;
 }
 
+/* As doubles, counts end in many zeros. Leaving out only those would join no bins. */
+static unsigned int first_shift(const struct distribution *distribution)
+{
+	uint64_t bits = SIGN >> 16;
+
+	for (size_t i = 0; !distribution->of_reals && i < distribution->nr_slots; i++)
+		bits |= key_of((double)distribution->bins[i].key);
+	return distribution->of_reals ? 1 : __builtin_ctzll(bits) + 1;
+}
+
 /* Make a new table, with room for one more. If the bins are too many, they widen. */
 static COLD int rehash(struct distribution *distribution)
 {
@@ -68,11 +78,11 @@ static COLD int rehash(struct distribution *distribution)
 	bins = calloc(nr_slots, sizeof(*bins));
 	if (!bins)
 		return out_of_memory();
+	distribution->shift += widens && was_exact ? first_shift(distribution) : widens;
 	distribution->bins = bins;
 	distribution->nr_slots = nr_slots;
 	distribution->nr_bins = 0;
 	distribution->sorted = false;
-	distribution->shift += widens;
 	for (const struct bin *bin = old; bin != end; bin++)
 		if (bin->weight)
 			add_to_bin(distribution,
