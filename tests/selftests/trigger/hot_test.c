@@ -125,15 +125,18 @@ TEST_F(rig, a_program_that_is_stopped_in_a_mark_outlives_the_run)
 
 TEST_F(rig, a_multiplexed_event_of_a_hot_region_gets_an_estimate)
 {
+	/* On the debug kernel, switching sets every 100 us leaves next to no time for the program. */
+	int calls = on_debug_kernel() ? 2000 : 20000;
 	struct result run =
-		shell("rawpmc -q --regions --csv --rotate 100us -e %s -- hot calls:20000",
-		      "rc0:u,rc4:u,rc5:u,r3c:u,rc0:k,rc4:k,rc5:k,r3c:k,rc0,rc4,rc5,r3c");
+		shell("rawpmc -q --regions --csv --rotate %s -e %s -- hot calls:%d",
+		      on_debug_kernel() ? "1ms" : "100us",
+		      "rc0:u,rc4:u,rc5:u,r3c:u,rc0:k,rc4:k,rc5:k,r3c:k,rc0,rc4,rc5,r3c", calls);
 
 	ASSERT_STATUS(run, 0);
-	EXPECT_EQ(20000, cell(run, "work", "calls"));
-	EXPECT_LT(cell(run, "work", "total"), 20000 * WORK);
-	EXPECT_GT(cell(run, "work", "estimate"), 20000 * WORK * 8 / 10);
-	EXPECT_LT(cell(run, "work", "estimate"), 20000 * WORK * 2);
+	EXPECT_EQ(calls, cell(run, "work", "calls"));
+	EXPECT_LT(cell(run, "work", "total"), calls * WORK);
+	EXPECT_GT(cell(run, "work", "estimate"), calls * WORK * 8 / 10);
+	EXPECT_LT(cell(run, "work", "estimate"), calls * WORK * 2);
 }
 
 TEST_F(rig, a_sleeping_threads_calls_are_in_a_run_that_ends)
