@@ -106,6 +106,7 @@ struct span window_span(const struct window *window)
 		.to_ns = to->given && !to->mark && !from->mark ? to->ns : UINT64_MAX,
 	};
 }
+
 static int try_window(struct filter *trial, const struct window *window,
 		      struct recording *recording)
 {

@@ -223,9 +223,9 @@ static int survey(struct recording *recording)
 			code_outcome(&codec, &last);
 		else if (type == CHUNK_CHECKPOINT && recording->nr_extents)
 			narrow_extent(recording, &codec);
-		err = check_codec(recording, &codec) ?:
-			      type == CHUNK_RUN	     ? add_extent(recording) :
-						       0;
+		err = check_codec(recording, &codec);
+		if (!err && type == CHUNK_RUN)
+			err = add_extent(recording);
 		if (err)
 			return err;
 		if (last.exit_status > 0)
@@ -365,6 +365,7 @@ static int play_code(struct recording *recording, struct codec *codec, enum rawp
 	struct rawpmc_code code = { .size = sizeof(code), .kind = kind };
 	struct consumer *consumer = recording->replay.consumer;
 	char room[3][MAX_TEXT];
+	int err;
 
 	if (kind == RAWPMC_CODE_VDSO) {
 		code.bytes = codec->bytes;
@@ -372,9 +373,10 @@ static int play_code(struct recording *recording, struct codec *codec, enum rawp
 	} else {
 		code_code(codec, &code, room);
 	}
-	return check_codec(recording, codec) ?:
-		       consumer->code	     ? consumer->code(consumer, &code) :
-					       0;
+	err = check_codec(recording, codec);
+	if (err || !consumer->code)
+		return err;
+	return consumer->code(consumer, &code);
 }
 
 static COLD int play_chunk(struct recording *recording)

@@ -76,16 +76,20 @@ static double median_count(struct distribution *distribution)
 static struct metric_result evaluate(struct totals *totals, const struct rawpmc_quantity *metric)
 {
 	struct metric_input input = { .seconds = median_count(durations(totals)) / NS_PER_SEC };
+	double noise = metric->across_passes ? pass_noise(totals) : 0;
 
 	find_shares(totals, metric->columns, input.counts);
 	for (unsigned int column = 0; column < totals->experiment->columns.count; column++)
 		input.counts[column] *= median_count(&totals->of[column].repeats);
 	for (unsigned int pass = 0; metric->across_passes && pass < MAX_PASSES; pass++)
 		if (totals->passes.columns[pass] & metric->columns)
-			add_uncertainty(&input, totals->passes.columns[pass], pass_noise(totals));
-	for_each_bit(column, metric->columns & totals->multiplexed)
-		if (estimate_error(&totals->of[column]) > 0)
-			add_uncertainty(&input, BIT64(column), estimate_error(&totals->of[column]));
+			add_uncertainty(&input, totals->passes.columns[pass], noise);
+	for_each_bit(column, metric->columns & totals->multiplexed) {
+		double error = estimate_error(&totals->of[column]);
+
+		if (error > 0)
+			add_uncertainty(&input, BIT64(column), error);
+	}
 	return metric_result(&totals->experiment->metrics, metric->index, &input);
 }
 
