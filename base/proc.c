@@ -57,14 +57,3 @@ bool rawpmc_thread_is_alive(int fd)
 	name_end = strrchr(text, ')');
 	return name_end && strlen(name_end) > 2 && !strchr("ZX", name_end[2]);
 }
-
-bool rawpmc_watchdog_is_on(void)
-{
-	int fd = open(WATCHDOG_SWITCH, O_RDONLY | O_CLOEXEC);
-	char value;
-	bool on = fd >= 0 && read(fd, &value, 1) == 1 && value != '0';
-
-	if (fd >= 0)
-		close(fd);
-	return on;
-}

@@ -9,7 +9,6 @@
 
 /* A shell adds this to the number of the signal that ended a command. */
 #define EXIT_SIGNALLED 128
-#define WATCHDOG_SWITCH "/proc/sys/kernel/nmi_watchdog"
 
 /*
  * Visit each process below @parent, before its own children are listed. A positive result
@@ -21,7 +20,5 @@ int rawpmc_walk_descendants(pid_t parent, int (*visit)(pid_t pid, void *context)
 int rawpmc_thread_open(pid_t tid);
 /* From that descriptor. Safe in a signal handler. */
 bool rawpmc_thread_is_alive(int fd);
-
-bool rawpmc_watchdog_is_on(void);
 
 #endif /* RAWPMC_BASE_PROC_H */

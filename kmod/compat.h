@@ -32,7 +32,10 @@
 #define path_permission(path, mask) inode_permission(d_inode((path)->dentry), mask)
 #endif
 
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(5, 14, 0)
+#if LINUX_VERSION_CODE < KERNEL_VERSION(5, 14, 0)
+#include <linux/fs.h>
+#define file_open_root_mnt(mnt, ...) file_open_root((mnt)->mnt_root, mnt, __VA_ARGS__)
+#else
 #include <linux/panic_notifier.h>
 #endif
 

@@ -6,6 +6,7 @@
 #include <linux/module.h>
 
 #include "measurement/measurement.h"
+#include "pmu/watchdog.h"
 #include "task/fixup.h"
 #include "task/sched.h"
 #include "trigger/trigger.h"
@@ -49,6 +50,7 @@ static void __exit rawpmc_exit(void)
 	rawpmc_mark_exit();
 	rawpmc_measurements_exit();
 	rawpmc_triggers_exit();
+	rawpmc_watchdog_exit();
 }
 
 module_init(rawpmc_init);

@@ -33,19 +33,23 @@ struct rawpmc_measurement {
 	u64 id;
 	u64 start_ns;
 	bool tripped; /* some CPU has passed the stop threshold */
-	bool reserved;
+	u64 counters; /* that it uses on any CPU, as from rawpmc_counters_needs() */
+	bool uses_hardware; /* it is one of reserve.c's users */
+	bool reserved; /* the whole machine is, so it needs no placeholders */
 	bool lacks_cpu; /* it is of all CPUs, and one that it cannot count has been online */
 	bool allows_rdpmc; /* so no CPU may be given to a measurement that is not shared */
 	enum rawpmc_stage stage;
 	struct list_head link; /* empty unless it owns its CPUs */
 	cpumask_var_t mask;
+	cpumask_var_t placeholders; /* the CPUs on which it holds one */
 	unsigned int nr_cpus;
 	struct rawpmc_cpu *cpus[];
 };
 
+/* Whether it has counters that follow its threads. */
 static inline bool rawpmc_is_shared(const struct rawpmc_measurement *measurement)
 {
-	return measurement->params.flags & RAWPMC_CONFIG_SHARED;
+	return (measurement->params.flags & RAWPMC_CONFIG_SHARED) && measurement->counters;
 }
 
 #endif /* RAWPMC_MEASUREMENT_STATE_H */

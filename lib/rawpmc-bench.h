@@ -31,6 +31,9 @@ struct rawpmc_bench;
 #define RAWPMC_BENCH_NO_WARM_UP (1U << 1)
 /* Count the snippet's first execution after the init code. @nr_cycles implies this. */
 #define RAWPMC_BENCH_COLD (1U << 2)
+/* These two are as in struct rawpmc_request. */
+#define RAWPMC_BENCH_EXCLUSIVE (1U << 3)
+#define RAWPMC_BENCH_KEEP_WATCHDOG (1U << 4)
 
 /* What is 0 or NULL takes its default. The texts must last until the benchmark is prepared. */
 struct rawpmc_bench_options {

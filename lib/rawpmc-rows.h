@@ -55,7 +55,7 @@ struct rawpmc_scope {
 	uint64_t task_columns; /* those that are split among threads or cgroups */
 	uint32_t nr_sets; /* that are multiplexed, or 1 */
 	int32_t trigger_column; /* that counts what the trigger does, or -1 */
-	bool waiting; /* it has yet to come online, or to be used by the process */
+	bool waiting; /* it is offline or someone else's, or the process has yet to use it */
 };
 
 #define RAWPMC_ROW_LATE (1U << 0) /* its snapshot came late */

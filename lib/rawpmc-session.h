@@ -56,6 +56,12 @@ int rawpmc_parse_time(const char *text, uint64_t *ns);
 /* and how events, or metrics too, are distributed over the intervals. */
 #define RAWPMC_REQUEST_INTERVALS (1U << 12)
 #define RAWPMC_REQUEST_INTERVAL_METRICS (1U << 13)
+/* Keep perf and the NMI watchdog off every CPU, and not only off those that are counted. */
+#define RAWPMC_REQUEST_EXCLUSIVE (1U << 14)
+/* Fail rather than pause the NMI watchdog. */
+#define RAWPMC_REQUEST_KEEP_WATCHDOG (1U << 15)
+/* Fail rather than count a process without the CPUs that perf or another measurement holds. */
+#define RAWPMC_REQUEST_EVERY_CPU (1U << 16)
 
 #define RAWPMC_TOPDOWN_MAX_LEVEL 6
 #define RAWPMC_TOPDOWN_ANY_LEVEL 255

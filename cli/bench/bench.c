@@ -165,7 +165,11 @@ static int make_request(struct job *job)
 		.metrics = counted->metrics,
 		.formulas = counted->formulas,
 		.tables = counted->tables,
-		.flags = RAWPMC_BENCH_ON_CPU | (given->cold ? RAWPMC_BENCH_COLD : 0),
+		.flags = RAWPMC_BENCH_ON_CPU | (given->cold ? RAWPMC_BENCH_COLD : 0) |
+			 (counted->flags & RAWPMC_REQUEST_EXCLUSIVE ? RAWPMC_BENCH_EXCLUSIVE : 0) |
+			 (counted->flags & RAWPMC_REQUEST_KEEP_WATCHDOG ?
+				  RAWPMC_BENCH_KEEP_WATCHDOG :
+				  0),
 		.cpu = choose_cpu(job->options),
 		.unroll = given->unroll,
 		.loops = given->loops,
@@ -273,7 +277,6 @@ static int run_bench(struct options *options)
 	if (!status && job.picture.path)
 		status = picture_open(&job.picture);
 	status = status ?: run_passes(job.bench, options->bench.timeout_ns ?: DEFAULT_TIMEOUT_NS);
-	watchdog_release();
 	status = status ?: show(&job);
 
 	if (job.picture.output.file && has_failed(status))

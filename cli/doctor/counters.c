@@ -35,6 +35,8 @@ struct test {
 	struct trial trials[RAWPMC_MAX_EVENTS];
 	unsigned int nr_trials;
 	enum rawpmc_refusal refusal; /* the latest */
+	int refused_cpu;
+	uint64_t taken; /* the counters that someone else is using */
 	int refused_trial;
 	bool is_first; /* of the CPUs */
 };
@@ -97,6 +99,8 @@ static int configure(struct test *test)
 	error = rawpmc_configure(test->pmc, &config);
 	test->id = config.id;
 	test->refusal = config.refusal;
+	test->refused_cpu = config.refused_cpu;
+	test->taken = config.general_taken | (uint64_t)config.fixed_taken << FIRST_FIXED;
 	test->refused_trial = config.refusal && config.refused_event >= 0 ?
 				      events[config.refused_event].column :
 				      -1;
@@ -154,7 +158,6 @@ static int count_loop(struct test *test, int nr_events)
 /* Leave out the counters that the module objected to. Returns whether any was new. */
 static bool drop_refused(struct test *test)
 {
-	uint64_t busy = test->pmu.general_busy | (uint64_t)test->pmu.fixed_busy << FIRST_FIXED;
 	bool dropped = false;
 
 	if (flaw_of(test->refusal) && test->refused_trial >= 0) {
@@ -164,7 +167,7 @@ static bool drop_refused(struct test *test)
 	if (test->refusal != RAWPMC_REFUSED_COUNTER_BUSY)
 		return false;
 	for (struct trial *trial = test->trials; trial < test->trials + test->nr_trials; trial++) {
-		if (trial->flaw || !(busy >> trial->counter & 1))
+		if (trial->flaw || !(test->taken >> trial->counter & 1))
 			continue;
 		trial->flaw = in_use;
 		dropped = true;
@@ -211,7 +214,12 @@ static void diagnose_refusal(const struct test *test, int error)
 		diagnose(
 			test->diagnosis, VERDICT_FAIL, "owner",
 			"end the program that uses perf events; 'sudo ls -l /proc/*/fd | grep perf_event' finds it",
-			"perf, a profiler or a virtual machine has reserved the counters");
+			"perf, a profiler or a virtual machine holds the counters of CPU %u",
+			pmu->cpu);
+	else if (test->refusal == RAWPMC_REFUSED_MEDIATED)
+		diagnose(test->diagnosis, VERDICT_FAIL, "owner",
+			 "shut it down, or load KVM without enable_mediated_pmu",
+			 "a KVM guest has the mediated PMU");
 	else if (test->refusal == RAWPMC_REFUSED_CPU_TAKEN)
 		diagnose(test->diagnosis, VERDICT_FAIL, "owner",
 			 "wait for it to end, or choose other CPUs with -c",
@@ -361,7 +369,8 @@ static bool check_cpu(struct test *test, unsigned int cpu)
 		check_overflow(test);
 	if (test->diagnosis->verdicts[VERDICT_FAIL] == failed && test->is_first)
 		check_freeze(test->diagnosis, cpu);
-	return test->refusal != RAWPMC_REFUSED_RESERVED;
+	return test->refusal != RAWPMC_REFUSED_MEDIATED &&
+	       (test->refusal != RAWPMC_REFUSED_RESERVED || test->refused_cpu >= 0);
 }
 
 void check_counters(struct diagnosis *diagnosis, const struct cpuset *cpus)

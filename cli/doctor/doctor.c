@@ -40,7 +40,6 @@ static int run_doctor(struct options *options)
 	else
 		diagnose(&diagnosis, VERDICT_SKIP, "counters", NULL,
 			 "not tried, for the reasons above");
-	watchdog_release();
 	status = diagnosis_end(&diagnosis);
 	if (!diagnosis.as_text)
 		diagnosis_write(&diagnosis, stdout);

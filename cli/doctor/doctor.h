@@ -52,7 +52,7 @@ static inline bool trial_passed(const struct trial *trial)
 	return !trial->flaw && trial->count >= trial->least && trial->count <= trial->most;
 }
 
-/* setup.c: all that needs no counter. If they can be tried, pauses the watchdog and says so. */
+/* setup.c: all that needs no counter. Returns whether they can be tried. */
 bool check_setup(struct diagnosis *diagnosis);
 /* The start of a file; empty if it cannot be read. */
 struct long_text read_setting(const char *path);

@@ -5,9 +5,10 @@
 #include <unistd.h>
 
 #include "doctor/doctor.h"
-#include "process/process.h"
 
 #define SECURE_BOOT "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
+#define WATCHDOG_SWITCH "/proc/sys/kernel/nmi_watchdog"
+#define PAUSE_PARAMETER "/sys/module/rawpmc/parameters/pause_watchdog"
 #define EFI_ATTRIBUTES_SIZE 4
 #define NETBURST_FAMILY 15
 
@@ -104,27 +105,28 @@ static bool check_device(struct diagnosis *diagnosis)
 	return !error;
 }
 
-static bool check_watchdog(struct diagnosis *diagnosis, bool needed)
+/* Returns whether it leaves the counters. */
+static bool check_watchdog(struct diagnosis *diagnosis)
 {
-	if (!rawpmc_watchdog_is_on()) {
+	if (read_setting(WATCHDOG_SWITCH).text[0] != '1') {
 		diagnose(diagnosis, VERDICT_PASS, "watchdog", NULL, "the NMI watchdog is off");
 		return true;
 	}
-	if (needed ? !watchdog_pause() : !geteuid()) {
+	if (read_setting(PAUSE_PARAMETER).text[0] != 'N') {
 		diagnose(diagnosis, VERDICT_PASS, "watchdog", NULL,
 			 "the NMI watchdog is on; rawpmc pauses it for each run");
 		return true;
 	}
 	diagnose(diagnosis, VERDICT_FAIL, "watchdog",
-		 "use sudo, or turn it off: sudo sysctl kernel.nmi_watchdog=0",
-		 "the NMI watchdog holds the counters, and only root can pause it");
+		 "as root, write Y to " PAUSE_PARAMETER ", or run sysctl kernel.nmi_watchdog=0",
+		 "the NMI watchdog holds the counters, and the administrator forbids pausing it");
 	return false;
 }
 
 bool check_setup(struct diagnosis *diagnosis)
 {
 	bool opens = check_device(diagnosis);
-	bool unheld = check_watchdog(diagnosis, opens);
+	bool unheld = check_watchdog(diagnosis);
 
 	if (!opens || !unheld)
 		check_cpuid(diagnosis);

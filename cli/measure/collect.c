@@ -72,10 +72,8 @@ static void stop_counting(struct measurement *measurement)
 /* A reader that does not read must neither prolong the run, nor keep the machine from others. */
 static void end_despite_stall(void *measurement)
 {
-	if (!is_over(measurement))
-		return;
-	stop_counting(measurement);
-	watchdog_let_go();
+	if (is_over(measurement))
+		stop_counting(measurement);
 }
 
 /* Without a sink, the session is left alone, so that it begins afresh with the next. */

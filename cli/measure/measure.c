@@ -176,7 +176,6 @@ int measure_session(struct rawpmc_session *session, const struct options *option
 		if (status || measurement.exit_status || signals_stop_request())
 			break;
 	}
-	watchdog_release();
 	status = finish_sink(&measurement, measurement.lost_dump ? STATUS_FAILURE : status);
 	return measurement.exit_status > 0 ? measurement.exit_status : status;
 }

@@ -44,7 +44,7 @@ struct claim {
 	void *owner;
 };
 
-/* Do whatever that takes: wait for another measurement, or pause the NMI watchdog. */
+/* Do whatever that takes: wait for perf or another measurement, or plan round the firmware. */
 int claim_counters(const struct claim *claim, const struct options *options);
 
 /* measure.c: both return the exit status. */

@@ -88,8 +88,6 @@ struct options {
 	bool task;
 	uint64_t pid;
 	const char *seed;
-	bool keep_watchdog;
-	bool wait;
 	bool enclave_opt_in;
 
 	/* What to show. */

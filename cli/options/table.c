@@ -200,12 +200,14 @@ const struct option_row option_rows[] = {
 	  TIME(request.interval_ns) },
 
 	{ COUNTING " bench", 0, "wait", NULL,
-	  "wait for a measurement that has the CPUs or the process", FLAG(wait),
-	  .heading = "Sharing the machine" },
+	  "wait for perf or a measurement that has the CPUs or the process",
+	  BIT(request.flags, RAWPMC_REQUEST_EVERY_CPU), .heading = "Sharing the machine" },
 	{ "follow top mark", 0, "owner", "PID", "join the measurement that this process runs",
 	  COUNT(request.owner, 1, INT32_MAX) },
 	{ COUNTING " bench", 0, "keep-watchdog", NULL, "fail rather than pause the NMI watchdog",
-	  FLAG(keep_watchdog) },
+	  BIT(request.flags, RAWPMC_REQUEST_KEEP_WATCHDOG) },
+	{ COUNTING " bench", 0, "exclusive", NULL, "keep perf and the NMI watchdog off every CPU",
+	  BIT(request.flags, RAWPMC_REQUEST_EXCLUSIVE) },
 
 	{ COUNTING, 0, "ring", "N", "keep at least N records for each CPU",
 	  COUNT(request.nr_slots, 1, 1U << 31), .heading = "General" },

@@ -27,9 +27,12 @@ static unsigned int nr_repeats(const struct rawpmc_info *info)
 static void print_heading(const struct rawpmc_info *info, struct rawpmc_value elapsed, FILE *out)
 {
 	unsigned int nr_cpus = 0;
+	int last_cpu = 0;
 
-	for (unsigned int i = 0; i < info->nr_cpus; i++)
+	for (unsigned int i = 0; i < info->nr_cpus; i++) {
 		nr_cpus += !info->scopes[i]->waiting;
+		last_cpu = info->scopes[i]->waiting ? last_cpu : info->scopes[i]->cpu;
+	}
 	fputs("Totals", out);
 	if (nr_repeats(info) > 1)
 		fprintf(out, " of %u repeats", nr_repeats(info));
@@ -39,7 +42,7 @@ static void print_heading(const struct rawpmc_info *info, struct rawpmc_value el
 		fprintf(out, " over %s%s", time_text(elapsed.count).text,
 			nr_counted(info) > 1 ? " each" : "");
 	if (nr_cpus == 1)
-		fprintf(out, " on CPU %d", info->scopes[0]->cpu);
+		fprintf(out, " on CPU %d", last_cpu);
 	else
 		fprintf(out, " on %u CPUs", nr_cpus);
 	if (info->params->flags & RAWPMC_CONFIG_ONE_THREAD)
@@ -241,7 +244,7 @@ void print_warnings(const struct rawpmc_info *info, FILE *out)
 	if (status->flags & RAWPMC_STATUS_THREAD_LIMIT)
 		fprintf(out, "Threads beyond the limit of %u were dropped.\n", RAWPMC_MAX_THREADS);
 	if (status->flags & RAWPMC_STATUS_CPU_MISSED)
-		fputs("A CPU that came online could not be counted; bring it online before the run.\n",
+		fputs("A CPU could not be counted, as someone else held it or it came online; keep the work off it, or have it free before the run.\n",
 		      out);
 	if (status->uncounted_ns)
 		fprintf(out, "The process also ran for %s on CPUs that were not counted.\n",

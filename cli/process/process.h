@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* This process and its child: signals, CPUs, privilege, the watchdog and CMD. */
+/* This process and its child: signals, CPUs, privilege and CMD. */
 #ifndef CLI_PROCESS_H
 #define CLI_PROCESS_H
 
@@ -52,17 +52,6 @@ int invoker_become(void);
  * @command is NULL, print why root is needed and return a status.
  */
 int start_over_as_root(const char *command, char *const *arguments);
-
-/* watchdog.c */
-/*
- * Pause the NMI watchdog until the module is next idle after watchdog_release(), or
- * after this process dies. 0 or a negative errno.
- */
-int watchdog_pause(void);
-/* Call with all control handles closed. Unless others are measuring, it is back on return. */
-void watchdog_release(void);
-/* The same without the wait, for a signal handler. */
-void watchdog_let_go(void);
 
 /* child.c */
 struct launch {

@@ -17,7 +17,7 @@ static void *volatile stall_context;
 #define ECHO_NS (500 * NS_PER_MS)
 #define STALL_NS (20 * NS_PER_MS)
 
-/* A second request gets out of a write to a stalled pipe; the module and the guardian clean up. */
+/* A second request gets out of a write to a stalled pipe; the module cleans up. */
 static void note_stop_request(int number, const siginfo_t *info)
 {
 	static uint64_t last_ns;

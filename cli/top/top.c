@@ -125,7 +125,8 @@ static bool describes_run(const struct options *options)
 	return request->events || names_metrics(options) || request->detail || request->tables ||
 	       request->trigger || request->flags & RAWPMC_REQUEST_MULTIPLEX ||
 	       request->interval_ns || request->cgroups || options->pid || *options->words ||
-	       request->nr_slots || options->wait;
+	       request->nr_slots ||
+	       request->flags & (RAWPMC_REQUEST_EVERY_CPU | RAWPMC_REQUEST_EXCLUSIVE);
 }
 
 static int run_top(struct options *options)

@@ -123,6 +123,15 @@ void rawpmc_creator_describe(const struct rawpmc_creator *creator, struct rawpmc
 		strscpy(holder->name, creator->name, sizeof(holder->name));
 }
 
+/* The same for the process of @task, under RCU. */
+void rawpmc_task_describe(struct task_struct *task, struct rawpmc_holder *holder)
+{
+	struct rawpmc_creator creator = { .pid = task_tgid(task), .uid = task_uid(task) };
+
+	strscpy(creator.name, task->comm, sizeof(creator.name));
+	rawpmc_creator_describe(&creator, holder);
+}
+
 static bool shows_every_process(struct super_block *sb)
 {
 	const struct proc_fs_info *info = proc_sb_info(sb);

@@ -39,6 +39,7 @@ void rawpmc_creator_take(struct rawpmc_creator *creator);
 void rawpmc_creator_copy(struct rawpmc_creator *copy, const struct rawpmc_creator *creator);
 void rawpmc_creator_put(struct rawpmc_creator *creator);
 void rawpmc_creator_describe(const struct rawpmc_creator *creator, struct rawpmc_holder *holder);
+void rawpmc_task_describe(struct task_struct *task, struct rawpmc_holder *holder);
 bool rawpmc_proc_hides_others(void);
 void rawpmc_holder_hide(struct rawpmc_holder *holder);
 const struct mm_struct *rawpmc_proven_mm(const struct file *file);

@@ -45,11 +45,11 @@ void rawpmc_cpu_prepare(struct rawpmc_cpu *cpu)
 
 	rawpmc_snapshot_prepare(cpu);
 	rawpmc_self_prepare(cpu);
-	if (!rawpmc_is_shared(measurement))
+	if (measurement->counters && !rawpmc_is_shared(measurement))
 		rawpmc_enclave_watch(cpu);
 	cpu->ring->privilege = measurement->privilege;
 	cpu->ring->header->trigger_select = cpu->counters.trigger_select;
-	rawpmc_writes_add_counters(&cpu->counters);
+	rawpmc_writes_add_counters(&cpu->counters.pmu);
 	rawpmc_triggers_prepare(cpu);
 }
 
@@ -77,8 +77,8 @@ static enum rawpmc_refusal program(struct rawpmc_cpu *cpu)
 		return refusal || !cpu->counting ? refusal : rawpmc_share_load(cpu);
 	}
 	cpu->loaded = true;
-	__this_cpu_write(rawpmc_last_loaded, cpu);
 	refusal = rawpmc_counters_claim(counters);
+	rawpmc_writes_set_owner(cpu);
 	if (!refusal)
 		refusal = rawpmc_counters_enter(counters, cpu->record.set);
 	if (!refusal && cpu->trigger && cpu->trigger->arm(cpu))
@@ -131,18 +131,19 @@ static void start_for_thread(struct rawpmc_cpu *cpu)
 
 void rawpmc_cpu_start(struct rawpmc_cpu *cpu)
 {
-	cpu->ring->header->start_ns = cpu->measurement->start_ns;
 	cpu->owner.refusal =
 		cpu->counters.pmu.assumed ? check_assumptions(cpu) : RAWPMC_REFUSED_NOTHING;
 	if (cpu->owner.refusal)
 		return;
 	cpu->counters.pmu.assumed = false;
-	if (!is_deferred(cpu) || !rawpmc_is_shared(cpu->measurement) || rawpmc_cpu_thread(cpu)) {
+	if (!is_deferred(cpu) || !(cpu->measurement->params.flags & RAWPMC_CONFIG_SHARED) ||
+	    rawpmc_cpu_thread(cpu)) {
 		begin(cpu, RAWPMC_RECORD_START);
 		return;
 	}
 	/* The counters are zeroed now, as RDPMC shows them to threads that are not tracked too. */
-	cpu->owner.refusal = rawpmc_share_join(cpu);
+	if (rawpmc_is_shared(cpu->measurement))
+		cpu->owner.refusal = rawpmc_share_join(cpu);
 	if (!cpu->owner.refusal)
 		rawpmc_cpu_start_with_thread(cpu, start_for_thread);
 }
@@ -203,7 +204,7 @@ static void end(struct rawpmc_cpu *cpu, enum rawpmc_record_type type)
 		rawpmc_share_leave(cpu);
 	rawpmc_snapshot_leave(cpu);
 	rawpmc_cpu_start_with_thread(cpu, NULL);
-	__this_cpu_cmpxchg(rawpmc_last_loaded, cpu, NULL);
+	rawpmc_writes_clear_owner(cpu);
 	rawpmc_triggers_stop(cpu);
 }
 

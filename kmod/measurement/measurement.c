@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Which measurements use which CPU, and what happens to them all together: start,
- * stop, hotplug, sleep and reboot.
+ * What happens to all CPUs of a measurement together: start, stop, hotplug, sleep
+ * and reboot.
  *
  * Lock order: a descriptor's lock, the CPU hotplug lock, owners_lock. Probes and
  * hooks take the hotplug lock themselves, so they come and go outside it.
@@ -16,22 +16,20 @@
 
 #include "measurement/cpu.h"
 #include "measurement/measurement.h"
+#include "measurement/owners.h"
 #include "measurement/reserve.h"
 #include "measurement/writes.h"
 #include "measurement_state.h"
+#include "pmu/placeholder.h"
 #include "snapshot/snapshot.h"
 #include "task/cgroups.h"
 #include "task/mappings.h"
 #include "task/regions.h"
 #include "task/self.h"
-#include "task/share.h"
 #include "task/tracker.h"
 #include "trigger/trigger.h"
 
 static DEFINE_MUTEX(owners_lock);
-static LIST_HEAD(measurements);
-/* One measurement, or any number of shared ones. */
-static DEFINE_PER_CPU(struct hlist_head, owners);
 static bool asleep;
 static atomic64_t last_id;
 static enum cpuhp_state hotplug_state;
@@ -46,13 +44,6 @@ static void unlock_owners(void)
 {
 	mutex_unlock(&owners_lock);
 	cpus_read_unlock();
-}
-
-#define for_each_owner(cpu, id) hlist_for_each_entry(cpu, per_cpu_ptr(&owners, id), owner.link)
-
-static struct rawpmc_cpu *any_owner(unsigned int id)
-{
-	return hlist_entry_safe(per_cpu(owners, id).first, struct rawpmc_cpu, owner.link);
 }
 
 static struct rawpmc_cpu *find_cpu(const struct rawpmc_measurement *measurement, unsigned int id)
@@ -103,10 +94,13 @@ static struct rawpmc_cpu *attempt(struct rawpmc_measurement *measurement,
 {
 	unsigned int i;
 
-	for (i = 0; i < measurement->nr_cpus; i++)
-		measurement->cpus[i]->owner.refusal = measurement->cpus[i]->counters.pmu.assumed ?
-							      RAWPMC_REFUSED_NOTHING :
-							      RAWPMC_REFUSED_CPU_OFFLINE;
+	for (i = 0; i < measurement->nr_cpus; i++) {
+		struct rawpmc_cpu *cpu = measurement->cpus[i];
+
+		cpu->owner.refusal = cpu->counters.pmu.assumed || cpu->owner.missed ?
+					     RAWPMC_REFUSED_NOTHING :
+					     RAWPMC_REFUSED_CPU_OFFLINE;
+	}
 	on_cpus(measurement, measurement->mask, step);
 	for (i = 0; i < measurement->nr_cpus; i++)
 		if (measurement->cpus[i]->owner.refusal)
@@ -121,7 +115,9 @@ struct rawpmc_measurement *rawpmc_measurement_alloc(const struct rawpmc_config *
 	measurement = kzalloc(struct_size(measurement, cpus, config->nr_cpus), GFP_KERNEL_ACCOUNT);
 	if (!measurement)
 		return NULL;
-	if (!zalloc_cpumask_var(&measurement->mask, GFP_KERNEL)) {
+	if (!zalloc_cpumask_var(&measurement->mask, GFP_KERNEL) ||
+	    !zalloc_cpumask_var(&measurement->placeholders, GFP_KERNEL)) {
+		free_cpumask_var(measurement->mask);
 		kfree(measurement);
 		return NULL;
 	}
@@ -136,96 +132,29 @@ struct rawpmc_measurement *rawpmc_measurement_alloc(const struct rawpmc_config *
 	return measurement;
 }
 
-/*
- * RDPMC shows all counters of whichever CPU the process runs on, even of one that was
- * offline when the right was given. Only shared counters are zeroed between threads.
- */
-static bool may_allow_rdpmc(const struct rawpmc_measurement *measurement)
-{
-	const struct rawpmc_measurement *other;
-
-	/* An NMI cannot keep the page right. */
-	if (measurement->params.period)
-		return false;
-	list_for_each_entry(other, &measurements, link)
-		if (!rawpmc_is_shared(other))
-			return false;
-	/* One that keeps to some CPUs leaves the others free for anyone. */
-	return cpumask_subset(cpu_online_mask, measurement->mask);
-}
-
-/* The measurement that keeps @cpu from its CPU, or NULL. */
-static struct rawpmc_measurement *find_holder(const struct rawpmc_cpu *cpu)
-{
-	bool shared = rawpmc_is_shared(cpu->measurement);
-	struct rawpmc_cpu *owner = any_owner(cpu->id);
-	struct rawpmc_measurement *other;
-
-	if (owner)
-		return shared && rawpmc_is_shared(owner->measurement) ? NULL : owner->measurement;
-	list_for_each_entry(other, &measurements, link)
-		if (!shared && other->allows_rdpmc)
-			return other;
-	return NULL;
-}
-
-static int add_owner(struct rawpmc_cpu *cpu, struct rawpmc_holder *holder)
-{
-	struct rawpmc_measurement *in_the_way = find_holder(cpu);
-
-	/* An offline CPU is no reason to refuse the others. */
-	if (in_the_way && cpu->counters.pmu.assumed && !cpu_online(cpu->id)) {
-		cpu->owner.missed = true;
-		return 0;
-	}
-	if (in_the_way) {
-		rawpmc_creator_describe(&in_the_way->creator, holder);
-		return -EBUSY;
-	}
-	if (rawpmc_is_shared(cpu->measurement) && rawpmc_share_get(cpu, any_owner(cpu->id)))
-		return -ENOMEM;
-	hlist_add_head(&cpu->owner.link, per_cpu_ptr(&owners, cpu->id));
-	return 0;
-}
-
-static void remove_owner(struct rawpmc_cpu *cpu)
-{
-	if (hlist_unhashed(&cpu->owner.link))
-		return;
-	hlist_del_init(&cpu->owner.link);
-	rawpmc_share_put(cpu, !any_owner(cpu->id));
-}
-
 /* Take the CPUs and try their counters. A refusal is described in @config. */
 int rawpmc_measurement_take_cpus(struct rawpmc_measurement *measurement,
 				 struct rawpmc_config *config)
 {
 	struct rawpmc_cpu *cpu = NULL;
-	unsigned int i;
-	int err = 0;
+	int err;
 
 	lock_owners();
-	for (i = 0; !err && i < measurement->nr_cpus; i++) {
-		cpu = measurement->cpus[i];
-		err = add_owner(cpu, &config->holder);
-	}
-	if (err) {
-		cpu->owner.refusal =
-			err == -EBUSY ? RAWPMC_REFUSED_CPU_TAKEN : RAWPMC_REFUSED_NOTHING;
-		while (i--)
-			remove_owner(measurement->cpus[i]);
-	} else {
-		list_add(&measurement->link, &measurements);
+	err = rawpmc_owners_add(measurement, config);
+	if (err)
+		rawpmc_owners_remove(measurement);
+	else
 		cpu = attempt(measurement, rawpmc_cpu_try);
-	}
 	unlock_owners();
 
 	if (!cpu)
-		return 0;
+		return err;
 	config->refusal = cpu->owner.refusal;
 	config->refused_cpu = cpu->id;
 	config->refused_event = cpu->counters.refused_event;
-	return err ?: rawpmc_refusal_errno(cpu->owner.refusal);
+	config->general_taken = lower_32_bits(cpu->counters.busy);
+	config->fixed_taken = upper_32_bits(cpu->counters.busy);
+	return rawpmc_refusal_errno(cpu->owner.refusal);
 }
 
 static void give_up_cpus(struct rawpmc_measurement *measurement)
@@ -236,11 +165,9 @@ static void give_up_cpus(struct rawpmc_measurement *measurement)
 		return;
 	lock_owners();
 	on_cpus(measurement, measurement->mask, rawpmc_cpu_stop);
-	for (i = 0; i < measurement->nr_cpus; i++) {
+	for (i = 0; i < measurement->nr_cpus; i++)
 		rawpmc_cpu_abandon(measurement->cpus[i]);
-		remove_owner(measurement->cpus[i]);
-	}
-	list_del_init(&measurement->link);
+	rawpmc_owners_remove(measurement);
 	unlock_owners();
 }
 
@@ -290,13 +217,15 @@ int rawpmc_measurement_start(struct rawpmc_measurement *measurement)
 	if (!asleep) {
 		rawpmc_probes_zero(&measurement->probes);
 		measurement->start_ns = ktime_get_ns();
+		for (id = 0; id < measurement->nr_cpus; id++)
+			measurement->cpus[id]->ring->header->start_ns = measurement->start_ns;
 		refuser = attempt(measurement, rawpmc_cpu_start);
 		err = refuser ? rawpmc_refusal_errno(refuser->owner.refusal) : 0;
 		for_each_online_cpu(id)
 			check_coverage(measurement, id);
 		measurement->allows_rdpmc =
 			!err && (measurement->self || measurement->regions.suits_rdpmc) &&
-			may_allow_rdpmc(measurement);
+			rawpmc_owners_allow_rdpmc(measurement);
 	}
 	unlock_owners();
 
@@ -377,9 +306,7 @@ void rawpmc_measurement_stop(struct rawpmc_measurement *measurement)
 	end_rdpmc(measurement);
 	give_up_cpus(measurement);
 	rawpmc_backlog_drain(measurement, false);
-	if (measurement->reserved)
-		rawpmc_reserve_put();
-	measurement->reserved = false;
+	rawpmc_reserve_put(measurement);
 
 	if (measurement->tracker)
 		rawpmc_tracker_stop(measurement->tracker);
@@ -407,6 +334,7 @@ void rawpmc_measurement_destroy(struct rawpmc_measurement *measurement)
 	rawpmc_self_destroy(measurement->self);
 	rawpmc_creator_put(&measurement->creator);
 	put_pid_ns(measurement->pid_ns);
+	free_cpumask_var(measurement->placeholders);
 	free_cpumask_var(measurement->mask);
 	kfree(measurement);
 }
@@ -429,7 +357,7 @@ struct rawpmc_ring *rawpmc_measurement_get_ring(const struct rawpmc_join *join,
 	struct rawpmc_cpu *cpu, *found = NULL;
 
 	mutex_lock(&owners_lock);
-	list_for_each_entry(measurement, &measurements, link) {
+	list_for_each_entry(measurement, &rawpmc_measurements, link) {
 		if (!is_wanted(measurement, join) ||
 		    (only_own && !uid_eq(measurement->creator.uid, current_uid())))
 			continue;
@@ -457,7 +385,7 @@ int rawpmc_measurement_visit(u64 id, void (*function)(struct rawpmc_cpu *cpu, vo
 	int err = -ENOENT;
 
 	lock_owners();
-	list_for_each_entry(measurement, &measurements, link) {
+	list_for_each_entry(measurement, &rawpmc_measurements, link) {
 		if (measurement->id == id) {
 			/* The visit is for a mark, and calls that were made before it go first. */
 			rawpmc_backlog_drain(measurement, true);
@@ -475,15 +403,21 @@ static void resume_cpus(const struct cpumask *mask)
 	struct rawpmc_measurement *measurement;
 	unsigned int id;
 
+	for_each_cpu(id, mask)
+		rawpmc_placeholder_resume(id);
 	on_cpus(NULL, mask, rawpmc_cpu_resume);
-	list_for_each_entry(measurement, &measurements, link)
+	list_for_each_entry(measurement, &rawpmc_measurements, link)
 		for_each_cpu(id, mask)
 			check_coverage(measurement, id);
 }
 
 static void pause_cpus(const struct cpumask *mask)
 {
+	unsigned int id;
+
 	on_cpus(NULL, mask, rawpmc_cpu_pause);
+	for_each_cpu(id, mask)
+		rawpmc_placeholder_pause(id);
 }
 
 /* Going to sleep takes CPUs offline too, but has paused them already. */

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The kernel's advisory reservation of the counters, which keeps perf and rawpmc
- * apart. It is machine-wide, so all measurements share one.
+ * The kernel's advisory reservation of the counters, which keeps perf off the whole machine.
+ * The first measurement that uses counters decides whether it is taken, and it then serves all
+ * until the last has ended. Without it, each measurement has placeholders on its own CPUs.
  */
 #include <linux/mutex.h>
 #include <linux/wait.h>
@@ -9,6 +10,7 @@
 
 #include "measurement/reserve.h"
 #include "measurement/writes.h"
+#include "pmu/watchdog.h"
 
 static DEFINE_MUTEX(lock);
 static DECLARE_WAIT_QUEUE_HEAD(changed);
@@ -19,12 +21,12 @@ static unsigned int holds;
 static const struct rawpmc_family *family;
 static unsigned long selects;
 static unsigned long counts;
+static bool paused_watchdog;
 
 static void release(void)
 {
 	unsigned int i;
 
-	rawpmc_writes_unwatch();
 	for_each_set_bit(i, &selects, RAWPMC_MAX_GENERAL)
 		release_evntsel_nmi(rawpmc_bank_msr(&family->reserved_selects, i));
 	for_each_set_bit(i, &counts, RAWPMC_MAX_GENERAL)
@@ -34,10 +36,9 @@ static void release(void)
 }
 
 /* Both banks: where writes are full-width, perf's claim on the counts reserves nothing. */
-static int reserve(const struct rawpmc_pmu *pmu)
+static bool reserve(const struct rawpmc_pmu *pmu)
 {
 	unsigned long general = pmu->info.general;
-	int err = -EBUSY;
 	unsigned int i;
 
 	family = pmu->family;
@@ -49,12 +50,49 @@ static int reserve(const struct rawpmc_pmu *pmu)
 			goto undo;
 		__set_bit(i, &selects);
 	}
-	err = rawpmc_writes_watch();
-	if (!err)
-		return 0;
+	return true;
 undo:
 	release();
-	return err;
+	return false;
+}
+
+/* A watchdog that was turned on under the reservation is dead without a word, so it starts anew. */
+static void leave_machine(void)
+{
+	release();
+	if ((paused_watchdog || rawpmc_watchdog_is_on()) &&
+	    (rawpmc_watchdog_set(false) || rawpmc_watchdog_set(true)))
+		pr_warn("cannot turn the NMI watchdog back on; set kernel.nmi_watchdog\n");
+	paused_watchdog = false;
+}
+
+static enum rawpmc_refusal take_machine(const struct rawpmc_pmu *pmu, u32 flags)
+{
+	/* Their placeholders are perf events. */
+	if (users)
+		return RAWPMC_REFUSED_RESERVED;
+	if (reserve(pmu))
+		return RAWPMC_REFUSED_NOTHING;
+	if (!rawpmc_watchdog_is_on())
+		return RAWPMC_REFUSED_RESERVED;
+	if (!rawpmc_watchdog_may_pause(flags) || rawpmc_watchdog_set(false))
+		return RAWPMC_REFUSED_WATCHDOG;
+	paused_watchdog = true;
+	if (reserve(pmu))
+		return RAWPMC_REFUSED_NOTHING;
+	leave_machine();
+	return RAWPMC_REFUSED_RESERVED;
+}
+
+/* KVM's mediated PMU ignores the reservation, and yields only to perf's events. */
+static bool wants_reservation(const struct rawpmc_pmu *pmu, u32 flags)
+{
+	if (!(pmu->info.features & RAWPMC_PMU_BESIDE_PERF))
+		return true;
+	if (IS_ENABLED(CONFIG_PERF_GUEST_MEDIATED_PMU) &&
+	    (boot_cpu_has(X86_FEATURE_VMX) || boot_cpu_has(X86_FEATURE_SVM)))
+		return false;
+	return (flags & RAWPMC_CONFIG_EXCLUSIVE) && !pmu->family->unreserved;
 }
 
 /* Returns with the lock held once *@count is 0. */
@@ -73,26 +111,47 @@ static int lock_when_zero(const unsigned int *count, bool wait)
 	}
 }
 
-int rawpmc_reserve_get(const struct rawpmc_pmu *pmu)
+static void drop_user(void)
 {
-	int err = lock_when_zero(&holds, true);
+	WRITE_ONCE(users, users - 1);
+	if (users)
+		return;
+	rawpmc_writes_unwatch();
+	if (selects)
+		leave_machine();
+}
 
+int rawpmc_reserve_get(struct rawpmc_measurement *measurement, struct rawpmc_config *config)
+{
+	const struct rawpmc_pmu *pmu = &measurement->cpus[0]->counters.pmu;
+	u32 flags = measurement->params.flags;
+	int err;
+
+	if (!measurement->counters)
+		return 0;
+	err = lock_when_zero(&holds, true);
 	if (err)
 		return err;
-	if (!users)
-		err = reserve(pmu);
-	if (!err)
+	if (!selects && wants_reservation(pmu, flags))
+		config->refusal = take_machine(pmu, flags);
+	err = rawpmc_refusal_errno(config->refusal);
+	if (!err) {
+		err = users ? 0 : rawpmc_writes_watch();
 		WRITE_ONCE(users, users + 1);
+		measurement->uses_hardware = true;
+		measurement->reserved = selects;
+	}
 	mutex_unlock(&lock);
 	return err;
 }
 
-void rawpmc_reserve_put(void)
+void rawpmc_reserve_put(struct rawpmc_measurement *measurement)
 {
+	if (!measurement->uses_hardware)
+		return;
+	measurement->uses_hardware = false;
 	mutex_lock(&lock);
-	WRITE_ONCE(users, users - 1);
-	if (!users)
-		release();
+	drop_user();
 	mutex_unlock(&lock);
 	wake_up_all(&changed);
 }

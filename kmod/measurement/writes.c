@@ -7,16 +7,20 @@
  * too, when the CPU next switches to an address space that may use RDPMC. That can be at
  * any time in a run, and a module can neither prevent it nor bring it forward without
  * waiting to be scheduled on that CPU. So the counters are read just before such a switch.
+ *
+ * The other is a perf event that evicts the placeholder. Its first write is the moment to give way.
  */
 #include <asm/msr-trace.h>
 #include <trace/events/tlb.h>
 
 #include "common/hook.h"
 #include "measurement/writes.h"
+#include "pmu/placeholder.h"
 #include "pmu/pmi.h"
 #include "snapshot/snapshot.h"
 #include "task/self.h"
 #include "task/task.h"
+#include "task/tracker.h"
 
 /* Longer than a switch of address space takes, even under a hypervisor. */
 #define SWITCH_NS (250 * NSEC_PER_USEC)
@@ -34,44 +38,91 @@ struct before_switch {
 	u64 trigger_count;
 };
 
+struct write {
+	u32 msr;
+	u64 value;
+};
+
+typedef void visitor_t(struct rawpmc_cpu *cpu, void *data);
+
 static DEFINE_PER_CPU(struct before_switch, before_switch);
+/* The measurement that has this CPU's counters to itself, or NULL. */
+static DEFINE_PER_CPU(struct rawpmc_cpu *, sole_owner);
+/* perf may have yet to zero one of its counters, for a process that it has just allowed RDPMC. */
+static DEFINE_PER_CPU(bool, awaits_zeroing);
 
 static DEFINE_MUTEX(lock);
 static struct rawpmc_hook flush_hook, write_hook;
 static bool wanted, asleep;
-/* The addresses of all counters that any measurement has had. */
+/* The addresses of all counters of the PMUs that have been measured. */
 static DECLARE_BITMAP(filter, FILTER_BITS) __read_mostly;
 
-/* An NMI may have come in the middle of a snapshot, and must leave that alone. */
-static struct rawpmc_cpu *loaded_here(void)
+/* A counter that perf has zeroed, or has never used, still holds 0. */
+void rawpmc_writes_set_owner(struct rawpmc_cpu *cpu)
 {
-	struct rawpmc_cpu *cpu = this_cpu_read(rawpmc_last_loaded);
+	const struct rawpmc_counter *counter;
 
-	return cpu && cpu->loaded && !rawpmc_snapshot_is_busy(cpu) && !in_nmi() ? cpu : NULL;
+	if (!cpu->counters.bits)
+		return;
+	__this_cpu_write(sole_owner, cpu);
+	for_each_counter(counter, &cpu->counters)
+		if (counter->saved_count && rawpmc_beside_perf())
+			__this_cpu_write(awaits_zeroing, true);
 }
 
-static noinline void read_before_switch(void)
+void rawpmc_writes_clear_owner(struct rawpmc_cpu *cpu)
 {
-	struct rawpmc_cpu *cpu = loaded_here();
-	struct before_switch *before;
+	if (__this_cpu_cmpxchg(sole_owner, cpu, NULL) == cpu)
+		__this_cpu_write(awaits_zeroing, false);
+}
 
-	if (!cpu)
+/* An NMI may have come in the middle of a snapshot, and must leave that alone. */
+static __always_inline void visit_if_loaded(struct rawpmc_cpu *cpu, visitor_t *visit, void *data)
+{
+	if (!cpu || !cpu->loaded || !cpu->counters.bits || rawpmc_snapshot_is_busy(cpu))
 		return;
-	before = this_cpu_ptr(&before_switch);
 	rawpmc_snapshot_enter(cpu);
+	visit(cpu, data);
+	rawpmc_snapshot_leave(cpu);
+}
+
+/* With interrupts off: each measurement that has counters loaded on this CPU. */
+static __always_inline void visit_loaded(visitor_t *visit, void *data)
+{
+	struct rawpmc_cpu *owner = __this_cpu_read(sole_owner);
+	struct rawpmc_tracker_cpu *local;
+
+	if (in_nmi())
+		return;
+	if (owner)
+		visit_if_loaded(owner, visit, data);
+	else
+		for_each_running(local)
+			visit_if_loaded(local->cpu, visit, data);
+}
+
+static void read_counters(struct rawpmc_cpu *cpu, void *data)
+{
+	struct before_switch *before = this_cpu_ptr(&before_switch);
+
 	before->task = current;
 	before->in_task = in_task();
 	before->time_ns = rawpmc_now(cpu);
 	rawpmc_update_totals(cpu, before->time_ns);
 	if (cpu->counters.trigger)
 		before->trigger_count = rawpmc_rdpmc(cpu->counters.pmi.rdpmc);
-	rawpmc_snapshot_leave(cpu);
+}
+
+static noinline void read_before_switch(void)
+{
+	visit_loaded(read_counters, NULL);
 }
 
 /* Where everyone may use RDPMC, CR4.PCE is set already. */
 static notrace void on_tlb_flush(void *data, int reason, unsigned long pages)
 {
-	if (reason == TLB_FLUSH_ON_TASK_SWITCH && (__read_cr4() & X86_CR4_PCE))
+	if (reason == TLB_FLUSH_ON_TASK_SWITCH &&
+	    (__this_cpu_read(awaits_zeroing) || (__read_cr4() & X86_CR4_PCE)))
 		read_before_switch();
 }
 
@@ -111,15 +162,19 @@ static bool is_at(const struct rawpmc_family *family, const struct rawpmc_counte
 	return false;
 }
 
-void rawpmc_writes_add_counters(const struct rawpmc_counters *counters)
+/* All of them, as perf may take the CPU through any. */
+void rawpmc_writes_add_counters(const struct rawpmc_pmu *pmu)
 {
-	const struct rawpmc_counter *counter;
+	u64 bits = pmu->info.general | (u64)pmu->info.fixed << GLOBAL_FIXED_SHIFT;
+	struct rawpmc_counter counter;
 	u32 msrs[NR_ADDRESSES];
 	unsigned int i;
 
-	for_each_counter(counter, counters)
-		for (i = list_addresses(counters->pmu.family, counter, msrs); i--;)
+	for (; bits; bits &= bits - 1) {
+		rawpmc_counter_describe(&counter, pmu, __ffs64(bits));
+		for (i = list_addresses(pmu->family, &counter, msrs); i--;)
 			set_bit(msrs[i] % FILTER_BITS, filter);
+	}
 }
 
 /* Without a reading it is left as it is, and the timer finds a lost overflow. */
@@ -142,30 +197,36 @@ static void restart_counter(struct rawpmc_cpu *cpu, struct rawpmc_counter *count
 	rawpmc_self_publish(cpu);
 }
 
-static void check_write(struct rawpmc_cpu *cpu, u32 msr, u64 value)
+static void check_write(struct rawpmc_cpu *cpu, void *data)
 {
 	const struct rawpmc_counters *counters = &cpu->counters;
 	struct rawpmc_counter *counter = counters->live;
+	const struct write *write = data;
 
-	rawpmc_snapshot_enter(cpu);
-	while (counter && !is_at(counters->pmu.family, counter, msr))
+	if (rawpmc_placeholder_is_evicted()) {
+		rawpmc_cpu_lose(cpu);
+		rawpmc_self_publish(cpu);
+		return;
+	}
+	while (counter && !is_at(counters->pmu.family, counter, write->msr))
 		counter = counter->next_live;
 	if (counter)
-		restart_counter(cpu, counter, value);
-	else if (counters->trigger && is_at(counters->pmu.family, counters->trigger, msr))
+		restart_counter(cpu, counter, write->value);
+	else if (counters->trigger && is_at(counters->pmu.family, counters->trigger, write->msr))
 		restore_trigger(cpu);
-	rawpmc_snapshot_leave(cpu);
+	/* perf zeroes them all in one go. */
+	if (!write->value && was_read_before_switch(cpu))
+		__this_cpu_write(awaits_zeroing, false);
 }
 
 static noinline void check_write_here(u32 msr, u64 value, bool failed)
 {
-	struct rawpmc_cpu *cpu;
+	struct write write = { msr, value };
 	unsigned long flags;
 
 	local_irq_save(flags);
-	cpu = loaded_here();
-	if (cpu && !failed)
-		check_write(cpu, msr, value);
+	if (!failed)
+		visit_loaded(check_write, &write);
 	local_irq_restore(flags);
 }
 

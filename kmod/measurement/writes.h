@@ -4,10 +4,14 @@
 
 #include <linux/types.h>
 
-struct rawpmc_counters;
+struct rawpmc_cpu;
+struct rawpmc_pmu;
 
-/* Before they are first loaded. */
-void rawpmc_writes_add_counters(const struct rawpmc_counters *counters);
+/* Before any is loaded. */
+void rawpmc_writes_add_counters(const struct rawpmc_pmu *pmu);
+/* On the CPU, for a measurement that is not shared: once it has claimed its counters, and after. */
+void rawpmc_writes_set_owner(struct rawpmc_cpu *cpu);
+void rawpmc_writes_clear_owner(struct rawpmc_cpu *cpu);
 
 /* These take the CPU hotplug lock. */
 int rawpmc_writes_watch(void);

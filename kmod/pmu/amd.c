@@ -26,7 +26,7 @@
 #define CORE_COUNTERS                                                              \
 	.selects = { PERF_CTL0, 2 }, .counts = { PERF_CTR0, 2 },                   \
 	.reserved_selects = { PERF_CTL0, 2 }, .reserved_counts = { PERF_CTR0, 2 }, \
-	.merge_select = SELECT_MERGE
+	.merge_select = SELECT_MERGE, .placeholder_select = SELECT_INSTRUCTIONS
 
 static const struct rawpmc_family k7 = {
 	.kind = RAWPMC_PMU_AMD_K7,
@@ -34,6 +34,7 @@ static const struct rawpmc_family k7 = {
 	.counts = { PERF_LEGACY_CTR0, 1 },
 	.reserved_selects = { PERF_LEGACY_CTL0, 1 },
 	.reserved_counts = { PERF_LEGACY_CTR0, 1 },
+	.placeholder_select = SELECT_INSTRUCTIONS,
 };
 
 static const struct rawpmc_family ext_core = {

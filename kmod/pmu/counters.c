@@ -6,6 +6,7 @@
  * opened, since an SMI can reopen it behind our back.
  */
 #include "pmu/counters.h"
+#include "pmu/placeholder.h"
 
 static bool is_fixed(const struct rawpmc_counter *counter)
 {
@@ -92,10 +93,12 @@ enum rawpmc_refusal rawpmc_counters_claim(struct rawpmc_counters *counters)
 
 	if (!counters->bits)
 		return RAWPMC_REFUSED_NOTHING;
-	if (rawpmc_pmu_read_busy(&counters->pmu, &value))
+	if (rawpmc_placeholder_is_evicted())
+		return RAWPMC_REFUSED_RESERVED;
+	if (rawpmc_pmu_read_busy(&counters->pmu, &counters->busy))
 		return RAWPMC_REFUSED_MSR_FAULT;
-	/* Where the reservation holds, a busy counter is the firmware's, which keeps to it. */
-	if (family->unreserved ? value : value & counters->bits)
+	/* With perf out of the way, a busy counter is the firmware's, which keeps to it. */
+	if (counters->busy & counters->bits)
 		return RAWPMC_REFUSED_COUNTER_BUSY;
 
 	/* Downwards: a shared enable bit must not wake the stale select of another counter. */
@@ -134,9 +137,11 @@ static int release_counter(const struct rawpmc_family *family, struct rawpmc_cou
 		return 0;
 	if (read_control(family, counter, &value))
 		return -EIO;
+	/* perf loads a count before it writes the select. */
 	if (value == counter->control.written &&
 	    (write_control(family, counter, counter->idle) ||
-	     rawpmc_wrmsr(counter->count_msr, counter->saved_count & counter->mask) ||
+	     (!rawpmc_placeholder_is_evicted() &&
+	      rawpmc_wrmsr(counter->count_msr, counter->saved_count & counter->mask)) ||
 	     (family->global_clear && rawpmc_wrmsr(family->global_clear, BIT_ULL(counter->bit))) ||
 	     write_control(family, counter, counter->control.saved)))
 		return -EIO;
@@ -215,6 +220,8 @@ bool rawpmc_counters_intact(const struct rawpmc_counters *counters)
 	unsigned int extra;
 	u64 value;
 
+	if (counters->bits && rawpmc_placeholder_is_evicted())
+		return false;
 	for_each_counter(counter, counters)
 		if (read_control(family, counter, &value) || value != counter->control.written)
 			return false;
@@ -223,6 +230,9 @@ bool rawpmc_counters_intact(const struct rawpmc_counters *counters)
 						     value != counters->extras[extra].written))
 			return false;
 	if (!counters->global.held && !(counters->shared && family->global_ctrl))
+		return true;
+	/* An NMI can come while perf has the global control closed. */
+	if (in_nmi() && rawpmc_beside_perf())
 		return true;
 	return !rawpmc_rdmsr(family->global_ctrl, &value) &&
 	       ((value & counters->bits) == counters->bits ||

@@ -68,6 +68,7 @@ struct rawpmc_counters {
 	struct rawpmc_counter *all; /* in the order of their bits */
 	unsigned int count;
 	u64 bits;
+	u64 busy; /* all that were counting for someone else at the latest claim */
 	bool shared; /* from a pool, which has saved them and opened the global control */
 	struct rawpmc_register global;
 	struct rawpmc_freeze freeze;
@@ -89,6 +90,9 @@ static inline bool rawpmc_event_uses_counter(const struct rawpmc_event *event)
 /* layout.c; @events and @totals are set already */
 int rawpmc_counters_lay_out(struct rawpmc_counters *counters, const struct rawpmc_params *params,
 			    const struct rawpmc_cpu_config *config);
+u64 rawpmc_counters_needs(const struct rawpmc_counters *counters, unsigned int nr_events);
+void rawpmc_counter_describe(struct rawpmc_counter *counter, const struct rawpmc_pmu *pmu,
+			     unsigned int bit);
 void rawpmc_counters_describe(struct rawpmc_counters *counters);
 void rawpmc_counters_free(struct rawpmc_counters *counters);
 

@@ -31,6 +31,8 @@
 #define SELECT_P6_CYCLES 0x0079
 /* L2_RQSTS with no line state. */
 #define SELECT_NOTHING 0x002e
+/* perf puts this on a counter that does not exist, for KVM to borrow the branch records. */
+#define SELECT_VIRTUAL_LBR 0x1b00
 #define SELECT_IN_TX BIT_ULL(32)
 #define SELECT_IN_TXCP BIT_ULL(33)
 #define SELECT_EQ BIT_ULL(36)
@@ -75,7 +77,8 @@
 #define V2_CONTROLS                                                                              \
 	.fixed_ctrl = IA32_FIXED_CTR_CTRL, .global_ctrl = IA32_PERF_GLOBAL_CTRL,                 \
 	.global_status = IA32_PERF_GLOBAL_STATUS, .global_clear = IA32_PERF_GLOBAL_STATUS_RESET, \
-	.extras = { 0, OFFCORE_RSP_0, OFFCORE_RSP_1, PEBS_FRONTEND }
+	.extras = { 0, OFFCORE_RSP_0, OFFCORE_RSP_1, PEBS_FRONTEND },                            \
+	.placeholder_select = SELECT_VIRTUAL_LBR
 
 static const struct rawpmc_family p6 = {
 	.kind = RAWPMC_PMU_P6,

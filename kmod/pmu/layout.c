@@ -52,7 +52,8 @@ static struct rawpmc_counter *counter_at(struct rawpmc_counters *counters, unsig
 	return &counters->all[hweight64(counters->bits & (BIT_ULL(bit) - 1))];
 }
 
-static void describe(const struct rawpmc_pmu *pmu, struct rawpmc_counter *counter, unsigned int bit)
+void rawpmc_counter_describe(struct rawpmc_counter *counter, const struct rawpmc_pmu *pmu,
+			     unsigned int bit)
 {
 	const struct rawpmc_family *family = pmu->family;
 	unsigned int index = bit % GLOBAL_FIXED_SHIFT;
@@ -139,7 +140,8 @@ void rawpmc_counters_describe(struct rawpmc_counters *counters)
 
 	for (bit = 0; bit < 64; bit++)
 		if (counters->bits & BIT_ULL(bit))
-			describe(&counters->pmu, &counters->all[counters->count++], bit);
+			rawpmc_counter_describe(&counters->all[counters->count++], &counters->pmu,
+						bit);
 }
 
 int rawpmc_counters_lay_out(struct rawpmc_counters *counters, const struct rawpmc_params *params,
@@ -174,6 +176,22 @@ int rawpmc_counters_lay_out(struct rawpmc_counters *counters, const struct rawpm
 		counters->freeze.wanted = params->flags & RAWPMC_CONFIG_FREEZE;
 	}
 	return assign_events(counters, params->nr_events);
+}
+
+/* Two measurements can count at once if these have no bit in common. The counters' come first. */
+u64 rawpmc_counters_needs(const struct rawpmc_counters *counters, unsigned int nr_events)
+{
+	const unsigned int first_extra = GLOBAL_FIXED_SHIFT + RAWPMC_MAX_FIXED;
+	u64 needs = counters->bits;
+	unsigned int i;
+
+	/* The freeze and the erratum's cure act on every counter. */
+	if (needs && (counters->freeze.wanted || counters->pmu.reset))
+		return U64_MAX;
+	for (i = 0; i < nr_events; i++)
+		if (counters->events[i].extra)
+			needs |= BIT_ULL(first_extra + counters->events[i].extra);
+	return needs | (counters->trigger ? BIT_ULL(first_extra + RAWPMC_NR_EXTRAS) : 0);
 }
 
 void rawpmc_counters_free(struct rawpmc_counters *counters)

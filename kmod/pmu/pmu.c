@@ -36,6 +36,8 @@ int rawpmc_refusal_errno(enum rawpmc_refusal refusal)
 	case RAWPMC_REFUSED_RESERVED:
 	case RAWPMC_REFUSED_COUNTER_BUSY:
 	case RAWPMC_REFUSED_STARVED:
+	case RAWPMC_REFUSED_WATCHDOG:
+	case RAWPMC_REFUSED_MEDIATED:
 		return -EBUSY;
 	case RAWPMC_REFUSED_NO_APIC:
 	case RAWPMC_REFUSED_NO_FREEZE:
@@ -121,6 +123,8 @@ static void probe_here(void *data)
 	info->fixed_busy = upper_32_bits(busy);
 	if (IS_ENABLED(CONFIG_X86_LOCAL_APIC) && boot_cpu_has(X86_FEATURE_APIC))
 		info->features |= RAWPMC_PMU_OVERFLOW;
+	if (pmu->family->placeholder_select)
+		info->features |= RAWPMC_PMU_BESIDE_PERF;
 }
 
 /* Whether this CPU has the PMU that @pmu describes, which was found on another. */

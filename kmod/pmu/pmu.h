@@ -60,6 +60,8 @@ struct rawpmc_family {
 	bool one_enable_bit;
 	/* For the odd counter of a pair. */
 	u64 merge_select;
+	/* The event that keeps perf off one CPU, or 0 if only the whole machine can be reserved. */
+	u64 placeholder_select;
 	/* perf does not see the reservation. */
 	bool unreserved;
 };

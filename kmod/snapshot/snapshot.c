@@ -14,8 +14,6 @@
 #define WIDE_BITS 48
 #define CLOCK_SLACK_NS (100 * NSEC_PER_USEC)
 
-DEFINE_PER_CPU(struct rawpmc_cpu *, rawpmc_last_loaded);
-
 static unsigned int counter_width(const struct rawpmc_cpu *cpu)
 {
 	const struct rawpmc_pmu_info *info = &cpu->counters.pmu.info;

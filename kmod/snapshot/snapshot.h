@@ -49,9 +49,6 @@ struct rawpmc_trigger {
 	void (*run_deferred)(struct rawpmc_cpu *cpu);
 };
 
-/* The last to have loaded this CPU's counters, or NULL. Use it with interrupts off. */
-DECLARE_PER_CPU(struct rawpmc_cpu *, rawpmc_last_loaded);
-
 /*
  * The snapshot section. Interrupts are off, so only an overflow NMI can nest. It must
  * not update the totals while someone else has read a counter and not yet stored it:

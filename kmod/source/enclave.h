@@ -11,6 +11,7 @@
 #include <linux/ptrace.h>
 
 #include "cpu_state.h"
+#include "pmu/placeholder.h"
 
 #define RAWPMC_ERESUME 3
 
@@ -48,14 +49,18 @@ static inline void rawpmc_enclave_forget(struct rawpmc_cpu *cpu)
 	cpu->sources.without_enclave.task = NULL;
 }
 
-/* Whether an enclave has run since the last call. The status bit is sticky, so this clears it. */
-static inline bool rawpmc_enclave_test_and_clear(const struct rawpmc_cpu *cpu)
+/* Whether an enclave has run since the last call. Others read and clear the status bit too. */
+static inline bool rawpmc_enclave_test_and_clear(struct rawpmc_cpu *cpu)
 {
-	if (!(rawpmc_rdmsr_high(cpu->sources.enclave_status_msr) &
-	      upper_32_bits(GLOBAL_STATUS_ASCI)))
-		return false;
-	rawpmc_wrmsr(cpu->counters.pmu.family->global_clear, GLOBAL_STATUS_ASCI);
-	return true;
+	unsigned int before = cpu->sources.enclave_sightings;
+
+	if (rawpmc_rdmsr_high(cpu->sources.enclave_status_msr) &
+	    upper_32_bits(GLOBAL_STATUS_ASCI)) {
+		rawpmc_wrmsr(cpu->counters.pmu.family->global_clear, GLOBAL_STATUS_ASCI);
+		this_cpu_inc(rawpmc_enclave_sightings);
+	}
+	cpu->sources.enclave_sightings = this_cpu_read(rawpmc_enclave_sightings);
+	return cpu->sources.enclave_sightings != before;
 }
 
 /* In the snapshot section: note whether an enclave has suppressed counting. */

@@ -14,6 +14,7 @@ struct rawpmc_timeslice {
 /* The watch for enclaves that suppress counting. Other sources keep their state in the probes. */
 struct rawpmc_cpu_sources {
 	u32 enclave_status_msr; /* or 0 while it does not watch */
+	unsigned int enclave_sightings; /* the CPU's, when it last looked */
 	struct rawpmc_timeslice without_enclave; /* the latest in which that was read */
 };
 

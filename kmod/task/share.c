@@ -12,10 +12,10 @@
 #include "snapshot/snapshot.h"
 #include "task/self.h"
 #include "task/share.h"
+#include "task/tracker.h"
 
-/* One CPU's counters, which the measurements that share the CPU use in turn. */
+/* One CPU's counters, which the measurements that share the CPU use in turn, or side by side. */
 struct rawpmc_share {
-	struct rawpmc_cpu *holder; /* the latest; it has them while it is loaded */
 	unsigned int users;
 	struct rawpmc_counters pool;
 	struct rawpmc_counter counters[RAWPMC_MAX_GENERAL + RAWPMC_MAX_FIXED];
@@ -80,8 +80,6 @@ void rawpmc_share_leave(struct rawpmc_cpu *cpu)
 {
 	struct rawpmc_share *share = cpu->task.share;
 
-	if (share->holder == cpu)
-		share->holder = NULL;
 	share->users -= cpu->task.joined;
 	cpu->task.joined = false;
 	rawpmc_enclave_unwatch(cpu);
@@ -95,9 +93,7 @@ enum rawpmc_refusal rawpmc_share_load(struct rawpmc_cpu *cpu)
 	struct rawpmc_counters *counters = &cpu->counters;
 	enum rawpmc_refusal refusal;
 
-	cpu->task.share->holder = cpu;
 	cpu->loaded = true;
-	__this_cpu_write(rawpmc_last_loaded, cpu);
 	if (!rawpmc_counters_take_shared(counters))
 		return RAWPMC_REFUSED_COUNTER_BUSY;
 
@@ -140,24 +136,32 @@ void rawpmc_share_unload(struct rawpmc_cpu *cpu)
 /* The trial needs the counters, which the thread that it has interrupted may be using. */
 enum rawpmc_refusal rawpmc_share_try(struct rawpmc_cpu *cpu)
 {
-	struct rawpmc_cpu *holder = cpu->task.share ? cpu->task.share->holder : NULL;
+	struct rawpmc_share *share = cpu->task.share;
+	struct rawpmc_tracker_cpu *local;
 	enum rawpmc_refusal refusal;
-	bool interrupted = false;
+	struct rawpmc_cpu *user;
 
-	if (holder) {
-		rawpmc_snapshot_enter(holder);
-		interrupted = holder->loaded;
-	}
-	if (interrupted) {
-		rawpmc_update_totals(holder, rawpmc_now(holder));
-		rawpmc_share_unload(holder);
+	for_each_running(local) {
+		user = local->cpu;
+		if (!share || !user || user->task.share != share)
+			continue;
+		rawpmc_snapshot_enter(user);
+		user->task.interrupted = user->loaded;
+		if (user->loaded) {
+			rawpmc_update_totals(user, rawpmc_now(user));
+			rawpmc_share_unload(user);
+		}
 	}
 	refusal = rawpmc_counters_try(&cpu->counters, cpu->measurement->params.nr_sets);
-	if (interrupted) {
-		rawpmc_share_reload(holder);
-		rawpmc_self_publish(holder);
+	for_each_running(local) {
+		user = local->cpu;
+		if (!share || !user || user->task.share != share)
+			continue;
+		if (user->task.interrupted) {
+			rawpmc_share_reload(user);
+			rawpmc_self_publish(user);
+		}
+		rawpmc_snapshot_leave(user);
 	}
-	if (holder)
-		rawpmc_snapshot_leave(holder);
 	return refusal;
 }

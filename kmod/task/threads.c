@@ -111,8 +111,7 @@ static int insert(struct rawpmc_threads *threads, struct task_struct *task, bool
 
 static bool compete(const struct rawpmc_threads *a, const struct rawpmc_threads *b)
 {
-	return a->shared_cpus && b->shared_cpus &&
-	       cpumask_intersects(a->shared_cpus, b->shared_cpus);
+	return (a->counters & b->counters) && cpumask_intersects(a->cpus, b->cpus);
 }
 
 static int add_locked(struct rawpmc_threads *threads, struct task_struct *task, bool awaits_exec,
@@ -148,6 +147,20 @@ int rawpmc_threads_add(struct rawpmc_threads *threads, struct task_struct *task,
 	result = add_locked(threads, task, awaits_exec, holder);
 	raw_spin_unlock_irqrestore(&table_lock, flags);
 	return result;
+}
+
+/* The counters that others need for the calling thread, on the CPUs of @threads. */
+u64 rawpmc_threads_taken(const struct rawpmc_threads *threads)
+{
+	struct rawpmc_thread *thread;
+	u64 taken = 0;
+
+	raw_spin_lock_irq(&table_lock);
+	for_each_entry_of(thread, current)
+		if (cpumask_intersects(threads->cpus, thread->owner->cpus))
+			taken |= thread->owner->counters;
+	raw_spin_unlock_irq(&table_lock);
+	return taken;
 }
 
 static void remove(struct rawpmc_thread *thread)

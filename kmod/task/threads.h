@@ -33,8 +33,9 @@ struct rawpmc_threads {
 	struct pid_namespace *pid_ns;
 	unsigned int nr_events;
 	unsigned int capacity;
-	/* Where the threads need the counters to themselves, or NULL if the CPUs are not shared. */
-	const struct cpumask *shared_cpus;
+	/* The shared counters that the threads need, as from rawpmc_counters_needs(), and where. */
+	u64 counters;
+	const struct cpumask *cpus;
 	bool closed;
 	struct rawpmc_thread *free;
 	unsigned int nr_used;
@@ -45,7 +46,7 @@ extern struct hlist_nulls_head rawpmc_thread_buckets[1 << RAWPMC_THREAD_HASH_BIT
 
 void rawpmc_thread_table_init(void);
 
-/* The members up to @shared_cpus are set already. */
+/* The members up to @cpus are set already. */
 int rawpmc_threads_init(struct rawpmc_threads *threads);
 /* Take all of them out of the table. Destroy them after an RCU grace period. */
 void rawpmc_threads_close(struct rawpmc_threads *threads);
@@ -53,6 +54,7 @@ void rawpmc_threads_destroy(struct rawpmc_threads *threads);
 
 int rawpmc_threads_add(struct rawpmc_threads *threads, struct task_struct *task, bool awaits_exec,
 		       struct rawpmc_threads **holder);
+u64 rawpmc_threads_taken(const struct rawpmc_threads *threads);
 void rawpmc_threads_remove_current(struct rawpmc_threads *threads);
 void rawpmc_thread_name(struct rawpmc_thread *thread, struct task_struct *task);
 

@@ -248,14 +248,20 @@ static int add_thread(struct rawpmc_tracker *tracker, struct task_struct *task, 
 	return result;
 }
 
-int rawpmc_tracker_attach_self(struct rawpmc_tracker *tracker, struct rawpmc_holder *holder)
+int rawpmc_tracker_attach_self(struct rawpmc_tracker *tracker, struct rawpmc_config *config)
 {
+	u64 taken;
 	int result;
 
 	rcu_read_lock();
-	result = add_thread(tracker, current, false, holder);
+	result = add_thread(tracker, current, false, &config->holder);
 	rcu_read_unlock();
-	return min(result, 0);
+	if (result >= 0)
+		return 0;
+	taken = rawpmc_threads_taken(&tracker->threads);
+	config->general_taken = lower_32_bits(taken);
+	config->fixed_taken = upper_32_bits(taken) & GENMASK(RAWPMC_MAX_FIXED - 1, 0);
+	return result;
 }
 
 static int add_threads(struct rawpmc_tracker *tracker, struct rawpmc_target *target,
@@ -355,7 +361,8 @@ int rawpmc_tracker_create(struct rawpmc_measurement *measurement)
 		.pid_ns = measurement->pid_ns,
 		.nr_events = measurement->params.nr_events,
 		.capacity = tracker->self ? 1 : RAWPMC_MAX_THREADS,
-		.shared_cpus = flags & RAWPMC_CONFIG_SHARED ? measurement->mask : NULL,
+		.counters = rawpmc_is_shared(measurement) ? measurement->counters : 0,
+		.cpus = measurement->mask,
 	};
 	if (rawpmc_threads_init(&tracker->threads))
 		goto free_cpus;

@@ -47,7 +47,7 @@ void rawpmc_tracker_start(struct rawpmc_tracker *tracker);
 void rawpmc_tracker_stop(struct rawpmc_tracker *tracker);
 void rawpmc_tracker_destroy(struct rawpmc_tracker *tracker);
 int rawpmc_tracker_attach(struct rawpmc_tracker *tracker, struct rawpmc_target *target);
-int rawpmc_tracker_attach_self(struct rawpmc_tracker *tracker, struct rawpmc_holder *holder);
+int rawpmc_tracker_attach_self(struct rawpmc_tracker *tracker, struct rawpmc_config *config);
 void rawpmc_tracker_drop_cpu(struct rawpmc_tracker *tracker, unsigned int id);
 void rawpmc_tracker_update_self(struct rawpmc_tracker *tracker);
 

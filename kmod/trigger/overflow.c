@@ -10,6 +10,7 @@
 #include <asm/nmi.h>
 
 #include "measurement_state.h"
+#include "pmu/placeholder.h"
 #include "pmu/pmi.h"
 #include "trigger/trigger.h"
 
@@ -207,6 +208,7 @@ static int overflow_nmi(unsigned int type, struct pt_regs *regs)
 	struct rawpmc_cpu *cpu;
 	u64 now, count, skid;
 
+	rawpmc_placeholder_nmi();
 	if (unlikely(!armed))
 		return nmi_without_overflow();
 	cpu = container_of(armed, struct rawpmc_cpu, counters);
@@ -409,7 +411,8 @@ int rawpmc_overflow_preset(struct rawpmc_cpu *cpu, u64 events)
 
 static int overflow_init(void)
 {
-	int err = register_nmi_handler(NMI_LOCAL, overflow_nmi, 0, KBUILD_MODNAME);
+	/* Ahead of perf's handler, which would thaw frozen counters and add to the skid. */
+	int err = register_nmi_handler(NMI_LOCAL, overflow_nmi, NMI_FLAG_FIRST, KBUILD_MODNAME);
 
 	if (err)
 		return err;

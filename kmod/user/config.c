@@ -22,7 +22,8 @@
 	(RAWPMC_CONFIG_TRACK | RAWPMC_CONFIG_TASK | RAWPMC_CONFIG_IP | RAWPMC_CONFIG_ANY_TASK | \
 	 NEED_IP | RAWPMC_CONFIG_SHARED | RAWPMC_CONFIG_SELF | RAWPMC_CONFIG_FREEZE |           \
 	 RAWPMC_CONFIG_STOP_ABOVE | RAWPMC_CONFIG_SPLIT | RAWPMC_CONFIG_ONE_THREAD |            \
-	 RAWPMC_CONFIG_REGIONS | RAWPMC_CONFIG_ALL_CPUS)
+	 RAWPMC_CONFIG_REGIONS | RAWPMC_CONFIG_ALL_CPUS | RAWPMC_CONFIG_EXCLUSIVE |             \
+	 RAWPMC_CONFIG_KEEP_WATCHDOG | RAWPMC_CONFIG_FREE_CPUS)
 
 #define KFUNC_FLAGS (RAWPMC_EVENT_MACHINE | RAWPMC_EVENT_SUCCEEDED)
 
@@ -49,6 +50,9 @@ static bool flags_valid(const struct rawpmc_params *params)
 	    !(flags & RAWPMC_CONFIG_TRACK))
 		return false;
 	if ((flags & RAWPMC_CONFIG_SHARED) && !(flags & RAWPMC_CONFIG_TASK))
+		return false;
+	if ((flags & RAWPMC_CONFIG_FREE_CPUS) &&
+	    (!(flags & RAWPMC_CONFIG_ALL_CPUS) || !(flags & RAWPMC_CONFIG_TASK)))
 		return false;
 	/* The page cannot show a change of set, a stop by itself, or what happens in an NMI. */
 	if ((flags & RAWPMC_CONFIG_SELF) &&
@@ -207,6 +211,7 @@ static int take_events(struct rawpmc_measurement *measurement, struct rawpmc_cpu
 
 	err = rawpmc_counters_lay_out(&cpu->counters, params, request);
 	config->refused_event = cpu->counters.refused_event;
+	measurement->counters |= err ? 0 : rawpmc_counters_needs(&cpu->counters, params->nr_events);
 	return err == -EINVAL ? refuse(config, RAWPMC_REFUSED_EVENT) : err;
 }
 
@@ -248,7 +253,7 @@ static int take_cpu_config(struct rawpmc_measurement *measurement, struct rawpmc
 		assume_pmu(measurement, &pmu);
 	if (pmu.info.refusal)
 		return refuse(config, pmu.info.refusal);
-	if (may_defer(measurement) && rawpmc_is_shared(measurement) &&
+	if (may_defer(measurement) && (config->params.flags & RAWPMC_CONFIG_SHARED) &&
 	    tick_nohz_full_cpu(request.base.cpu))
 		pmu.info.features |= RAWPMC_PMU_DEFERRED;
 	if (cpumask_test_and_set_cpu(request.base.cpu, measurement->mask))
@@ -308,13 +313,10 @@ static int add_hooks(struct rawpmc_measurement *measurement, struct rawpmc_confi
 static int take_hardware(struct rawpmc_measurement *measurement, struct rawpmc_config *config)
 {
 	unsigned int i;
-	int err;
+	int err = rawpmc_reserve_get(measurement, config);
 
-	err = rawpmc_reserve_get(&measurement->cpus[0]->counters.pmu);
 	if (err)
-		return err == -EBUSY ? refuse(config, RAWPMC_REFUSED_RESERVED) : err;
-	measurement->reserved = true;
-
+		return err;
 	for (i = 0; i < measurement->nr_cpus; i++)
 		rawpmc_cpu_prepare(measurement->cpus[i]);
 	rawpmc_regions_prepare(measurement);
@@ -350,8 +352,7 @@ static int build(struct rawpmc_measurement *measurement, struct rawpmc_config *c
 	if (!err)
 		err = refuse(config, rawpmc_sources_open(measurement, config));
 	err = err ?: take_hardware(measurement, config);
-	if (!err && measurement->self &&
-	    rawpmc_tracker_attach_self(measurement->tracker, &config->holder))
+	if (!err && measurement->self && rawpmc_tracker_attach_self(measurement->tracker, config))
 		err = refuse(config, RAWPMC_REFUSED_THREAD_TAKEN);
 	return err;
 }
@@ -366,6 +367,8 @@ struct rawpmc_measurement *rawpmc_measurement_create(struct rawpmc_config *confi
 	config->refused_event = -1;
 	config->id = 0;
 	config->holder = (struct rawpmc_holder){};
+	config->general_taken = 0;
+	config->fixed_taken = 0;
 	if (!config_valid(config))
 		return ERR_PTR(-EINVAL);
 

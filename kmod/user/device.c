@@ -121,7 +121,8 @@ static int configure(struct descriptor *descriptor, void __user *arg)
 
 	measurement = rawpmc_measurement_create(&config);
 	if (config.refusal == RAWPMC_REFUSED_CPU_TAKEN ||
-	    config.refusal == RAWPMC_REFUSED_THREAD_TAKEN)
+	    config.refusal == RAWPMC_REFUSED_THREAD_TAKEN ||
+	    config.refusal == RAWPMC_REFUSED_RESERVED)
 		rawpmc_holder_hide(&config.holder);
 	err = rawpmc_copy_reply(arg, &config, sizeof(config));
 	if (IS_ERR(measurement))

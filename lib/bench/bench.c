@@ -57,6 +57,8 @@ static int add_batch(struct rawpmc_bench *bench, const char *events, size_t leng
 	if (events && !batch->events)
 		return out_of_memory();
 
+	request.params.flags |= bench->request.config_flags;
+	request.needs_every_cpu = true;
 	request.plan.events = batch->events;
 	request.plan.mode = PLAN_PASSES;
 	request.plan.user_only = true;

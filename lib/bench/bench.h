@@ -21,6 +21,7 @@ struct bench_request {
 	void (*init)(void *argument); /* or NULL */
 	void *argument;
 	struct plan_request plan;
+	uint32_t config_flags; /* RAWPMC_CONFIG_*, beside those that it always needs */
 	unsigned int cpu;
 	uint64_t warm_ups;
 	uint64_t repeats;

@@ -12,7 +12,7 @@
 
 /* The first release's options ended here. */
 #define MIN_OPTIONS_SIZE offsetof(struct rawpmc_bench_options, flags)
-#define KNOWN_FLAGS (2 * RAWPMC_BENCH_COLD - 1)
+#define KNOWN_FLAGS (2 * RAWPMC_BENCH_KEEP_WATCHDOG - 1)
 
 static void do_nothing(void *argument)
 {
@@ -113,6 +113,10 @@ int bench_take_options(struct rawpmc_bench *bench, void (*function)(void *argume
 			  .metrics = options.metrics,
 			  .definitions = options.formulas,
 			  .tables = options.tables },
+		.config_flags =
+			(options.flags & RAWPMC_BENCH_EXCLUSIVE ? RAWPMC_CONFIG_EXCLUSIVE : 0) |
+			(options.flags & RAWPMC_BENCH_KEEP_WATCHDOG ? RAWPMC_CONFIG_KEEP_WATCHDOG :
+								      0),
 		.cpu = options.flags & RAWPMC_BENCH_ON_CPU ? options.cpu : (uint32_t)sched_getcpu(),
 		.repeats = options.repeats ?: DEFAULT_REPEATS,
 		.first_cycle = options.first_cycle,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <stdarg.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "events/resolve.h"
 #include "events/rules.h"
@@ -134,15 +135,21 @@ static void find_counters(const struct core *core, const struct spec *spec,
 			       "this CPU does not offer");
 }
 
-/* perf's :G and :H. The two together mean no filter, and the module offers neither alone. */
+/*
+ * perf's :G and :H. The two together mean no filter, and the module offers neither alone.
+ * Without KVM there are no guests to leave out.
+ */
 static bool filter_guests(const struct spec *spec, struct encoding *encoding)
 {
-	encoding->with_guests = spec->virtual == SELECT_AMD_HOST;
-	if (spec->virtual != SELECT_AMD_GUEST)
-		return true;
-	return refuse(
-		encoding,
-		"its counters cannot tell guests from the host; count in the guest, or leave out :G");
+	if (spec->virtual == SELECT_AMD_GUEST)
+		return refuse(
+			encoding,
+			"its counters cannot tell guests from the host; count in the guest, or leave out :G");
+	if (spec->virtual == SELECT_AMD_HOST && !access("/sys/class/misc/kvm", F_OK))
+		return refuse(
+			encoding,
+			"this is a KVM host, and its counters cannot tell guests from the host; leave out :H, and count CPUs or processes that run no guest");
+	return true;
 }
 
 static void apply_rules(const struct core *core, const struct spec *spec, struct encoding *encoding)
@@ -209,11 +216,8 @@ struct long_text encoding_warning(const struct core *core, const struct encoding
 		warning = rules_warning(core, encoding->select);
 	if (*warning.text || !encoding->constraint.counters)
 		return warning;
-	if (encoding->with_guests)
-		snprintf(warning.text, size,
-			 ":H cannot be done here, so the work of any guests is counted too");
-	else if (encoding->select & ~entry->select & SELECT_EDGE && entry->name &&
-		 !(encoding->select & SELECT_CMASK))
+	if (encoding->select & ~entry->select & SELECT_EDGE && entry->name &&
+	    !(encoding->select & SELECT_CMASK))
 		snprintf(
 			warning.text, size,
 			"this counts edges, which is what :e means to rawpmc; its counters are always exclusive");

@@ -15,7 +15,6 @@ struct encoding {
 	struct long_text reason;
 	bool pinned; /* by :D */
 	bool unknown; /* no table has the name */
-	bool with_guests; /* in spite of :H */
 	uint16_t offcore_codes[2];
 };
 

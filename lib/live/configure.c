@@ -171,6 +171,9 @@ static int prepare_run(struct live *live, const struct run *planned)
 
 	if (params->flags & RAWPMC_CONFIG_TASK)
 		params->flags |= RAWPMC_CONFIG_SHARED;
+	if (params->flags & RAWPMC_CONFIG_TASK && params->flags & RAWPMC_CONFIG_ALL_CPUS &&
+	    !request->needs_every_cpu)
+		params->flags |= RAWPMC_CONFIG_FREE_CPUS;
 	if (params->flags & RAWPMC_CONFIG_TRACK && !(params->flags & RAWPMC_CONFIG_SELF))
 		params->flags |= RAWPMC_CONFIG_REGIONS;
 	/* These are dropped again if the module says that we may not. */
@@ -213,23 +216,20 @@ int live_plan(struct live *live)
 
 bool live_avoid_busy_counters(struct live *live)
 {
-	enum rawpmc_refusal refusal = live->refusal;
-	int busy_cpu = -1;
+	char *refusal = strdup(rawpmc_last_error());
+	bool helps = false;
 
-	if (refusal != RAWPMC_REFUSED_COUNTER_BUSY || rawpmc_watchdog_is_on() || probe_cpus(live))
-		return false;
-	for (struct rawpmc_pmu_info *pmu = live->pmus + live->nr_cpus; pmu-- > live->pmus;) {
-		if (pmu->general_busy || pmu->fixed_busy)
-			busy_cpu = (int)pmu->cpu;
-		pmu->general &= ~pmu->general_busy;
-		pmu->fixed &= ~pmu->fixed_busy;
+	for (struct rawpmc_pmu_info *pmu = live->pmus; pmu < live->pmus + live->nr_cpus; pmu++) {
+		helps |= (pmu->general & live->general_taken) || (pmu->fixed & live->fixed_taken);
+		pmu->general &= ~live->general_taken;
+		pmu->fixed &= ~live->fixed_taken;
 	}
-	/* A counter may have come free since, as when another run paused the watchdog. */
-	if (busy_cpu < 0 || !live_plan(live))
-		return true;
+	helps = helps && refusal && !live_plan(live);
 	/* The user needs to hear of the busy counter, not of a plan that they did not ask for. */
-	explain_refusal(refusal, busy_cpu, NULL);
-	return false;
+	if (!helps && refusal)
+		rawpmc_set_error("%s", refusal);
+	free(refusal);
+	return helps;
 }
 
 static int explain_configure_error(const struct run *run, const struct rawpmc_config *config,
@@ -243,6 +243,8 @@ static int explain_configure_error(const struct run *run, const struct rawpmc_co
 			       config->params.nr_slots, SETTING(nr_slots), SETTING(last_ns));
 	if (config->refusal == RAWPMC_REFUSED_CPU_TAKEN)
 		return explain_cpu_holder(&config->holder, config->refused_cpu);
+	if (config->refusal == RAWPMC_REFUSED_RESERVED)
+		return explain_perf_holder(&config->holder, config->refused_cpu);
 	if (config->refusal == RAWPMC_REFUSED_THREAD_TAKEN)
 		return explain_thread_holder(&config->holder, true);
 	/* The library makes no request that its own module would not understand. */
@@ -316,6 +318,8 @@ static int configure_module(struct live *live)
 	live->id = config.id;
 	live->refusal = config.refusal;
 	live->refused_event = config.refused_event;
+	live->general_taken = config.general_taken;
+	live->fixed_taken = config.fixed_taken;
 	return err ? explain_configure_error(run, &config, err) : 0;
 }
 
@@ -366,11 +370,48 @@ static void learn_from_rings(struct live *live)
 	}
 }
 
+static bool uses_counters(const struct run *run)
+{
+	for (unsigned int i = 0; i < run->params.nr_events; i++)
+		if (run->cpus->events[i].kind == RAWPMC_EVENT_GENERAL ||
+		    run->cpus->events[i].kind == RAWPMC_EVENT_FIXED)
+			return true;
+	return run->params.period;
+}
+
+/* What the run takes from others beyond its own CPUs, or lacks because of them. */
+static int note_others(struct live *live)
+{
+	const struct run *run = &live->run;
+	struct cpuset taken = {};
+	int err = 0;
+
+	if (live->told_of_others || !uses_counters(run))
+		return 0;
+	if (!(run->cpus->pmu.features & RAWPMC_PMU_BESIDE_PERF)) {
+		live->told_of_others = true;
+		err = add_note(
+			&live->notes,
+			"this PMU cannot be shared, so perf and the NMI watchdog have no counter on any CPU until the run ends");
+	}
+	for (unsigned int i = 0; i < run->nr_cpus; i++)
+		if (run->cpus[i].pmu.features & RAWPMC_PMU_TAKEN)
+			cpuset_add(&taken, run->cpus[i].pmu.cpu);
+	if (err || !cpuset_count(&taken))
+		return err;
+	live->told_of_others = true;
+	return add_note(
+		&live->notes,
+		"perf or another measurement holds CPU %d%s, and the run is flagged if the process goes there; taskset keeps it off",
+		cpuset_next(&taken, 0), cpuset_count(&taken) > 1 ? " and others" : "");
+}
+
 int live_configure(struct live *live, const struct run *planned)
 {
 	int err;
 
 	live->refusal = RAWPMC_REFUSED_NOTHING;
+	live->general_taken = live->fixed_taken = 0;
 	err = prepare_run(live, planned) ?: open_module(live) ?: configure_module(live);
 	if (!err && live->request.pid)
 		err = live_attach(live, live->request.pid, 0);
@@ -380,7 +421,7 @@ int live_configure(struct live *live, const struct run *planned)
 	err = live_open_rings(live);
 	if (!err)
 		learn_from_rings(live);
-	return err ?: live_learn_cgroups(live);
+	return err ?: note_others(live) ?: live_learn_cgroups(live);
 }
 
 int live_open_and_configure(struct live **live, const struct live_request *request)
@@ -390,7 +431,8 @@ int live_open_and_configure(struct live **live, const struct live_request *reque
 	if (err)
 		return err;
 	err = live_configure(*live, (*live)->plan.runs);
-	if (err && live_avoid_busy_counters(*live))
+	/* Firmware can have one counter, and a measurement of this thread others. */
+	while (err && live_avoid_busy_counters(*live))
 		err = live_configure(*live, (*live)->plan.runs);
 	return err;
 }

@@ -82,19 +82,30 @@ int explain_cpu_holder(const struct rawpmc_holder *holder, int cpu)
 		       name_of(holder).text);
 }
 
+int explain_perf_holder(const struct rawpmc_holder *holder, int cpu)
+{
+	if (cpu < 0)
+		return failure(
+			-EBUSY,
+			"this run needs the whole machine, and perf is using the counters, or a KVM guest or another measurement is; wait for it to end");
+	return failure(-EBUSY, "CPU %d is held by %s%s; count on other CPUs, or wait for it to end",
+		       cpu, holder->pid ? "a pinned perf event of " : "perf or a KVM guest",
+		       holder->pid ? name_of(holder).text : "");
+}
+
 int explain_thread_holder(const struct rawpmc_holder *holder, bool own)
 {
 	if (own && holder->pid == (uint32_t)getpid())
 		return failure(
 			-EBUSY,
-			"this thread is already being counted by its own program; close those counters first, or name all the events in one call");
+			"this thread is already being counted by its own program, which leaves too few counters; close those first, or name all the events in one call");
 	if (own)
 		return failure(
 			-EBUSY,
-			"this program is already being counted by %s, and a thread can have only one measurement at a time; run it outside that one",
+			"this program is already being counted by %s, which has counters that it needs; count fewer events in either, or run it outside that one",
 			name_of(holder).text);
 	return failure(
 		-EBUSY,
-		"the process is already being counted by %s, and a thread can have only one measurement at a time; wait for it to end",
+		"the process is already being counted by %s, which has counters that this run needs; wait for it to end",
 		name_of(holder).text);
 }

@@ -72,7 +72,7 @@ static int start_counting(struct live *live)
 	if (err)
 		return failure(err, "the counters were lost just before the start (%s); try again",
 			       strerror(-err));
-	if (!__atomic_load_n(&merge_header(merge, 0)->head, __ATOMIC_ACQUIRE) &&
+	if (live->joined && !__atomic_load_n(&merge_header(merge, 0)->head, __ATOMIC_ACQUIRE) &&
 	    !merge_nr_complete(merge))
 		return failure(-EAGAIN, "that measurement has not started yet");
 	return 0;

@@ -31,6 +31,7 @@ struct live_request {
 	struct plan_request plan;
 	struct rawpmc_params params; /* but for what the plan decides */
 	bool every; /* the period ends rows, and not slices */
+	bool needs_every_cpu; /* a process is not counted without those that others hold */
 	const char *stop_event;
 	uint64_t last_ns; /* that the rings must hold */
 	uint64_t max_rows; /* for each CPU; 0 for no limit */
@@ -54,6 +55,8 @@ struct live {
 	struct run run; /* its CPUs belong to the plan */
 	enum rawpmc_refusal refusal; /* of the latest live_configure() */
 	int refused_event;
+	uint32_t general_taken, fixed_taken; /* the counters that were in its way */
+	bool told_of_others; /* the notes say how it shares the machine */
 	uint64_t id; /* the module's for this run */
 	uint64_t end_ns; /* of its duration */
 	/* A signal handler may set these. */
@@ -100,7 +103,7 @@ void live_close_fd(struct live *live);
 int live_open(struct live **result, const struct live_request *request);
 /* Resolve and place the events. This is the step that reads event tables. */
 int live_plan(struct live *live);
-/* Plan again, without the counters that firmware keeps. Returns whether that can help. */
+/* Plan again, without the counters that were in the way. Returns whether that can help. */
 bool live_avoid_busy_counters(struct live *live);
 /* Take the counters for one of the plan's runs, and attach to the request's process. */
 int live_configure(struct live *live, const struct run *planned);
@@ -128,6 +131,7 @@ int live_learn_cgroups(struct live *live);
 int explain_open_error(int err);
 int explain_refusal(enum rawpmc_refusal refusal, int cpu, const struct rawpmc_event *event);
 int explain_cpu_holder(const struct rawpmc_holder *holder, int cpu);
+int explain_perf_holder(const struct rawpmc_holder *holder, int cpu);
 /* With @own, the thread is the caller's or its child, so waiting would not help. */
 int explain_thread_holder(const struct rawpmc_holder *holder, bool own);
 

@@ -38,7 +38,7 @@ static uint64_t position_of(const struct ring *ring)
 	return record->time_ns;
 }
 
-/* Its CPU is offline, or is nohz_full and has not run the process. It may never start. */
+/* Its CPU is offline or taken, or is nohz_full and has not run the process. It may never start. */
 static bool is_waiting(const struct ring *ring)
 {
 	const struct rawpmc_ring_header *header = rawpmc_reader_header(ring->reader);
@@ -215,10 +215,14 @@ uint64_t merge_seek_back(struct merge *merge, uint64_t span_ns)
 
 bool merge_is_exhausted(const struct merge *merge)
 {
-	for (unsigned int i = 0; i < merge->count; i++)
+	bool any = false;
+
+	for (unsigned int i = 0; i < merge->count; i++) {
 		if (!merge->rings[i].closed && !is_waiting(&merge->rings[i]))
 			return false;
-	return merge->rings->closed;
+		any |= merge->rings[i].closed;
+	}
+	return any;
 }
 
 bool merge_is_complete(const struct merge *merge)

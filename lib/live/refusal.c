@@ -60,22 +60,6 @@ static int explain_probe(const struct rawpmc_event *event)
 		"this kernel lacks the tracepoints for processes, page faults and context switches; use one built with CONFIG_TRACEPOINTS");
 }
 
-static int explain_busy(enum rawpmc_refusal refusal, int cpu)
-{
-	if (rawpmc_watchdog_is_on())
-		return failure(
-			-EBUSY,
-			"the NMI watchdog is using the counters; run 'sudo sysctl kernel.nmi_watchdog=0'");
-	if (refusal == RAWPMC_REFUSED_RESERVED)
-		return failure(
-			-EBUSY,
-			"perf is using the counters, or something built on it, such as a profiler or a KVM guest; stop that first");
-	return failure(
-		-EBUSY,
-		"a counter of CPU %d is counting for someone else: perf, another profiler or the firmware; stop that first",
-		cpu);
-}
-
 int explain_refusal(enum rawpmc_refusal refusal, int cpu, const struct rawpmc_event *event)
 {
 	const char *name = event ? event->name : "the trigger";
@@ -119,8 +103,21 @@ int explain_refusal(enum rawpmc_refusal refusal, int cpu, const struct rawpmc_ev
 	case RAWPMC_REFUSED_CPU_TAKEN:
 		return explain_cpu_holder(&(struct rawpmc_holder){}, cpu);
 	case RAWPMC_REFUSED_RESERVED:
+		return explain_perf_holder(&(struct rawpmc_holder){}, cpu);
 	case RAWPMC_REFUSED_COUNTER_BUSY:
-		return explain_busy(refusal, cpu);
+		return failure(
+			-EBUSY,
+			"a counter of CPU %d is counting for someone else: another profiler or the firmware; stop that first",
+			cpu);
+	case RAWPMC_REFUSED_WATCHDOG:
+		return failure(
+			-EBUSY,
+			"the NMI watchdog is using the counters, and %s or the module's parameter pause_watchdog forbids pausing it; allow that, or run 'sudo sysctl kernel.nmi_watchdog=0'",
+			SETTING(KEEP_WATCHDOG));
+	case RAWPMC_REFUSED_MEDIATED:
+		return failure(
+			-EBUSY,
+			"a KVM guest has the mediated PMU, which takes the counters of any CPU that it runs on; shut it down, or load KVM without enable_mediated_pmu");
 	case RAWPMC_REFUSED_EVENT:
 		return bad_input("CPU %d cannot count '%s' as given; 'rawpmc explain' decodes it",
 				 cpu, name);

@@ -5,7 +5,7 @@
 
 /* The first release's request ended here. */
 #define MIN_REQUEST_SIZE (offsetof(struct rawpmc_request, multiplex_ns) + sizeof(uint64_t))
-#define KNOWN_FLAGS (2ULL * RAWPMC_REQUEST_INTERVAL_METRICS - 1)
+#define KNOWN_FLAGS (2ULL * RAWPMC_REQUEST_EVERY_CPU - 1)
 
 static bool period_ends_rows(const struct rawpmc_request *request)
 {
@@ -97,6 +97,8 @@ static uint32_t config_flags(const struct rawpmc_request *request)
 		{ RAWPMC_REQUEST_PROCESS, RAWPMC_CONFIG_TRACK | RAWPMC_CONFIG_TASK },
 		{ RAWPMC_REQUEST_MARKS | RAWPMC_REQUEST_REGIONS, RAWPMC_CONFIG_TRACK },
 		{ RAWPMC_REQUEST_ADDRESSES, RAWPMC_CONFIG_IP | RAWPMC_CONFIG_MAPPINGS },
+		{ RAWPMC_REQUEST_EXCLUSIVE, RAWPMC_CONFIG_EXCLUSIVE },
+		{ RAWPMC_REQUEST_KEEP_WATCHDOG, RAWPMC_CONFIG_KEEP_WATCHDOG },
 	};
 	uint64_t asked = request->flags | (request->pid ? RAWPMC_REQUEST_PROCESS : 0);
 	uint32_t config = 0;
@@ -131,6 +133,8 @@ int make_live_request(struct live_request *live, const struct rawpmc_request *re
 			    .stack_depth = request->stack_depth,
 			    .stack_size = request->stack_size },
 		.every = period_ends_rows(request),
+		.needs_every_cpu =
+			request->flags & (RAWPMC_REQUEST_EVERY_CPU | RAWPMC_REQUEST_EXCLUSIVE),
 		.stop_event = request->stop_event,
 		.last_ns = request->last_ns,
 		.max_rows = request->max_rows,

@@ -172,8 +172,7 @@ int rawpmc_session_configure(struct rawpmc_session *session)
 	err = live_configure(live, &live->plan.runs[session->nr_started % experiment->nr_passes]);
 	live->run.repeat = session->nr_started / experiment->nr_passes;
 	session->state = err ? RUN_NONE : RUN_CONFIGURED;
-	/* Planning round a busy counter has more to ask of the module. */
-	if (err && live->refusal != RAWPMC_REFUSED_COUNTER_BUSY)
+	if (err)
 		live_release(live);
 	return note_counters(session, err);
 }

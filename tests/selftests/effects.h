@@ -59,6 +59,7 @@ static const struct usage usages[] = {
 #define NO_SERVER "DEBUGINFOD_URLS=file:///nowhere"
 #define AS_BOB "SUDO_UID=$(id -u bob) SUDO_GID=$(id -g bob)"
 #define AS_ALICE_AT_TERMINAL "exec <$TERMINAL 2>$TERMINAL; sudo -u alice env TERM=vt100"
+#define PERF "perf stat -C 0 -e branches -o /dev/null -- "
 #define WATCHDOG "echo 1 >/proc/sys/kernel/nmi_watchdog;"
 #define BUSY "rawpmc -qa -d 60ms >/dev/null & sleep 0.03;"
 #define NO_ASSEMBLER "PATH=..:$PATH"
@@ -193,7 +194,8 @@ static const struct effect effects[] = {
 	{ COUNTING " bench", "--wait", NULL, "", "status 0", .stage = BUSY },
 	{ "follow mark", "--owner", "1", "", "status 1", .fails = true },
 	{ "top", "--owner", "1", "", "status [12]", .fails = true },
-	{ COUNTING " bench", "--keep-watchdog", NULL, "", "leave out --keep", .stage = WATCHDOG, .fails = true },
+	{ COUNTING " bench", "--keep-watchdog", NULL, "", "forbids pausing", .stage = WATCHDOG, .fails = true },
+	{ COUNTING " bench", "--exclusive", NULL, "", "needs the whole machine", .stage = PERF, .fails = true },
 	{ COUNTING " follow mark bench", "--no-sudo", NULL, "", "!starting over", .stage = AS_ALICE_AT_TERMINAL, .fails = true },
 	{ COUNTING, "--as-root", NULL, "", "CMD runs as 0 ", .stage = AS_BOB },
 	{ "follow", "--as-root", NULL, "--output written", "of user 0", .stage = AS_BOB },

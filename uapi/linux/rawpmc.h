@@ -88,7 +88,7 @@ enum rawpmc_refusal {
 	RAWPMC_REFUSED_DEAD_COUNTER = 6, /* [ENODEV] enabled, it does not count */
 	RAWPMC_REFUSED_MSR_FAULT = 7, /* [EIO] */
 	RAWPMC_REFUSED_CPU_TAKEN = 8, /* [EBUSY] by another measurement */
-	RAWPMC_REFUSED_RESERVED = 9, /* [EBUSY] by perf or the NMI watchdog */
+	RAWPMC_REFUSED_RESERVED = 9, /* [EBUSY] by perf; a refused_cpu of -1 means everywhere */
 	RAWPMC_REFUSED_COUNTER_BUSY = 10, /* [EBUSY] it is counting for someone else */
 	RAWPMC_REFUSED_EVENT = 11, /* [EINVAL] */
 	RAWPMC_REFUSED_EXTRA = 12, /* [EINVAL] the CPU rejects the extra register's value */
@@ -101,6 +101,8 @@ enum rawpmc_refusal {
 	RAWPMC_REFUSED_NO_SOURCE = 19, /* [EOPNOTSUPP] the CPU lacks that kind of event */
 	RAWPMC_REFUSED_THREAD_TAKEN = 20, /* [EBUSY] by another shared measurement */
 	RAWPMC_REFUSED_NO_FREEZE = 21, /* [EOPNOTSUPP] see RAWPMC_CONFIG_FREEZE */
+	RAWPMC_REFUSED_WATCHDOG = 22, /* [EBUSY] the NMI watchdog may not be paused */
+	RAWPMC_REFUSED_MEDIATED = 23, /* [EBUSY] a KVM guest has the mediated PMU */
 };
 
 enum rawpmc_vendor {
@@ -136,6 +138,10 @@ enum rawpmc_extra {
 #define RAWPMC_PMU_FREEZE (1U << 7) /* it can freeze the counters at an overflow */
 /* In a ring: it may start late, or never; see RAWPMC_CONFIG_ALL_CPUS. */
 #define RAWPMC_PMU_DEFERRED (1U << 8)
+/* perf can go on using the other CPUs. Without this, every measurement is EXCLUSIVE. */
+#define RAWPMC_PMU_BESIDE_PERF (1U << 9)
+/* In a ring: someone else had the CPU, so it never starts; see RAWPMC_CONFIG_FREE_CPUS. */
+#define RAWPMC_PMU_TAKEN (1U << 10)
 
 /* What one CPU can count. All but @size and @cpu is out. */
 struct rawpmc_pmu_info {
@@ -273,7 +279,8 @@ struct rawpmc_cpu_config_ext {
 #define RAWPMC_CONFIG_STOP_ABOVE (1U << 5)
 /*
  * Share the CPUs with other measurements that have this flag: the counters follow
- * the thread. On any one CPU, a thread can belong to only one of them. Needs TASK.
+ * the thread. A thread can belong to several if they use different counters and extra
+ * registers, and at most one has a period. Needs TASK.
  */
 #define RAWPMC_CONFIG_SHARED (1U << 6)
 /*
@@ -319,6 +326,15 @@ struct rawpmc_cpu_config_ext {
 #define RAWPMC_CONFIG_ALL_CPUS (1U << 19)
 /* Threads may add up their regions themselves: see struct rawpmc_region_table. Needs TRACK. */
 #define RAWPMC_CONFIG_REGIONS (1U << 20)
+/* Keep perf and the NMI watchdog off every CPU, and not only off those of the request. */
+#define RAWPMC_CONFIG_EXCLUSIVE (1U << 21)
+/* Give RAWPMC_REFUSED_WATCHDOG rather than pause it. */
+#define RAWPMC_CONFIG_KEEP_WATCHDOG (1U << 22)
+/*
+ * Leave out the CPUs that perf or another measurement holds, unless that is all of them or an
+ * event is shared by several CPUs. Needs ALL_CPUS and TASK. See RAWPMC_STATUS_CPU_MISSED.
+ */
+#define RAWPMC_CONFIG_FREE_CPUS (1U << 23)
 
 /*
  * With several sets, a slice ends after about @slice_ns or, if that is 0, about
@@ -352,7 +368,7 @@ struct rawpmc_params {
 	};
 };
 
-/* Who made the measurement that is in the way, in the caller's namespaces. */
+/* Who made the measurement or the perf event that is in the way, in the caller's namespaces. */
 struct rawpmc_holder {
 	__u32 uid; /* -1 if the caller's /proc hides other users' processes */
 	__u32 pid; /* 0 if the caller cannot see it */
@@ -381,10 +397,13 @@ struct rawpmc_config {
 	__u32 cpu_size;
 	__u32 event_size;
 	__aligned_u64 id; /* out: the measurement's, for JOIN */
-	struct rawpmc_holder holder; /* out: with CPU_TAKEN and THREAD_TAKEN */
+	struct rawpmc_holder holder; /* out: with CPU_TAKEN, THREAD_TAKEN and RESERVED */
 	__aligned_u64 cgroups; /* with RAWPMC_CONFIG_CGROUPS: address of nr_cgroups cgroups */
 	__u32 nr_cgroups;
 	__u32 reserved2;
+	/* Out, with COUNTER_BUSY and THREAD_TAKEN: the counters that a request has to avoid. */
+	__u32 general_taken;
+	__u32 fixed_taken;
 	/* grows here */
 };
 
@@ -415,8 +434,8 @@ struct rawpmc_target {
 /* More threads had marks dropped than RAWPMC_MAX_THREAD_STATUS, so some are not listed. */
 #define RAWPMC_STATUS_THREADS_UNLISTED (1U << 4)
 /*
- * With RAWPMC_CONFIG_ALL_CPUS: counts are missing from a CPU that is not in the request, or
- * is not like the one before it. From then on, tally.gap grows in every record.
+ * With RAWPMC_CONFIG_ALL_CPUS: counts are missing from a CPU that is not in the request, is not
+ * like the one before it, or was taken. From then on, tally.gap grows in every record.
  */
 #define RAWPMC_STATUS_CPU_MISSED (1U << 5)
 /* A thread says that it lost marks which the module never saw. */
@@ -885,7 +904,7 @@ static __always_inline __u32 rawpmc_slot_size(const struct rawpmc_config *config
  * The next four give EBADFD on anything but a control descriptor, and out of order.
  * ATTACH returns the number of threads that were new. ESRCH: no such process.
  * EBADF, EACCES: @mem_fd is not open, or no proof. ENOSPC: too many threads.
- * EBUSY: another shared measurement has one of them.
+ * EBUSY: another shared measurement needs the same counters for one of them.
  */
 #define RAWPMC_IOC_ATTACH _IO(RAWPMC_IOC_TYPE, 0x82) /* struct rawpmc_target */
 /* ENXIO, EBUSY, EIO: a CPU or counter was lost since CONFIGURE; the measurement is over. */
@@ -908,8 +927,8 @@ static __always_inline __u32 rawpmc_slot_size(const struct rawpmc_config *config
 
 /*
  * Wait until no measurement holds counters (O_NONBLOCK: EAGAIN), then make
- * CONFIGURE wait until this descriptor is closed: the moment to hand the
- * counters back to the NMI watchdog. EPERM: no CAP_SYS_ADMIN. EBADFD as above.
+ * CONFIGURE wait until this descriptor is closed: the moment to lend the
+ * counters to another tool. EPERM: no CAP_SYS_ADMIN. EBADFD as above.
  */
 #define RAWPMC_IOC_HOLD_IDLE _IO(RAWPMC_IOC_TYPE, 0x87) /* 0 */
 

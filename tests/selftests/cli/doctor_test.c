@@ -5,7 +5,7 @@
 #include <sys/mount.h>
 
 #include "kselftest_harness.h"
-#include "support/support.h"
+#include "support/perf.h"
 
 #define DOCTOR "rawpmc doctor -c $CPU"
 #define ENABLE (1ULL << 22)
@@ -154,15 +154,17 @@ TEST_F(rig, an_ordinary_run_refuses_a_dead_counter)
 	EXPECT_STREQ("", run.out);
 }
 
-TEST_F(rig, the_watchdog_is_paused_by_root_and_explained_to_others)
+TEST_F(rig, the_watchdog_is_in_the_way_only_if_its_pause_is_forbidden)
 {
 	json_t *report;
 
 	watchdog_set(true);
-	EXPECT_STREQ("pass", text_at(diagnose(DOCTOR), "result"));
+	EXPECT_STREQ("pass", text_at(diagnose("sudo -u bob " DOCTOR), "result"));
 	EXPECT_TRUE(watchdog_get());
 
-	report = diagnose("sudo -u bob " DOCTOR);
+	allow_watchdog_pause(false);
+	report = diagnose(DOCTOR);
+	allow_watchdog_pause(true);
 	EXPECT_CONTAINS(FAILED_CHECKS(report, "check"), "watchdog,");
 	EXPECT_CONTAINS(FAILED_CHECKS(report, "fix"), "kernel.nmi_watchdog=0");
 }
@@ -187,7 +189,7 @@ TEST_F(any, another_measurement_is_an_owner)
 
 TEST_F(rig, perf_is_an_owner)
 {
-	struct result run = shell("perf stat -o /dev/null -C $CPU -e r00c4 -- " DOCTOR);
+	struct result run = shell("perf stat -o /dev/null -C $CPU -e r00c4:D -- " DOCTOR);
 
 	EXPECT_CONTAINS(run.out, "fail  owner");
 }
@@ -195,8 +197,8 @@ TEST_F(rig, perf_is_an_owner)
 TEST_F(rig, a_counter_that_firmware_keeps_is_named)
 {
 	struct rawpmc_pmu_info pmu = pmu_of(counted_cpu());
-	/* A P6 has one enable bit for both counters, and version 6 cannot be reserved. */
-	bool all_or_nothing = pmu.kind == RAWPMC_PMU_P6 || pmu.version >= 6;
+	/* A P6 has one enable bit for both counters. */
+	bool all_or_nothing = pmu.kind == RAWPMC_PMU_P6;
 	uint64_t before = msr_read(counted_cpu(), select_msr(0));
 	json_t *report;
 

@@ -615,13 +615,23 @@ TEST_F(any, bad_events_get_the_commands_own_words)
 	EXPECT_FALSE(strstr(error, "--"));
 }
 
+/* As many events as there are general counters. */
+static const char *all_counters(void)
+{
+	static char events[256];
+	char *end = events;
+
+	for (int i = 0; i < __builtin_popcount(pmu_of(counted_cpu()).general); i++)
+		end += sprintf(end, "%sr%x:u", i ? "," : "", 0xc4 + (i << 24));
+	return events;
+}
+
 TEST_F(any, whoever_is_in_the_way_is_named)
 {
 	struct rawpmc_counters *counters = open_counters(BOTH);
-	struct request request;
 	struct result run;
 
-	EXPECT_CONTAINS(refusal_of(USER, -EBUSY), "name all the events in one call");
+	EXPECT_CONTAINS(refusal_of(all_counters(), -EBUSY), "name all the events in one call");
 	run = shell("rawpmc -p %d -d 1ms", getpid());
 	EXPECT_CONTAINS(run.err, "counters_test");
 	run = shell("rawpmc -c $CPU -d 1ms");
@@ -630,20 +640,67 @@ TEST_F(any, whoever_is_in_the_way_is_named)
 	EXPECT_TRUE(is_exact_around(counters, TURNS, nothing));
 	rawpmc_counters_close(counters);
 
-	run = shell("rawpmc -- man_rawpmc_counters_open");
-	EXPECT_CONTAINS(run.err, "already being counted by 'rawpmc -- man_rawpmc_counters_open'");
-	request_init(&request, USER_INSTRUCTIONS, 0);
-	request_start(&request);
-	EXPECT_CONTAINS(refusal_of(USER, -EBUSY), "is being measured by");
+	run = shell("rawpmc -e %s -- man_rawpmc_counters_name branches:u", all_counters());
+	EXPECT_CONTAINS(run.err, "already being counted by 'rawpmc -e ");
+	for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_ONLN); cpu++) {
+		struct request *request = malloc(sizeof(*request));
+
+		request_init(request, USER_INSTRUCTIONS, 0);
+		request->cpu.cpu = cpu;
+		request_start(request);
+	}
+	EXPECT_CONTAINS(refusal_of(USER, -EBUSY), "CPU 0 is being measured by");
 }
 
-TEST_F(rig, the_watchdog_is_named_with_its_fix)
+TEST_F(rig, it_counts_exactly_inside_another_measurement_which_is_exact_too)
+{
+	struct rawpmc_request request = { sizeof(request), getpid(), .events = BOTH,
+					  .flags = RAWPMC_REQUEST_ONE_THREAD };
+	struct rawpmc_counters *counters;
+	struct rawpmc_session *outer;
+	const struct rawpmc_info *info;
+	uint64_t before;
+
+	if (pmu_of(0).kind == RAWPMC_PMU_P6 || rig_cpu_is("nehalem"))
+		SKIP(return, "these counters cannot be started one by one");
+	ASSERT_EQ(0, rawpmc_session_open(&outer, &request) ?: rawpmc_session_start(outer));
+	before = rig_tally(0, RIG_INSTRUCTIONS, RIG_USER);
+	counters = open_counters(BOTH);
+	EXPECT_TRUE(rawpmc_counters_use_rdpmc(counters));
+	EXPECT_TRUE(is_exact_around(counters, TURNS, nothing));
+	rawpmc_counters_close(counters);
+	spin(TURNS);
+	before = rig_tally(0, RIG_INSTRUCTIONS, RIG_USER) - before;
+	ASSERT_EQ(0, rawpmc_session_end_run(outer));
+	info = rawpmc_session_info(outer);
+	EXPECT_EQ(0, info->summary->flags);
+	/* The outer one also has the ends of the calls that start and stop it. */
+	EXPECT_NEAR(before, rawpmc_session_total(outer, *info->quantities)->value.count, 3000);
+
+	rawpmc_session_close(outer);
+	EXPECT_CONTAINS(shell("rawpmc -- man_rawpmc_counters_open").out, " instructions, ");
+}
+
+TEST_F(rig, a_cpu_that_another_run_holds_is_left_out_and_time_there_is_flagged)
+{
+	struct rawpmc_counters *counters;
+	struct request request;
+	uint64_t totals[2];
+
+	request_init(&request, USER_INSTRUCTIONS, 0);
+	request_start(&request);
+	counters = open_counters(BOTH);
+	EXPECT_FALSE(rawpmc_counters_use_rdpmc(counters));
+	spin(TURNS);
+	EXPECT_EQ(0, rawpmc_counters_read(counters, totals));
+	EXPECT_NEAR(2 * TURNS, totals[0], 1000);
+	move_to(counted_cpu());
+	EXPECT_EQ(-ENODATA, rawpmc_counters_read(counters, totals));
+}
+
+TEST_F(rig, it_counts_with_the_watchdog_on)
 {
 	watchdog_set(true);
-	if (!watchdog_get())
-		SKIP(return, "the kernel has no NMI watchdog on this CPU");
-	EXPECT_CONTAINS(refusal_of(USER, -EBUSY), "run 'sudo sysctl kernel.nmi_watchdog=0'");
-	ASSERT_STATUS(shell("sysctl kernel.nmi_watchdog=0"), 0);
 	EXPECT_TRUE(is_exact_around(open_counters(BOTH), TURNS, nothing));
 }
 

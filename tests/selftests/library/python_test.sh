@@ -6,8 +6,4 @@ if [ ! -e /rawpmc/python/live.py ]; then
 	echo "1..0 # SKIP it needs --with python"
 	exit 0
 fi
-echo 0 >/proc/sys/kernel/nmi_watchdog
-python3 /rawpmc/python/live.py
-status=$?
-echo 1 >/proc/sys/kernel/nmi_watchdog
-exit $status
+exec python3 /rawpmc/python/live.py

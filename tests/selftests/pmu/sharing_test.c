@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Living with the NMI watchdog, perf, other measurements and other readers. */
+/* Living with sudo, other measurements and other readers. */
 #include "kselftest_harness.h"
 #include "support/support.h"
 
@@ -8,92 +8,14 @@
 MACHINE_FIXTURE(any, false);
 MACHINE_FIXTURE(rig, true);
 
-/* The switch reads 1 even when the watchdog has died, so ask the counters. */
-static bool watchdog_counts(void)
-{
-	for (int tries = 0; tries < 100; tries++, usleep(10000)) {
-		struct rawpmc_pmu_info first = pmu_of(0), counted = pmu_of(counted_cpu());
-
-		if (watchdog_get() && (first.general_busy || first.fixed_busy) &&
-		    (counted.general_busy || counted.fixed_busy))
-			return true;
-	}
-	return false;
-}
-
-#define NEED_WATCHDOG()                                                         \
-	do {                                                                    \
-		watchdog_set(true);                                             \
-		if (!rig_present() && !watchdog_counts())                       \
-			SKIP(return, "this kernel's watchdog uses no counter"); \
-		ASSERT_TRUE(watchdog_counts());                                 \
-	} while (0)
-
-TEST_F(any, root_pauses_the_watchdog_and_gives_it_back)
-{
-	struct result run;
-
-	NEED_WATCHDOG();
-	run = shell(HEADLINE " -n 5 && cat /proc/sys/kernel/nmi_watchdog >&2");
-	EXPECT_STATUS(run, 0);
-	EXPECT_CONTAINS(run.err, "watchdog is paused");
-	EXPECT_CONTAINS(run.err, "\n1\n");
-	EXPECT_TRUE(watchdog_counts());
-}
-
-TEST_F(any, keep_watchdog_refuses_instead)
-{
-	struct result run;
-
-	NEED_WATCHDOG();
-	run = shell(HEADLINE " -n 5 --keep-watchdog");
-	EXPECT_STATUS(run, 1);
-	EXPECT_CONTAINS(run.err, "kernel.nmi_watchdog=0");
-	EXPECT_TRUE(watchdog_counts());
-}
-
-TEST_F(any, the_watchdog_survives_kill_9_of_the_process_group)
-{
-	struct job measurer;
-
-	NEED_WATCHDOG();
-	measurer = job_start("exec " HEADLINE " -- sleep 100");
-	wait_measured(counted_cpu());
-	EXPECT_FALSE(watchdog_get());
-	job_signal(measurer, SIGKILL);
-	EXPECT_TRUE(watchdog_counts());
-}
-
-TEST_F(any, the_watchdog_waits_for_the_last_of_overlapping_runs)
-{
-	struct job first, second;
-	struct result run;
-
-	NEED_WATCHDOG();
-	first = job_start("exec " HEADLINE);
-	wait_measured(counted_cpu());
-	second = job_start("exec rawpmc -c 0 -e instructions -i 10ms");
-	wait_measured(0);
-
-	run = job_signal(first, SIGINT);
-	EXPECT_STATUS(run, 0);
-	usleep(200000);
-	EXPECT_FALSE(watchdog_get());
-	run = job_signal(second, SIGINT);
-	EXPECT_STATUS(run, 0);
-	EXPECT_TRUE(watchdog_counts());
-}
-
 TEST_F(rig, under_sudo_the_command_and_the_files_are_the_users)
 {
 	struct result run;
 
-	NEED_WATCHDOG();
 	run = shell("rm -f /tmp/alice.csv; sudo -u alice sudo " HEADLINE
 		    " --csv -o /tmp/alice.csv -- id -un && stat -c %%U /tmp/alice.csv");
 	EXPECT_STATUS(run, 0);
 	EXPECT_STREQ("alice\nalice\n", run.out);
-	EXPECT_TRUE(watchdog_counts());
 
 	run = shell("sudo -u alice sudo " HEADLINE " --as-root -o /dev/null -- id -un");
 	EXPECT_STREQ("root\n", run.out);
@@ -105,14 +27,12 @@ TEST_F(rig, at_a_terminal_a_normal_user_is_taken_through_sudo)
 	char screen[4096] = "";
 	struct result run;
 
-	NEED_WATCHDOG();
 	ASSERT_TRUE(terminal >= 0 && !unlockpt(terminal));
 	run = shell("sudo -u alice " HEADLINE " -n 3 --csv <>%s 2>&0", ptsname(terminal));
 	ASSERT_GT(read(terminal, screen, sizeof(screen) - 1), 0);
 	EXPECT_EQ(0, run.status) TH_LOG("%s", screen);
 	EXPECT_CONTAINS(screen, "starting over with sudo");
 	EXPECT_EQ(3, csv_parse(run.out).nr_rows);
-	EXPECT_TRUE(watchdog_counts());
 
 	run = shell(
 		"taskset -c 0-2 sudo -u alice rawpmc -C $CPU -o /dev/null -- grep Cpus_allowed_list /proc/self/status <>%s 2>&0",
@@ -126,28 +46,6 @@ TEST_F(rig, at_a_terminal_a_normal_user_is_taken_through_sudo)
 
 	run = shell("sudo -u alice " HEADLINE " -n 3 --no-sudo <>%s 2>&0", ptsname(terminal));
 	EXPECT_EQ(1, run.status);
-}
-
-TEST_F(any, perf_and_rawpmc_exclude_each_other)
-{
-	struct result run, perf;
-	struct job job;
-
-	if (shell("command -v perf").status)
-		SKIP(return, "perf is not installed");
-	if (pmu_of(0).version >= 6)
-		SKIP(return, "perf ignores the reservation on this PMU");
-
-	job = job_start("exec " HEADLINE);
-	wait_measured(counted_cpu());
-	perf = shell("perf stat -e instructions true");
-	EXPECT_CONTAINS(perf.err, "busy");
-	run = job_signal(job, SIGINT);
-	EXPECT_STATUS(run, 0);
-
-	perf = shell("perf stat -e instructions " HEADLINE " -n 3");
-	EXPECT_CONTAINS(perf.err, "perf is using the counters");
-	EXPECT_STREQ("", perf.out);
 }
 
 TEST_F(any, a_cpu_has_one_owner)

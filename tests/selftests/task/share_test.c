@@ -92,9 +92,31 @@ TEST_F(any, wait_starts_once_the_holder_has_ended)
 	EXPECT_EQ(0, job_finish(holder).status);
 }
 
+TEST_F(rig, a_process_is_measured_while_another_run_holds_a_cpu)
+{
+	static const char line[] =
+		"taskset -c 1 rawpmc -e " USER " --csv -- steps cpu:%d spin:1000000";
+	uint64_t alone = total_of(shell(line, 1), USER);
+
+	for (int cpu = 0; cpu <= counted_cpu(); cpu += counted_cpu()) {
+		struct job holder = job_start("exec rawpmc -c %d -e " USER, cpu);
+		struct result run;
+
+		wait_measured(cpu);
+		run = shell(line, 1);
+		EXPECT_CONTAINS(run.err, "another measurement holds CPU");
+		EXPECT_EQ(alone, total_of(run, USER));
+		run = shell(line, cpu);
+		EXPECT_STATUS(run, 3);
+		EXPECT_CONTAINS(run.err, "on CPUs that were not counted");
+		EXPECT_STATUS(shell("rawpmc -c %d -e page-faults -i 1ms -n 2", cpu), 0);
+		EXPECT_STATUS(job_signal(holder, SIGINT), 0);
+	}
+}
+
 TEST_F(any, wait_takes_a_thread_once_its_holder_has_ended)
 {
-	struct pair pair = start_pair("-e " BRANCHES " -d 2s");
+	struct pair pair = start_pair("-e " BRANCHES "," USER " -d 2s");
 	struct job waiter = job_start("exec rawpmc --wait -p %d -e " USER " --csv", pair.work.pid);
 	struct result run;
 
@@ -116,7 +138,7 @@ TEST_F(any, a_measurement_inside_another_is_refused_and_does_not_wait)
 
 #define SPIN_MILLIONS "taskset 7 rawpmc -e " USER " --csv -- steps spin:%zu000000"
 
-/* As under make -j. They also have to agree on pausing the watchdog. */
+/* As under make -j. Only the last to end brings the watchdog back. */
 TEST_F(rig, many_commands_start_at_once_on_a_stock_machine)
 {
 	uint64_t alone = total_of(shell(SPIN_MILLIONS, (size_t)1), USER);

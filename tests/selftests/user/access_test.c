@@ -48,8 +48,8 @@ TEST_F(group, a_member_runs_the_headline_command)
 	EXPECT_EQ(3, csv_parse(run.out).nr_rows);
 	watchdog_set(true);
 	run = shell(BOB "rawpmc -c $CPU -e 0x0f2e -i 1ms -n 3");
-	EXPECT_STATUS(run, 1);
-	EXPECT_CONTAINS(run.err, "sudo sysctl kernel.nmi_watchdog=0");
+	EXPECT_STATUS(run, 0);
+	EXPECT_TRUE(watchdog_get());
 }
 
 TEST_F(group, a_member_counts_their_own_processes_only)
