@@ -18,7 +18,8 @@ static int open_printer(struct sink **sink, const struct measurement *measuremen
 		return regions_open(sink, measurement->session, chosen_format(options),
 				    options->output);
 	return printer_open(sink, measurement->session, chosen_format(options),
-			    chosen_rows(options), options->output);
+			    chosen_rows(options),
+			    options->request.flags & RAWPMC_REQUEST_PER_THREAD, options->output);
 }
 
 const struct client rows_client = { .open_sink = open_printer };

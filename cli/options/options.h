@@ -140,7 +140,9 @@ static inline enum rows chosen_rows(const struct options *options)
 {
 	if (options->view.number == VIEW_TOTALS)
 		return ONLY_TOTALS;
-	return options->view.number == VIEW_SUM ? ROWS_SUMMED : ROWS_OF_EACH_CPU;
+	if (options->view.number == VIEW_SUM)
+		return ROWS_SUMMED;
+	return options->perf_format.per_cpu ? ROWS_APART : ROWS_OF_EACH_CPU;
 }
 
 /* @inlined is what suits the view, unless the options say otherwise. */

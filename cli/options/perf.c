@@ -188,8 +188,6 @@ int take_perf_option(struct options *options, char *const *words, int *used)
 int check_perf_options(const struct options *options)
 {
 	const struct format *perf = &options->perf_format, *format = chosen_format(options);
-	const struct rawpmc_request *request = &options->request;
-	bool by_task = request->cgroups || request->flags & RAWPMC_REQUEST_PER_THREAD;
 
 	if (options->no_big_num && format == &table_format)
 		return bad_usage("--no-big-num is perf's; -x, and --csv print plain numbers");
@@ -197,18 +195,9 @@ int check_perf_options(const struct options *options)
 		return bad_usage("-B is perf's; only the table groups digits, so leave it out");
 	if (perf->per_cpu && options->view.option)
 		return bad_usage("-A and --%s do not go together; give one", options->view.option);
-	if (perf->per_cpu && format == &table_format && !request->interval_ns && !options->every)
-		return bad_usage("the table of totals adds the CPUs up; for -A, add -x, or --csv");
-	if (perf->per_cpu && by_task)
-		return bad_usage(
-			"a thread's or cgroup's counts are of all CPUs together; leave out -A");
 	if (perf->bare_summary && !perf->summary)
 		return bad_usage("--no-csv-summary is for --summary; add that, or leave it out");
 	if (perf->summary && format != perf && options->quiet)
 		return bad_usage("-q leaves out the summary; give either it or --summary");
-	if (perf->summary && format == perf &&
-	    (by_task || request->repeats > 1 || request->flags & RAWPMC_REQUEST_PASSES))
-		return bad_usage(
-			"with -x, --summary is for one run, without --per-thread and -G; --totals has the totals of any");
 	return STATUS_OK;
 }

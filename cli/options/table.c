@@ -171,7 +171,7 @@ const struct option_row option_rows[] = {
 	{ PRINTING " bench doctor", 0, "json", NULL, "print JSON", FORMAT(json_format) },
 	{ PRINTING, 0, "perf-csv", NULL, "print the columns of 'perf stat -x, -I'",
 	  FORMAT(perf_csv_format) },
-	{ "stat", 'A', "no-aggr", NULL, "as in perf: with -x, a line for each CPU",
+	{ "stat", 'A', "no-aggr", NULL, "as in perf: keep the CPUs apart",
 	  FLAG(perf_format.per_cpu) },
 	{ "stat", 0, "summary", NULL, "as in perf: with -x, end with the totals",
 	  FLAG(perf_format.summary) },

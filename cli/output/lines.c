@@ -236,7 +236,7 @@ static int table_row(struct printer *printer, const struct rawpmc_row *row)
 	const struct rawpmc_info *info = printer->sink.info;
 	char *to;
 
-	if (!info->has_intervals)
+	if (!shows_rows(printer))
 		return STATUS_OK;
 	if (!printer->nr_lines || (printer->at_terminal && !(printer->nr_lines % LINES_PER_HEADER)))
 		write_titles(printer);

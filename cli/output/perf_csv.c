@@ -26,10 +26,13 @@ struct perf_lines {
 	/* With -A there is a share for each scope. Otherwise the only one is the whole. */
 	unsigned int nr_shares, room;
 	bool closing; /* the lines are of totals, and not of an interval */
+	bool printed; /* the shares' rows are those of an interval that has ended */
+	bool summing_up; /* the row at hand is of a whole run that had intervals */
+	struct rawpmc_sum *run; /* with sums_up_runs(): all rows of this one */
 	struct share {
 		int cpu;
 		uint64_t present; /* its columns */
-		struct rawpmc_sum *rows; /* with -A: its own, of this interval */
+		struct rawpmc_sum *rows, *run; /* with -A: its own, of this interval and run */
 		struct tally now[RAWPMC_MAX_COLUMNS], all[RAWPMC_MAX_COLUMNS];
 		double values[RAWPMC_MAX_METRICS];
 	} shares[];
@@ -39,6 +42,15 @@ static bool gives_means(const struct printer *printer)
 {
 	return printer->sink.info->nr_repeats > 1 && !printer->by_task &&
 	       !printer->sink.info->has_intervals;
+}
+
+/* Each run has threads and intervals of its own, so it has its own summary too. */
+static bool sums_up_runs(const struct printer *printer)
+{
+	const struct rawpmc_info *info = printer->sink.info;
+
+	return printer->format->summary && info->has_intervals &&
+	       (printer->by_task || info->nr_repeats * info->nr_passes > 1);
 }
 
 /* As in perf, a metric shares the line of one of its events; -1 if all those are taken. */
@@ -56,9 +68,9 @@ static int column_of_metric(const struct rawpmc_info *info, unsigned int index)
 	return column;
 }
 
-/* One line. The first four are left out if they are NULL, and any other is then empty. */
+/* One line. The first five are left out if they are NULL, and any other is then empty. */
 struct line {
-	const char *time, *owner, *cgroup, *variance;
+	const char *time, *cpu, *thread, *cgroup, *variance;
 	const char *count, *unit, *event;
 	const char *running, *percent;
 	const char *value, *label;
@@ -67,12 +79,13 @@ struct line {
 static void print_line(struct printer *printer, const struct line *line)
 {
 	char separator = printer->format->separator;
-	char *owner = line->owner ? separated_field(line->owner, separator) : NULL;
+	char *thread = line->thread ? separated_field(line->thread, separator) : NULL;
 	char *cgroup = line->cgroup ? separated_field(line->cgroup, separator) : NULL;
 	char *event = separated_field(line->event ?: "", separator);
 	char *label = separated_field(line->label ?: "", separator);
 	const char *const fields[] = { line->time,
-				       owner,
+				       line->cpu,
+				       thread,
 				       line->count ?: "",
 				       line->unit ?: "",
 				       event,
@@ -89,7 +102,7 @@ static void print_line(struct printer *printer, const struct line *line)
 	free(label);
 	free(event);
 	free(cgroup);
-	free(owner);
+	free(thread);
 }
 
 /* A metric of the totals says how far it can be trusted. */
@@ -199,7 +212,7 @@ static struct line line_of(const struct printer *printer, const struct share *sh
 	if (!printer->format->per_cpu)
 		return line;
 	snprintf(room->text, sizeof(room->text), "CPU%d", share->cpu);
-	line.owner = share->cpu < 0 ? "machine" : room->text;
+	line.cpu = share->cpu < 0 ? "machine" : room->text;
 	return line;
 }
 
@@ -264,18 +277,47 @@ static void fill_share(const struct printer *printer, struct share *share,
 
 static int add_part(struct printer *printer, const struct rawpmc_row *row)
 {
-	return explain_error(rawpmc_sum_add(printer->perf->shares[row->scope->index].rows, row));
+	struct perf_lines *perf = printer->perf;
+	struct share *share = &perf->shares[printer->format->per_cpu ? row->scope->index : 0];
+	int err = 0;
+
+	for (unsigned int i = 0; perf->printed && i < perf->nr_shares; i++)
+		rawpmc_sum_clear(perf->shares[i].rows);
+	perf->printed = false;
+	if (printer->format->per_cpu)
+		err = rawpmc_sum_add(share->rows, row) ?:
+			      sums_up_runs(printer)    ? rawpmc_sum_add(share->run, row) :
+							 0;
+	return explain_error(err ?: sums_up_runs(printer) ? rawpmc_sum_add(perf->run, row) : 0);
+}
+
+/* What one CPU has of @row, which may be a task's. NULL for nothing. */
+static const struct rawpmc_row *own_row(struct rawpmc_sum *sum, const struct rawpmc_row *row)
+{
+	const struct rawpmc_row *own = rawpmc_sum_row(sum);
+
+	if (!own || !row->task)
+		return own;
+	for (size_t i = 0; i < own->nr_parts; i++) {
+		const struct rawpmc_task *task = own->parts[i]->task;
+
+		if (task->tid == row->task->tid && task->start_ns == row->task->start_ns &&
+		    task->cgroup == row->task->cgroup)
+			return own->parts[i];
+	}
+	return NULL;
 }
 
 static void fill_shares(struct printer *printer, const struct rawpmc_row *row)
 {
-	for (unsigned int i = 0; i < printer->perf->nr_shares; i++) {
-		struct share *share = &printer->perf->shares[i];
+	struct perf_lines *perf = printer->perf;
 
+	for (struct share *share = perf->shares; share < perf->shares + perf->nr_shares; share++)
 		fill_share(printer, share,
-			   printer->format->per_cpu ? rawpmc_sum_row(share->rows) : row);
-		rawpmc_sum_clear(share->rows);
-	}
+			   printer->format->per_cpu ?
+				   own_row(perf->summing_up ? share->run : share->rows, row) :
+				   row);
+	perf->printed = true;
 }
 
 /* A column that several passes count is taken from the one that the totals take. */
@@ -310,7 +352,8 @@ static int print_row(struct printer *printer, const struct rawpmc_row *row)
 	const struct rawpmc_info *info = printer->sink.info;
 	uint64_t since_start = row->time_ns - info->start_ns;
 	char time[MAX_FIELD + 1], thread[MAX_FIELD] = "";
-	struct line start = { .time = info->has_intervals ? time : summary_time(printer->format) };
+	bool is_interval = info->has_intervals && !printer->perf->summing_up;
+	struct line start = { .time = is_interval ? time : summary_time(printer->format) };
 
 	printer->perf->closing = !info->has_intervals;
 	fill_shares(printer, row);
@@ -323,11 +366,30 @@ static int print_row(struct printer *printer, const struct rawpmc_row *row)
 	if (row->task)
 		snprintf(thread, sizeof(thread), "%s-%u", row->task->name, row->task->tid);
 	if (printer->by_task && info->params->flags & RAWPMC_CONFIG_PER_THREAD)
-		start.owner = thread;
+		start.thread = thread;
 	if (printer->by_task && info->nr_cgroups)
 		start.cgroup = printer->cgroup ?: "";
 	print_shares(printer, start, false);
 	return ferror(printer->output.file) ? output_flush(&printer->output) : STATUS_OK;
+}
+
+/* The sums refer to the run's CPUs, and so cannot outlast it. */
+static int end_run(struct printer *printer)
+{
+	struct perf_lines *perf = printer->perf;
+	const struct rawpmc_row *run = rawpmc_sum_row(perf->run);
+	int status = STATUS_OK;
+
+	perf->summing_up = true;
+	if (run)
+		status = printer->by_task ? print_by_task(printer, run) : print_row(printer, run);
+	perf->summing_up = false;
+	rawpmc_sum_clear(perf->run);
+	for (struct share *share = perf->shares; share < perf->shares + perf->nr_shares; share++) {
+		rawpmc_sum_clear(share->rows);
+		rawpmc_sum_clear(share->run);
+	}
+	return status;
 }
 
 /* A CPU's metrics are those of its own mean counts, if no event was multiplexed. */
@@ -374,12 +436,21 @@ static void print_from_totals(struct printer *printer)
 /* perf's own files have comments like this. */
 static void print_footer(struct printer *printer)
 {
-	if (printer->perf && !printer->by_task &&
+	if (printer->perf && !printer->by_task && !sums_up_runs(printer) &&
 	    (!printer->sink.info->has_intervals || printer->format->summary))
 		print_from_totals(printer);
 	if (printer->sink.info->summary->flags)
 		fprintf(printer->output.file, "# flags: %s\n",
 			flags_text(printer->sink.info->summary->flags).text);
+}
+
+static struct rawpmc_sum *new_sum(void)
+{
+	struct rawpmc_sum *sum;
+
+	if (rawpmc_sum_new(&sum))
+		exit(explain_error(-ENOMEM));
+	return sum;
 }
 
 static void begin_run(struct printer *printer)
@@ -394,9 +465,10 @@ static void begin_run(struct printer *printer)
 		perf = g_realloc_n(perf, 1, sizeof(*perf) + count * sizeof(struct share));
 	for (; perf->room < count; perf->room++) {
 		perf->shares[perf->room] = (struct share){};
-		if (rawpmc_sum_new(&perf->shares[perf->room].rows))
-			exit(explain_error(-ENOMEM));
+		perf->shares[perf->room].rows = new_sum();
+		perf->shares[perf->room].run = new_sum();
 	}
+	perf->run = perf->run ?: new_sum();
 	printer->perf = perf;
 	perf->nr_shares = count;
 	for (unsigned int i = 0; i < count; i++) {
@@ -410,8 +482,13 @@ static void begin_run(struct printer *printer)
 
 static void release(struct printer *printer)
 {
-	for (unsigned int i = 0; printer->perf && i < printer->perf->room; i++)
+	if (!printer->perf)
+		return;
+	for (unsigned int i = 0; i < printer->perf->room; i++) {
 		rawpmc_sum_free(printer->perf->shares[i].rows);
+		rawpmc_sum_free(printer->perf->shares[i].run);
+	}
+	rawpmc_sum_free(printer->perf->run);
 	free(printer->perf);
 }
 
@@ -419,6 +496,7 @@ const struct format perf_csv_format = {
 	.begin_run = begin_run,
 	.row = print_row,
 	.part = add_part,
+	.end_run = end_run,
 	.footer = print_footer,
 	.release = release,
 	.quote = printable,

@@ -109,7 +109,7 @@ static int print_row(void *context, const struct rawpmc_row *row)
 	return printer->format->row(printer, row);
 }
 
-static int print_by_task(void *context, const struct rawpmc_row *row)
+int print_by_task(void *context, const struct rawpmc_row *row)
 {
 	struct printer *printer = context;
 	int status = STATUS_OK;
@@ -130,9 +130,12 @@ static int pass_part(void *context, const struct rawpmc_row *row)
 }
 
 /* CMD's next run may write to the same place. */
-static int printer_end_run(void *printer)
+static int printer_end_run(void *context)
 {
-	return printer_idle(printer);
+	struct printer *printer = context;
+	int status = printer->format->end_run ? printer->format->end_run(printer) : STATUS_OK;
+
+	return status ?: printer_idle(context);
 }
 
 static int printer_begin_run(void *context)
@@ -149,7 +152,7 @@ static int printer_begin_run(void *context)
 
 	/* A task's rows are of all CPUs together, wherever they can be. */
 	printer->by_task &= !!(params->flags & RAWPMC_CONFIG_SPLIT);
-	if (printer->by_task && end_together && params->nr_sets <= 1)
+	if (printer->by_task && !printer->keeps_cpus && end_together && params->nr_sets <= 1)
 		printer->rows = ROWS_SUMMED;
 	if (printer->rows == ROWS_SUMMED && !printer->format->adds_up_cpus && !end_together)
 		return bad_usage(
@@ -157,9 +160,9 @@ static int printer_begin_run(void *context)
 	printer->begun = true;
 	print = printer->by_task ? print_by_task : print_row;
 	hooks.sum = printer->rows == ROWS_SUMMED ? print : NULL;
-	hooks.row = printer->rows == ROWS_OF_EACH_CPU ? print :
-		    printer->format->per_cpu	      ? pass_part :
-							NULL;
+	hooks.row = printer->rows == ROWS_OF_EACH_CPU			 ? print :
+		    printer->format->per_cpu || printer->format->summary ? pass_part :
+									   NULL;
 	rawpmc_session_set_hooks(printer->sink.session, &hooks, printer);
 
 	status = output_commit(&printer->output, false);
@@ -185,7 +188,7 @@ static void summarise(struct printer *printer)
 {
 	struct rawpmc_session *session = printer->sink.session;
 	const struct rawpmc_info *info = printer->sink.info;
-	bool only_totals = printer->format == &table_format && !info->has_intervals;
+	bool only_totals = printer->format == &table_format && !shows_rows(printer);
 	bool same_place = is_stderr(printer->output.file);
 
 	if (printer->rows == ONLY_TOTALS)
@@ -227,7 +230,7 @@ static int printer_finish(struct sink *sink)
 }
 
 int printer_open(struct sink **sink, struct rawpmc_session *session, const struct format *format,
-		 enum rows rows, const char *path)
+		 enum rows rows, bool by_thread, const char *path)
 {
 	static const struct rawpmc_hooks hooks = { sizeof(hooks), .begin_run = printer_begin_run };
 	struct printer *printer = g_malloc0(sizeof(*printer));
@@ -241,8 +244,10 @@ int printer_open(struct sink **sink, struct rawpmc_session *session, const struc
 	printer->sink.idle = printer_idle;
 	printer->sink.finish = printer_finish;
 	printer->format = format;
+	printer->keeps_cpus = rows == ROWS_APART;
+	rows = printer->keeps_cpus ? ROWS_OF_EACH_CPU : rows;
 	printer->rows = format->adds_up_cpus ? ROWS_SUMMED : rows;
-	printer->by_task = rows == ROWS_OF_EACH_CPU;
+	printer->by_task = rows == ROWS_OF_EACH_CPU || (rows == ROWS_SUMMED && by_thread);
 	printer->at_terminal = isatty(fileno(printer->output.file));
 	printer->batch = g_malloc0_n(BATCH_SIZE + MAX_LINE, 1);
 	printer->line = printer->batch;

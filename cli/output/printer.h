@@ -51,6 +51,7 @@ struct printer {
 	char *batch; /* lines go to the file many at a time */
 	char *line; /* the next one; there is room for the longest */
 	enum rows rows;
+	bool keeps_cpus; /* apart, wherever they would otherwise be added up */
 	bool by_task; /* a row that has tasks is printed as one row for each */
 	char *thread,
 		*cgroup; /* the names of the row at hand as this format writes them, or NULL */
@@ -58,5 +59,13 @@ struct printer {
 };
 
 int write_lines(struct printer *printer);
+/* Pass each of the row's tasks to the format. */
+int print_by_task(void *context, const struct rawpmc_row *row);
+
+/* Without intervals, a table usually has only the totals. */
+static inline bool shows_rows(const struct printer *printer)
+{
+	return printer->sink.info->has_intervals || printer->keeps_cpus;
+}
 
 #endif /* CLI_OUTPUT_PRINTER_H */

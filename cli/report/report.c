@@ -6,10 +6,17 @@
 #include "commands.h"
 #include "report/report.h"
 
+static bool shows_samples(const struct options *options)
+{
+	enum view view = options->view.number;
+
+	return view == VIEW_HOTSPOTS || view == VIEW_FOLDED || view == VIEW_PPROF;
+}
+
 static int check_choices(const struct options *options)
 {
 	enum view view = options->view.number;
-	bool of_samples = view == VIEW_HOTSPOTS || view == VIEW_FOLDED || view == VIEW_PPROF;
+	bool of_samples = shows_samples(options);
 
 	if (options->other && view && view != VIEW_REGIONS && view != VIEW_HOTSPOTS)
 		return bad_usage("--%s and --diff do not go together; give one",
@@ -35,10 +42,9 @@ static int check_choices(const struct options *options)
 		return bad_usage("--%s has no room for metrics; --hotspots shows them",
 				 options->view.option);
 	if (options->request.flags & RAWPMC_REQUEST_PER_THREAD &&
-	    (options->other || of_samples || view == VIEW_SUM || view == VIEW_PERFETTO))
-		return bad_usage("--per-thread and --%s do not go together; %s",
-				 options->other ? "diff" : options->view.option,
-				 view == VIEW_HOTSPOTS ? "use --sort thread" : "give one");
+	    (options->other || view == VIEW_PERFETTO))
+		return bad_usage("--per-thread and --%s do not go together; give one",
+				 options->other ? "diff" : options->view.option);
 	if (options->request.interval_ns && (view == VIEW_TOTALS || view == VIEW_REGIONS))
 		return bad_usage("-i joins rows, and --%s shows none; leave it out",
 				 options->view.option);
@@ -67,8 +73,9 @@ static int report_rows(struct request *request)
 	const struct options *options = request->options;
 	struct rawpmc_session *session = request->sessions[0];
 	struct sink *sink;
-	int status = printer_open(&sink, session, request->format, chosen_rows(options),
-				  options->output);
+	int status =
+		printer_open(&sink, session, request->format, chosen_rows(options),
+			     options->request.flags & RAWPMC_REQUEST_PER_THREAD, options->output);
 
 	if (!options->output && isatty(STDOUT_FILENO))
 		progress_mute();
@@ -101,6 +108,11 @@ static int run_report(struct options *options)
 	struct request request = { .options = options, .format = chosen_format(options) };
 	int status = check_choices(options) ?: need_one_recording(options);
 
+	/* Every sample knows its thread, so the recording need not be split. */
+	if (shows_samples(options) && options->request.flags & RAWPMC_REQUEST_PER_THREAD) {
+		options->request.flags &= ~RAWPMC_REQUEST_PER_THREAD;
+		options->splits |= SPLIT_THREAD;
+	}
 	status = status ?: gate_parse(&request.gate, options->fail_above);
 	status = status ?:
 			  open_recording(&request.sessions[0], *options->words, options,

@@ -139,7 +139,7 @@ TEST_F(scratch, a_bad_option_is_named)
 		{ "-x;", "-x:", "given twice" },
 		{ "-c0", "-C1", "-c pins CMD and -C does not" },
 		{ "-e", " ", "-e is empty" },
-		{ "-a", "-A", "add -x" },
+		{ "--sum", "-A", "-A and --sum do not go together" },
 		{ "-a", "--no-big-num", "plain numbers" },
 	};
 

@@ -109,7 +109,7 @@ static inline struct rawpmc_session *synth_session(struct synth *s, uint64_t fla
 
 static inline int synth_print(struct synth *s, const struct format *format, const char *path)
 {
-	return printer_open(&s->sink, synth_session(s, 0), format, ROWS_OF_EACH_CPU, path);
+	return printer_open(&s->sink, synth_session(s, 0), format, ROWS_OF_EACH_CPU, false, path);
 }
 
 static inline int synth_record_to(struct synth *s, const char *path)

@@ -120,6 +120,49 @@ TEST_F(workspace, the_summary_of_each_cpu_is_the_sum_of_its_lines)
 	EXPECT_GT(csv_number(&sums, 0, "summary"), 16 * TURNS);
 }
 
+/* Adds up the lines of intervals by the fields @key, and compares that with each summary line. */
+static void expect_summaries(struct __test_metadata *_metadata, const char *options,
+			     const char *key, int count_field, int at_least)
+{
+	struct result run = shell(
+		"rawpmc -x, -I 2 --summary -o lines -e " EVENT " %s >/dev/null && "
+		"awk -F, 'BEGIN { print \"rows,summary\" } { key = %s; count = $%d + 0 } "
+		"$1 ~ /summary/ { printf \"%%.0f,%%.0f\\n\", sums[key], count; sums[key] = 0; next } "
+		"{ sums[key] += count }' lines",
+		options, key, count_field);
+	struct csv sums = csv_parse(run.out);
+
+	ASSERT_STATUS(run, 0);
+	EXPECT_GE(sums.nr_rows, at_least);
+	for (int row = 0; row < sums.nr_rows; row++)
+		EXPECT_EQ(csv_number(&sums, row, "rows"), csv_number(&sums, row, "summary"));
+	EXPECT_GT(csv_sum(&sums, "summary"), 4 * TURNS);
+}
+
+#define THREADS "-- steps thread:1000000 cpu:$CPU spin:1000000"
+
+TEST_F(workspace, summaries_go_by_thread_by_cpu_and_by_run)
+{
+	expect_summaries(_metadata, "--per-thread " THREADS, "$2", 3, 2);
+	expect_summaries(_metadata, "--per-thread -A " THREADS, "$2 $3", 4, 4);
+	expect_summaries(_metadata, "-r 3 " THREADS, "1", 2, 3);
+	expect_summaries(_metadata, "-r 2 -A " THREADS, "$2", 3, 4);
+}
+
+TEST_F(workspace, no_aggr_keeps_the_cpus_apart_in_every_format)
+{
+	struct result run = shell("rawpmc -A --per-thread --csv -e " EVENT " " THREADS);
+	struct csv csv = csv_parse(run.out);
+	uint64_t on_counted = 0;
+
+	for (int row = 0; row < csv.nr_rows; row++)
+		if (atoi(csv_cell(&csv, row, "cpu")) == counted_cpu())
+			on_counted += csv_number(&csv, row, EVENT);
+	EXPECT_NEAR(2 * TURNS, on_counted, TURNS / 10);
+	run = shell("rawpmc -qA -C 0,$CPU -e cs -d 1ms | awk '{ print $2 }' | xargs");
+	EXPECT_STREQ(shell("echo '(s)' 0 $CPU").out, run.out);
+}
+
 TEST_F(workspace, a_program_is_counted_for_as_long_as_it_runs)
 {
 	struct csv alone = lines_of("rawpmc -x, -o lines -e " EVENT " sleep 0.2", false);
