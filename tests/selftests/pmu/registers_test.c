@@ -65,9 +65,11 @@ TEST_F(rig, a_counter_that_is_counting_is_left_alone)
 }
 
 /* Returns the rows of a run in which @msr gets @value half-way. */
-static struct csv overwrite(struct __test_metadata *_metadata, uint32_t msr, uint64_t value)
+static struct csv overwrite(struct __test_metadata *_metadata, const char *option, uint32_t msr,
+			    uint64_t value)
 {
-	struct job measurer = job_start("exec rawpmc -c $CPU -e 0x00c0 -i 5ms -d 400ms --csv");
+	struct job measurer =
+		job_start("exec rawpmc -c $CPU -e 0x00c0 -i 5ms -d 400ms --csv %s", option);
 	struct result run;
 	struct csv csv;
 
@@ -88,7 +90,7 @@ static struct csv overwrite(struct __test_metadata *_metadata, uint32_t msr, uin
 TEST_F(rig, an_overwritten_select_is_flagged_and_kept)
 {
 	struct registers wanted = registers_seed(counted_cpu());
-	struct csv csv = overwrite(_metadata, select_msr(0), 0x0100c5);
+	struct csv csv = overwrite(_metadata, "", select_msr(0), 0x0100c5);
 
 	EXPECT_STREQ("foreign", csv_cell(&csv, csv.nr_rows - 1, "flags"));
 	EXPECT_STREQ("", csv_cell(&csv, csv.nr_rows - 1, "0x00c0"));
@@ -104,7 +106,7 @@ TEST_F(rig, an_overwritten_count_costs_one_row)
 	struct registers wanted = registers_seed(counted_cpu());
 
 	for (size_t i = 0; i < ARRAY_SIZE(values); i++) {
-		struct csv csv = overwrite(_metadata, count_msr(0), values[i]);
+		struct csv csv = overwrite(_metadata, "", count_msr(0), values[i]);
 
 		EXPECT_EQ(1, csv_flagged(&csv, "foreign"));
 		EXPECT_GT(csv_number(&csv, csv.nr_rows - 2, "0x00c0"), 0);
@@ -119,7 +121,13 @@ TEST_F(rig, a_cleared_enable_is_flagged)
 	struct csv csv;
 
 	registers_seed(counted_cpu());
-	csv = overwrite(_metadata, msr, 0);
+	csv = overwrite(_metadata, "", msr, 0);
+	EXPECT_GT(csv_flagged(&csv, "foreign"), 10);
+	/* Otherwise perf writes the global control again as the run ends. */
+	if (pmu_of(counted_cpu()).version >= 6)
+		return;
+	registers_seed(counted_cpu());
+	csv = overwrite(_metadata, "--exclusive", msr, 0);
 	EXPECT_GT(csv_flagged(&csv, "foreign"), 10);
 	EXPECT_EQ(0, msr_read(counted_cpu(), msr));
 }
@@ -144,6 +152,8 @@ TEST_F(rig, a_fault_at_any_step_of_the_set_up_changes_nothing)
 	int refusals = 0;
 	bool fired = true;
 
+	if (pmu_of(counted_cpu()).version >= 6)
+		SKIP(return, "perf cannot be kept from the registers of this PMU");
 	for (int nth = 1; fired; nth++) {
 		uint64_t faults = rig_tally(counted_cpu(), RIG_STAGED_FAULTS, RIG_BOTH);
 		struct request request;
@@ -152,6 +162,8 @@ TEST_F(rig, a_fault_at_any_step_of_the_set_up_changes_nothing)
 		request_init(&request, ALL_INSTRUCTIONS, MS);
 		request_trigger(&request, USER_INSTRUCTIONS, 100000);
 		request.config.params.interval_ns = 0;
+		/* perf's own accesses would fault too, and it does not expect that. */
+		request.config.params.flags = RAWPMC_CONFIG_EXCLUSIVE;
 		if (pmu_of(counted_cpu()).fixed)
 			request_add(&request, RAWPMC_EVENT_FIXED, 1, ALL_INSTRUCTIONS);
 		rig_set(counted_cpu(), RIG_FAULT_AFTER, nth);
