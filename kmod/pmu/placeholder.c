@@ -12,6 +12,8 @@
  * perf still closes the global control for a moment in each NMI, and whenever it tries to schedule
  * its waiting events. Only its own code runs meanwhile, so no count of user mode is lost.
  */
+#include <linux/cred.h>
+#include <linux/sched/task.h>
 #include <linux/smp.h>
 
 #include "common/access.h"
@@ -34,8 +36,18 @@ static struct perf_event *create_event(unsigned int id, u32 type, u64 config)
 		.exclude_user = 1,
 		.exclude_kernel = 1,
 	};
+	/* perf wants privilege for any event of a CPU, but it is the module that has this one. */
+	struct cred *kernel = prepare_kernel_cred(&init_task);
+	const struct cred *caller;
+	struct perf_event *event;
 
-	return perf_event_create_kernel_counter(&attr, id, NULL, NULL, NULL);
+	if (!kernel)
+		return ERR_PTR(-ENOMEM);
+	caller = override_creds(kernel);
+	event = perf_event_create_kernel_counter(&attr, id, NULL, NULL, NULL);
+	revert_creds(caller);
+	put_cred(kernel);
+	return event;
 }
 
 static struct perf_event *create(unsigned int id, const struct rawpmc_pmu *pmu)

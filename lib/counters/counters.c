@@ -132,7 +132,7 @@ static int explain_causes(uint32_t causes)
 	if (causes & RAWPMC_SELF_UNCOUNTED)
 		return failure(
 			-ENODATA,
-			"the thread ran uncounted, while the machine went to sleep or on a CPU that came or went; reset the counters, or open them again");
+			"the thread ran uncounted, while the machine went to sleep or on a CPU that came, went or was held by someone else; reset the counters, or open them again");
 	return failure(
 		-ENODATA,
 		"counts are missing: someone else wrote to the counters, one stalled, or an enclave suppressed them; 'rawpmc doctor' may say which");

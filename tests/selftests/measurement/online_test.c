@@ -60,7 +60,7 @@ static void expect_counted(struct __test_metadata *_metadata, struct result run,
 	EXPECT_STATUS(run, alike ? 0 : 3);
 	EXPECT_EQ(alike, !csv_flagged(&csv, "gap"));
 	EXPECT_EQ(alike, csv_sum(&csv, "instructions:u") > 2 * TURNS);
-	EXPECT_EQ(alike, !strstr(run.err, "came online could not be counted"));
+	EXPECT_EQ(alike, !strstr(run.err, "A CPU could not be counted"));
 }
 
 TEST_F(rig, a_process_is_counted_there)

@@ -383,7 +383,7 @@ TEST_F_TIMEOUT(rig, threads_race_through_regions_while_measurements_come_and_go,
 
 #define SAMPLE_FLAGS                                                            \
 	(RAWPMC_CONFIG_KERNEL_IP | RAWPMC_CONFIG_PERIOD | RAWPMC_CONFIG_STACK | \
-	 RAWPMC_CONFIG_MAPPINGS | RAWPMC_CONFIG_ENCLAVE)
+	 RAWPMC_CONFIG_MAPPINGS | RAWPMC_CONFIG_ENCLAVE | RAWPMC_CONFIG_FREQUENCY)
 #define TRACK_FLAGS (RAWPMC_CONFIG_ONE_THREAD | RAWPMC_CONFIG_REGIONS)
 #define COMMAND_BIT(command) (1U << (command) % 32)
 
@@ -469,14 +469,17 @@ static void use_control(int fd, unsigned int *seed)
 static void use_counters(unsigned int *seed)
 {
 	struct rawpmc_counters *counters;
-	uint64_t before, after;
+	uint64_t before, after = 0;
+	int err;
 
 	if (rawpmc_counters_open(&counters, "r00c0:u"))
 		return;
-	must(!rawpmc_counters_read(counters, &before));
+	err = rawpmc_counters_read(counters, &before);
 	move_to(rand_r(seed) % NR_RACERS);
 	spin(10000);
-	must(!rawpmc_counters_read(counters, &after) && is_near(20000, after - before, 2000));
+	err = err ?: rawpmc_counters_read(counters, &after);
+	/* Another measurement may have held some of the CPUs. */
+	must(err == -ENODATA || (!err && is_near(20000, after - before, 2000)));
 	rawpmc_counters_close(counters);
 }
 

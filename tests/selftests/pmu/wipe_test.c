@@ -104,7 +104,8 @@ TEST_F(rig, allowing_rdpmc_in_mid_run_is_flagged)
 	must(!shell("steps cpu:$CPU spin:%d", TURNS).status);
 	set_rdpmc("2");
 	must(!shell("steps cpu:$CPU spin:%d spin:%d", TURNS, TURNS).status);
-	EXPECT_NEAR(4 * TURNS, request_stop(&request), TURNS / 10);
+	/* The wipe takes what was counted since the last update: at most the first spin. */
+	EXPECT_NEAR(5 * TURNS, request_stop(&request), TURNS + TURNS / 10);
 	EXPECT_EQ(1, request.last.record.tally.foreign);
 }
 
