@@ -6,9 +6,10 @@
 #include "process/process.h"
 
 const struct command *const commands[] = {
-	&stat_command,	  &record_command, &report_command, &plot_command,  &follow_command,
-	&top_command,	  &export_command, &mark_command,   &bench_command, &list_command,
-	&explain_command, &tables_command, &doctor_command, NULL,
+	&stat_command,	  &record_command,  &report_command, &annotate_command,
+	&plot_command,	  &archive_command, &follow_command, &top_command,
+	&export_command,  &mark_command,    &bench_command,  &list_command,
+	&explain_command, &tables_command,  &doctor_command, NULL,
 };
 
 /* What the library's sentences call the parts of a request. */
@@ -80,6 +81,7 @@ static void usage(FILE *out)
 	fputs("\nExamples:\n"
 	      "  rawpmc -c 2 -e cache-references,cache-misses -i 1ms\n"
 	      "  rawpmc -M ipc -- make\n"
+	      "  rawpmc record ./program; rawpmc report\n"
 	      "  rawpmc record -c 2 -M cache -i 100us -o run.rpmc -- ./program\n\n"
 	      "'rawpmc COMMAND --help' lists a command's options; 'man rawpmc' has the rest.\n",
 	      out);
@@ -114,6 +116,8 @@ static int run(const struct command *command, int argc, char **argv)
 
 int dispatch(int argc, char **argv)
 {
+	struct command diff_command = report_command;
+
 	rawpmc_name_settings(setting_names);
 	if (!argc) {
 		usage(stderr);
@@ -133,6 +137,12 @@ int dispatch(int argc, char **argv)
 	}
 	if (**argv == '-' || strchr(*argv, '/'))
 		return run(&stat_command, argc + 1, argv - 1);
+	diff_command.run = run_diff;
+	if (!strcasecmp(*argv, "diff"))
+		return run(&diff_command, argc, argv);
+	if (!strcasecmp(*argv, "script"))
+		return bad_usage(
+			"for perf script's lines, use 'rawpmc report --perf-data -o perf.data' and then 'perf script'; for a flame graph, 'rawpmc plot --flame -o flame.svg' or 'rawpmc report --folded'");
 	if (find_command(*argv))
 		return run(find_command(*argv), argc, argv);
 	return bad_usage(

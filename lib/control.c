@@ -11,6 +11,8 @@
 #define DEFAULT_SPAN_NS 500000000ULL
 #define DEFAULT_MIN_SLOTS 1024
 #define EVENTS_PER_NS 4
+/* How much a frequency may be exceeded while the period adapts. */
+#define MAX_BURST 4
 /* A guess: each task that runs during a row adds a record. */
 #define TASKS_PER_ROW 3
 /* Stacks and splits take much room. Default rings keep within an unprivileged user's limit. */
@@ -72,7 +74,9 @@ uint64_t rawpmc_slots_for(const struct rawpmc_params *params, uint64_t span_ns)
 		records += 2 * (span_ns / params->slice_ns);
 	if (params->period) {
 		/* The event's rate is unknown; the module throttles what is too fast. */
-		uint64_t gap_ns = params->period / EVENTS_PER_NS;
+		uint64_t gap_ns = params->flags & RAWPMC_CONFIG_FREQUENCY ?
+					  1000000000 / params->period / MAX_BURST :
+					  params->period / EVENTS_PER_NS;
 
 		records +=
 			span_ns /

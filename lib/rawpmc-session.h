@@ -62,6 +62,8 @@ int rawpmc_parse_time(const char *text, uint64_t *ns);
 #define RAWPMC_REQUEST_KEEP_WATCHDOG (1U << 15)
 /* Fail rather than count a process without the CPUs that perf or another measurement holds. */
 #define RAWPMC_REQUEST_EVERY_CPU (1U << 16)
+/* With ADDRESSES: @period is a number of samples a second, and the real period adapts to that. */
+#define RAWPMC_REQUEST_FREQUENCY (1U << 17)
 
 #define RAWPMC_TOPDOWN_MAX_LEVEL 6
 #define RAWPMC_TOPDOWN_ANY_LEVEL 255
@@ -169,6 +171,17 @@ enum rawpmc_code_kind {
 	RAWPMC_CODE_JIT, /* the same in a process that generated it */
 	RAWPMC_CODE_THREAD, /* the name of the thread whose ID is @start */
 	RAWPMC_CODE_VDSO, /* only its @end bytes, at @bytes */
+	/*
+	 * @bytes are those from @offset to @end of a file that belongs to the mappings with this
+	 * name, build ID and stamp. @start says which: an enum rawpmc_file_role.
+	 */
+	RAWPMC_CODE_FILE,
+};
+
+enum rawpmc_file_role {
+	RAWPMC_FILE_EXECUTABLE,
+	RAWPMC_FILE_DEBUGINFO,
+	RAWPMC_FILE_SHARED_DEBUGINFO, /* what dwz has moved out of that */
 };
 
 /* What a recording keeps, so that its addresses can be named. A text may be NULL for none. */
@@ -261,6 +274,10 @@ int rawpmc_session_dispatch(struct rawpmc_session *session);
 int rawpmc_session_fd(struct rawpmc_session *session);
 /* Put @code into the recording, before the record at hand. */
 int rawpmc_session_add_code(struct rawpmc_session *session, const struct rawpmc_code *code);
+/* After a replay: give @write the recording's file, with @codes added before its first run. */
+int rawpmc_session_copy(struct rawpmc_session *session, const struct rawpmc_code *const *codes,
+			size_t nr_codes,
+			int (*write)(void *context, const void *bytes, size_t size), void *context);
 
 /* Its members mean something once the session is planned. */
 const struct rawpmc_info *rawpmc_session_info(const struct rawpmc_session *session);

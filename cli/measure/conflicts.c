@@ -96,7 +96,10 @@ static int settle_topdown(struct options *options)
 int settle_measurement(struct options *options)
 {
 	struct rawpmc_request *request = &options->request;
+	int status = check_sampling(options);
 
+	if (status)
+		return status;
 	if (request->interval_ns && options->every)
 		return bad_usage("-i and --every are alternatives; choose one");
 	if (has_several_runs(options) && (request->last_ns || request->stop_event))
@@ -107,5 +110,8 @@ int settle_measurement(struct options *options)
 	if (check_view(options))
 		return STATUS_USAGE;
 	request->command = *options->words ? options->words : NULL;
-	return settle_topdown(options) ?: settle_target(options) ?: settle_seed(options);
+	status = settle_topdown(options) ?: settle_target(options) ?: settle_seed(options);
+	if (!status)
+		settle_sampling(options);
+	return status;
 }

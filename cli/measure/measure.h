@@ -37,6 +37,10 @@ struct measurement {
 /* conflicts.c: refuse what cannot go together, and derive what follows from the rest. */
 int settle_measurement(struct options *options);
 
+/* sampling.c: the first and the last steps of that. */
+int check_sampling(struct options *options);
+void settle_sampling(struct options *options);
+
 /* claim.c: something that needs the counters. Both calls return a negative errno. */
 struct claim {
 	int (*configure)(void *owner, uint32_t *refusal);

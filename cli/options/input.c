@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Opening the recording that a command line names, with its cuts and metrics. */
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "options/options.h"
 
@@ -10,6 +11,23 @@ static bool is_same_file(const char *first, const char *second)
 
 	return !stat(first, &a) && !stat(second, &b) && a.st_dev == b.st_dev &&
 	       a.st_ino == b.st_ino;
+}
+
+int need_one_recording(struct options *options)
+{
+	const char *name = options->command->name;
+	char **words = options->words;
+
+	if (*words && (*options->input || words[1]))
+		return bad_usage("'%s' is one argument too many; see 'rawpmc %s --help'",
+				 words[!*options->input], name);
+	if (!*words && !*options->input && access(DEFAULT_RECORDING, F_OK))
+		return bad_usage("name a recording, as there is no '" DEFAULT_RECORDING
+				 "' here; see 'rawpmc %s --help'",
+				 name);
+	*options->input = *words ?: *options->input ?: (char *)DEFAULT_RECORDING;
+	options->words = options->input;
+	return STATUS_OK;
 }
 
 int open_recording(struct rawpmc_session **session, const char *path, const struct options *options,

@@ -180,7 +180,8 @@ static int take_option(struct options *options, int key, const char *text)
 		snprintf(label, sizeof(label), "-%c", row->letter);
 	else
 		snprintf(label, sizeof(label), "--%s", row->name);
-	return row->take(&(struct argument){ row, row->label ?: label, row->value ? text : NULL,
+	return row->take(&(struct argument){ row, key < FIRST_ROW, row->label ?: label,
+					     row->value ? text : NULL,
 					     (char *)options + row->offset, options });
 }
 
@@ -246,18 +247,6 @@ void options_free(struct options *options)
 	free(options->owned);
 	free(options->values);
 	free(options->placements);
-}
-
-int need_one_recording(const struct options *options)
-{
-	const char *name = options->command->name;
-
-	if (!options->words[0])
-		return bad_usage("name a recording; see 'rawpmc %s --help'", name);
-	if (options->words[1])
-		return bad_usage("'%s' is one argument too many; see 'rawpmc %s --help'",
-				 options->words[1], name);
-	return STATUS_OK;
 }
 
 int check_tables(const struct options *options)

@@ -6,6 +6,8 @@
 #include "output/format.h"
 #include "profile/ranking.h"
 
+#define DEFAULT_RECORDING "rawpmc.rpmc"
+
 struct options;
 struct option_row;
 
@@ -29,6 +31,7 @@ enum view {
 	VIEW_SUM,
 	VIEW_FOLDED,
 	VIEW_PPROF,
+	VIEW_PERF_DATA,
 	VIEW_FLAME,
 };
 
@@ -83,6 +86,8 @@ struct options {
 	struct rawpmc_request request; /* also which part of a recording */
 	struct cpuset cpus; /* those of the request, if it is for this machine */
 	bool every; /* the period ends rows, and not slices */
+	uint64_t frequency; /* of samples */
+	uint64_t sample_period; /* in events of the first kind */
 	bool all_cpus; /* unless others are named */
 	bool pin;
 	bool task;
@@ -95,7 +100,9 @@ struct options {
 	struct format perf_format; /* perf's layout, as the options have varied it */
 	bool separator_given, big_num, no_big_num;
 	struct choice view;
+	char *input[2]; /* the words, if the recording is not among them */
 	const char *output;
+	bool stdio;
 	const char *other;
 	const char *fail_above;
 	const char *panels;
@@ -176,7 +183,7 @@ int check_view(const struct options *options);
 /* Refuse event tables to a command that counts nothing itself, unless it has a use for them. */
 int check_tables(const struct options *options);
 
-/* Refuse a command line that does not have just one word, the name of a recording. */
-int need_one_recording(const struct options *options);
+/* Leave the name of the recording as the only word. It may also come from -i, or be the default. */
+int need_one_recording(struct options *options);
 
 #endif /* CLI_OPTIONS_H */

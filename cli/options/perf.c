@@ -26,7 +26,7 @@ static const struct perf_option perf_options[] = {
 	VALUE("", "for-each-cgroup", "cgroup", ""),
 	VALUE("", "td-level", "topdown", ""),
 	VALUE("x", "field-separator", "perf-csv", ""),
-	SAME("j", "json-output", "json"),
+	SAME("j", "json-output", "perf-csv"),
 	SAME("B", "big-num", NULL),
 	SAME("", "no-big-num", NULL),
 	SAME("", "no-merge no-scale metric-no-group metric-no-merge metric-no-threshold", NULL),
@@ -106,6 +106,7 @@ static int translate(struct options *options, const struct perf_option *option, 
 		return bad_usage("%s takes no value; give each option a word of its own", word);
 	if (*option->letters == 'x')
 		return take_separator(options, value ?: "");
+	options->perf_format.as_json |= *option->letters == 'j';
 	options->big_num |= !strcmp(option->names, "big-num");
 	options->no_big_num |= !strcmp(option->names, "no-big-num");
 	if (!option->option)
@@ -131,7 +132,7 @@ static int take_shared_letter(struct options *options, char *const *words, int *
 {
 	const char *word = words[0];
 
-	if (!word[2] && (words[1] ? starts_with_number(words[1]) : !options->request.detail))
+	if (!word[2] && (words[1] ? starts_with_number(words[1]) : word[1] != 'd'))
 		return STATUS_OK;
 	if (!word[1 + strspn(word + 1, "d")]) {
 		options->request.detail += strlen(word + 1);
@@ -189,6 +190,8 @@ int check_perf_options(const struct options *options)
 {
 	const struct format *perf = &options->perf_format, *format = chosen_format(options);
 
+	if (perf->as_json && options->separator_given)
+		return bad_usage("-j and -x do not go together; give one");
 	if (options->no_big_num && format == &table_format)
 		return bad_usage("--no-big-num is perf's; -x, and --csv print plain numbers");
 	if (options->big_num && format != &table_format)

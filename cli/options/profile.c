@@ -53,6 +53,21 @@ int take_call_graph(const struct argument *argument)
 	return status;
 }
 
+/* perf's -i names the file. */
+int take_interval_or_input(const struct argument *argument)
+{
+	const char *text = argument->text, *start = text + strspn(text, BLANKS "+-");
+	bool is_number = !*start || isdigit((unsigned char)start[*start == '.']);
+	uint64_t ns;
+
+	if (argument->by_letter &&
+	    (!is_number || (!access(text, F_OK) && rawpmc_parse_time(text, &ns))))
+		return take_named(argument->options, "input", text);
+	if (argument->options->request.interval_ns)
+		return bad_usage("--interval is given twice; give one");
+	return take_time(argument);
+}
+
 int take_sort(const struct argument *argument)
 {
 	/* With perf's names for them. */

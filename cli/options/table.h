@@ -8,6 +8,7 @@
 /* One use of an option. */
 struct argument {
 	const struct option_row *row;
+	bool by_letter;
 	const char *label; /* for messages */
 	const char *text;
 	void *field;
@@ -72,6 +73,7 @@ int take_topdown(const struct argument *argument);
 
 /* profile.c: parsers for the options of samples and their reports */
 int take_call_graph(const struct argument *argument);
+int take_interval_or_input(const struct argument *argument);
 int take_sort(const struct argument *argument);
 int take_placement(const struct argument *argument);
 int take_enclave(const struct argument *argument);

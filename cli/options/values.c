@@ -107,6 +107,21 @@ int take_choice(const struct argument *argument)
 	return STATUS_OK;
 }
 
+/* perf record's -c is the period. */
+static bool is_period(const struct argument *argument)
+{
+	g_autofree char *text = g_strstrip(g_strdup(argument->text));
+	struct cpuset possible;
+	guint64 number;
+
+	if (!argument->by_letter || argument->row->letter != 'c' ||
+	    strcmp(argument->options->command->name, "record") != 0 ||
+	    !g_ascii_string_to_unsigned(text, 10, RAWPMC_MIN_PERIOD, UINT64_MAX, &number, NULL))
+		return false;
+	cpuset_from_sysfs(&possible, "possible");
+	return number >= MAX_CPUS || !cpuset_has(&possible, number);
+}
+
 int take_cpus(const struct argument *argument)
 {
 	struct options *options = argument->options;
@@ -115,6 +130,8 @@ int take_cpus(const struct argument *argument)
 	struct cpuset online, more;
 	const char *problem;
 
+	if (is_period(argument))
+		return take_named(options, "count", argument->text);
 	if (options->command->launches && cpuset_count(&options->cpus) && pin != options->pin)
 		return bad_usage("-c pins CMD and -C does not; name all the CPUs with one of them");
 	cpuset_from_sysfs(&online, "online");

@@ -19,9 +19,9 @@ struct format {
 	char *(*quote)(const char *text); /* the caller frees it */
 	bool adds_up_cpus;
 
-	/* Only in perf's layout: its -x, -A, --summary and --no-csv-summary. */
+	/* Only in perf's layout: its -x, -j, -A, --summary and --no-csv-summary. */
 	char separator;
-	bool per_cpu, summary, bare_summary;
+	bool as_json, per_cpu, summary, bare_summary;
 };
 
 enum rows {

@@ -10,12 +10,20 @@ struct grid {
 	size_t nr_columns;
 	size_t nr_cells;
 	GArray *cells;
+	int width; /* that an aligned table may have; 0 for that of its terminal */
 };
 
 /* @titles has commas between. Cells then fill the lines from left to right. */
 void grid_init(struct grid *grid, const struct format *format, const char *titles);
 /* One more column, before any cell. */
 void grid_title(struct grid *grid, const char *title);
+/*
+ * How an aligned table fits its width. The text of some columns may be cut. Others may be left
+ * out, those of the highest @rank first and together. @titles have commas between. NULL is the last
+ * one so far, which goes alone.
+ */
+void grid_may_cut(struct grid *grid, const char *titles);
+void grid_may_drop(struct grid *grid, const char *titles, unsigned int rank);
 void grid_text(struct grid *grid, const char *text);
 void grid_count(struct grid *grid, uint64_t count);
 void grid_number(struct grid *grid, double value, unsigned int decimals);

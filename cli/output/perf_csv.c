@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "output/metrics.h"
+#include "output/perf_line.h"
 #include "output/printer.h"
 #include "output/text.h"
 
@@ -68,45 +69,8 @@ static int column_of_metric(const struct rawpmc_info *info, unsigned int index)
 	return column;
 }
 
-/* One line. The first five are left out if they are NULL, and any other is then empty. */
-struct line {
-	const char *time, *cpu, *thread, *cgroup, *variance;
-	const char *count, *unit, *event;
-	const char *running, *percent;
-	const char *value, *label;
-};
-
-static void print_line(struct printer *printer, const struct line *line)
-{
-	char separator = printer->format->separator;
-	char *thread = line->thread ? separated_field(line->thread, separator) : NULL;
-	char *cgroup = line->cgroup ? separated_field(line->cgroup, separator) : NULL;
-	char *event = separated_field(line->event ?: "", separator);
-	char *label = separated_field(line->label ?: "", separator);
-	const char *const fields[] = { line->time,
-				       line->cpu,
-				       thread,
-				       line->count ?: "",
-				       line->unit ?: "",
-				       event,
-				       cgroup,
-				       line->variance,
-				       line->running ?: "",
-				       line->percent ?: "",
-				       line->value ?: "" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
-		if (fields[i])
-			fprintf(printer->output.file, "%s%c", fields[i], separator);
-	fprintf(printer->output.file, "%s\n", label);
-	free(label);
-	free(event);
-	free(cgroup);
-	free(thread);
-}
-
 /* A metric of the totals says how far it can be trusted. */
-static void print_with_metric(struct printer *printer, struct line line, unsigned int index,
+static void print_with_metric(struct printer *printer, struct perf_line line, unsigned int index,
 			      double result)
 {
 	const struct rawpmc_quantity *metric = printer->sink.info->metrics[index];
@@ -121,13 +85,13 @@ static void print_with_metric(struct printer *printer, struct line line, unsigne
 	*put_metric(value, metric, result, false) = '\0';
 	line.value = value;
 	line.label = label;
-	print_line(printer, &line);
+	print_perf_line(printer->format, printer->output.file, &line);
 	printer->perf->printed_metrics |= BIT64(index);
 	free(label);
 }
 
 /* @start has the fields that all lines of the row share. */
-static void print_lone_metric(struct printer *printer, struct line start, unsigned int index,
+static void print_lone_metric(struct printer *printer, struct perf_line start, unsigned int index,
 			      double result)
 {
 	char ns[MAX_FIELD + 1];
@@ -144,7 +108,7 @@ static void print_lone_metric(struct printer *printer, struct line start, unsign
 	start.unit = "ns";
 	start.event = RAWPMC_DURATION_NAME;
 	start.percent = "100.00";
-	print_line(printer, &start);
+	print_perf_line(printer->format, printer->output.file, &start);
 	printer->perf->printed_metrics |= BIT64(index);
 }
 
@@ -173,7 +137,7 @@ static void put_variance(char *text, const struct tally *tally)
 	memcpy(put_fixed(text, mean > 0 ? 100 * sqrt(variance) / mean : 0, 2), "%", sizeof("%"));
 }
 
-static void print_event(struct printer *printer, struct line line, unsigned int column,
+static void print_event(struct printer *printer, struct perf_line line, unsigned int column,
 			const struct tally *tally, const double *values)
 {
 	const struct rawpmc_info *info = printer->sink.info;
@@ -202,12 +166,12 @@ static void print_event(struct printer *printer, struct line line, unsigned int 
 		unasked &= !(info->metrics[i]->columns & BIT64(column));
 	}
 	if (!unasked)
-		print_line(printer, &line);
+		print_perf_line(printer->format, printer->output.file, &line);
 }
 
 /* With -A, a line starts with its CPU. */
-static struct line line_of(const struct printer *printer, const struct share *share,
-			   struct line line, struct short_text *room)
+static struct perf_line line_of(const struct printer *printer, const struct share *share,
+				struct perf_line line, struct short_text *room)
 {
 	if (!printer->format->per_cpu)
 		return line;
@@ -217,7 +181,7 @@ static struct line line_of(const struct printer *printer, const struct share *sh
 }
 
 /* As in perf, the CPUs of one event stay together, and only the first has the duration. */
-static void print_shares(struct printer *printer, struct line start, bool of_all)
+static void print_shares(struct printer *printer, struct perf_line start, bool of_all)
 {
 	const struct rawpmc_info *info = printer->sink.info;
 	const struct share *first = printer->perf->shares, *end = first + printer->perf->nr_shares;
@@ -353,7 +317,7 @@ static int print_row(struct printer *printer, const struct rawpmc_row *row)
 	uint64_t since_start = row->time_ns - info->start_ns;
 	char time[MAX_FIELD + 1], thread[MAX_FIELD] = "";
 	bool is_interval = info->has_intervals && !printer->perf->summing_up;
-	struct line start = { .time = is_interval ? time : summary_time(printer->format) };
+	struct perf_line start = { .time = is_interval ? time : summary_time(printer->format) };
 
 	printer->perf->closing = !info->has_intervals;
 	fill_shares(printer, row);
@@ -412,8 +376,8 @@ static void evaluate_share(struct printer *printer, struct share *share)
 
 static void print_from_totals(struct printer *printer)
 {
-	struct line start = { .time = summary_time(printer->format),
-			      .variance = gives_means(printer) ? "" : NULL };
+	struct perf_line start = { .time = summary_time(printer->format),
+				   .variance = gives_means(printer) ? "" : NULL };
 	struct perf_lines *perf = printer->perf;
 	double *values = perf->shares->values;
 
@@ -440,7 +404,8 @@ static void print_footer(struct printer *printer)
 	    (!printer->sink.info->has_intervals || printer->format->summary))
 		print_from_totals(printer);
 	if (printer->sink.info->summary->flags)
-		fprintf(printer->output.file, "# flags: %s\n",
+		fprintf(printer->output.file,
+			printer->format->as_json ? "{\"flags\" : \"%s\"}\n" : "# flags: %s\n",
 			flags_text(printer->sink.info->summary->flags).text);
 }
 

@@ -123,6 +123,8 @@ void print_regions(struct rawpmc_session *session, const struct format *format, 
 
 	grid_init(&table.grid, format,
 		  region->tid ? "region,tid,thread," TITLES : "region," TITLES);
+	grid_may_cut(&table.grid, "region,thread");
+	grid_may_drop(&table.grid, "min,max", 1);
 	for (size_t i = 0; (region = rawpmc_session_region(session, i)); i++) {
 		for (unsigned int column = 0; column < info->nr_columns; column++)
 			add_line(&table, region, info->quantities[column]);

@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include "output/metrics.h"
+#include "output/names.h"
 #include "output/text.h"
 #include "plot/flame.h"
 #include "profile/tree.h"
@@ -59,6 +60,8 @@ struct box {
 struct flame {
 	struct profile *profile;
 	const struct rawpmc_quantity *metric; /* or NULL */
+	struct profile_pair *pair; /* or NULL; the profile is then its B */
+	double critical; /* as critical_value() gives it for the boxes */
 	FILE *out;
 	double pixels; /* for each unit of the amount */
 	GArray *boxes;
@@ -151,12 +154,34 @@ static enum code code_of(const struct function *function)
 	return function->inlined ? CODE_INLINED : CODE_USER;
 }
 
+static struct difference change_in(const struct flame *flame, const struct box *box)
+{
+	const double *weights = box->branch->weights;
+
+	return difference_of(flame->pair, weights + flame->profile->nr_sums, WEIGHT_AMOUNT, weights,
+			     WEIGHT_AMOUNT);
+}
+
+static bool is_sure(const struct flame *flame, struct difference change)
+{
+	return fabs(change.b - change.a) > flame->critical * change.error;
+}
+
+static struct color color_of_change(const struct flame *flame, struct difference change)
+{
+	if (!is_sure(flame, change))
+		return isnan(change.error) ? codes[CODE_OTHER].color : on_scale(0.5);
+	return on_scale(0.5 + 0.5 * (change.b - change.a) / fmax(change.a, change.b));
+}
+
 /* A function has its own shade, the same in every picture, so that neighbours stand apart. */
 static struct color color_of(const struct flame *flame, const struct box *box, const char *name)
 {
 	static const struct color white = { 255, 255, 255 };
 	double range = flame->high - flame->low;
 
+	if (flame->pair)
+		return color_of_change(flame, change_in(flame, box));
 	if (!flame->metric)
 		return blend(codes[code_of(box->branch->function)].color, white,
 			     (double)(crc32(0, (const void *)name, strlen(name)) % 30) / 100);
@@ -199,6 +224,16 @@ static char *fitted(const char *name, double width)
 	return shorter;
 }
 
+static void put_change(const struct flame *flame, struct difference change)
+{
+	if (change.a)
+		fprintf(flame->out, ", %+.1f%% from A", 100 * (change.b - change.a) / change.a);
+	else
+		fputs(", not in A", flame->out);
+	if (!is_sure(flame, change))
+		fputs(" (within noise)", flame->out);
+}
+
 static void put_tip(const struct flame *flame, const struct box *box, const char *name)
 {
 	const struct function *function = box->branch->function;
@@ -220,6 +255,8 @@ static void put_tip(const struct flame *flame, const struct box *box, const char
 		put_text(flame->metric->name, out);
 		fprintf(out, " %s", metric_text(flame, box->value).text);
 	}
+	if (flame->pair)
+		put_change(flame, change_in(flame, box));
 	fputs("</title>", out);
 }
 
@@ -227,7 +264,8 @@ static void put_box(const struct flame *flame, const struct box *box, double y)
 {
 	const char *name = box->branch->function ? box->branch->function->name : "all";
 	double width = width_of(flame, box->branch);
-	char *label = fitted(name, width);
+	g_autofree char *shorter = short_name(name);
+	char *label = fitted(shorter, width);
 
 	fputs("<g>", flame->out);
 	put_tip(flame, box, name);
@@ -246,38 +284,54 @@ static double put_word(double x, double y, const char *word, FILE *out)
 	return x + LETTER * (text_width(word) + 1);
 }
 
+static double put_swatch(double x, double y, struct color color, const char *name, FILE *out)
+{
+	put_rectangle(x, y - SWATCH + 2, SWATCH, SWATCH, color, out);
+	return put_word(x + SWATCH + PADDING, y, name, out) + LETTER;
+}
+
+static double put_scale(double x, double y, const char *low, const char *high, FILE *out)
+{
+	x = put_word(x, y, low, out);
+	for (int step = 0; step <= SCALE_STEPS; step++)
+		put_rectangle(x + step * SWATCH, y - SWATCH + 2, SWATCH + 1, SWATCH,
+			      on_scale((double)step / SCALE_STEPS), out);
+	return put_word(x + (SCALE_STEPS + 1) * SWATCH + LETTER, y, high, out) + 2 * LETTER;
+}
+
 static void put_legend(const struct flame *flame, double y)
 {
 	double x = MARGIN;
 	FILE *out = flame->out;
 
-	for (int code = 0; !flame->metric && code < CODE_OTHER; code++) {
-		put_rectangle(x, y - SWATCH + 2, SWATCH, SWATCH, codes[code].color, out);
-		x = put_word(x + SWATCH + PADDING, y, codes[code].name, out) + LETTER;
+	if (flame->pair) {
+		x = put_scale(x, y, "less than in A", "more than in A", out);
+		x = put_swatch(x, y, on_scale(0.5), "within noise", out);
+		put_swatch(x, y, codes[CODE_OTHER].color, "too few samples", out);
+	} else if (flame->metric) {
+		x = put_word(x, y, flame->metric->name, out);
+		if (is_inexact(flame->metric))
+			x = put_word(x, y, "(estimate)", out);
+		put_scale(x + LETTER, y, metric_text(flame, flame->low).text,
+			  metric_text(flame, flame->high).text, out);
+	} else {
+		for (int code = 0; code < CODE_OTHER; code++)
+			x = put_swatch(x, y, codes[code].color, codes[code].name, out);
 	}
-	if (!flame->metric)
-		return;
-	x = put_word(x, y, flame->metric->name, out);
-	if (is_inexact(flame->metric))
-		x = put_word(x, y, "(estimate)", out);
-	x = put_word(x + LETTER, y, metric_text(flame, flame->low).text, out);
-	for (int step = 0; step <= SCALE_STEPS; step++)
-		put_rectangle(x + step * SWATCH, y - SWATCH + 2, SWATCH + 1, SWATCH,
-			      on_scale((double)step / SCALE_STEPS), out);
-	put_word(x + (SCALE_STEPS + 1) * SWATCH + LETTER, y, metric_text(flame, flame->high).text,
-		 out);
 }
 
 static void put_heading(const struct flame *flame, const char *title)
 {
 	const struct profile *profile = flame->profile;
 	uint64_t samples = (uint64_t)profile->all[WEIGHT_SAMPLES];
-	unsigned int flags = profile->info->summary->flags;
+	unsigned int flags = profile->info->summary->flags |
+			     (flame->pair ? flame->pair->sides[0]->info->summary->flags : 0);
 	char *line =
-		g_strdup_printf("%s sample%s. Width is %s; callers are below their callees.%s%s",
+		g_strdup_printf("%s sample%s. Width is %s%s; callers are below their callees.%s%s",
 				grouped(samples).text, plural(samples),
 				profile->info->params->interval_ns ? "time" : profile->amount_name,
-				flags ? " Flags: " : "", flags_text(flags).text);
+				flame->pair ? " in B" : "", flags ? " Flags: " : "",
+				flags_text(flags).text);
 
 	put_label(MARGIN, 22, " font-size=\"16\" font-weight=\"bold\"", title, flame->out);
 	put_label(MARGIN, 42, flags ? " fill=\"#b00000\"" : "", line, flame->out);
@@ -286,25 +340,21 @@ static void put_heading(const struct flame *flame, const char *title)
 	free(line);
 }
 
-void write_flame_graph(struct profile *profile, const char *title,
-		       const struct rawpmc_quantity *metric, FILE *out)
+static void write_tree(struct flame flame, struct tree *tree, const char *title)
 {
-	struct flame flame = {
-		.profile = profile,
-		.metric = metric,
-		.out = out,
-		.pixels = (WIDTH - 2 * MARGIN) / fmax(profile->all[WEIGHT_AMOUNT], 1),
-		.boxes = g_array_new(false, false, sizeof(struct box)),
-		.low = NAN,
-		.high = NAN,
-	};
 	unsigned int top, height;
 	const struct box *boxes;
-	struct tree tree;
+	FILE *out = flame.out;
+	size_t nr_judged = 0;
 
-	tree_build(&tree, profile, TREE_OF_CALLEES);
-	lay_out(&flame, tree.root);
+	flame.pixels = (WIDTH - 2 * MARGIN) / fmax(flame.profile->all[WEIGHT_AMOUNT], 1);
+	flame.boxes = g_array_new(false, false, sizeof(struct box));
+	flame.low = flame.high = NAN;
+	lay_out(&flame, tree->root);
 	boxes = &g_array_index(flame.boxes, struct box, 0);
+	for (size_t i = 0; flame.pair && i < flame.boxes->len; i++)
+		nr_judged += !isnan(change_in(&flame, &boxes[i]).error);
+	flame.critical = critical_value(nr_judged);
 	top = boxes[flame.boxes->len - 1].level;
 	height = HEADING + (top + 1) * ROW + MARGIN;
 	fprintf(out,
@@ -318,5 +368,22 @@ void write_flame_graph(struct profile *profile, const char *title,
 		put_box(&flame, &boxes[i], HEADING + (top - boxes[i].level) * ROW);
 	fputs("</svg>\n", out);
 	g_array_unref(flame.boxes);
-	tree_free(&tree);
+	tree_free(tree);
+}
+
+void write_flame_graph(struct profile *profile, const char *title,
+		       const struct rawpmc_quantity *metric, FILE *out)
+{
+	struct tree tree;
+
+	tree_build(&tree, profile, TREE_OF_CALLEES);
+	write_tree((struct flame){ profile, metric, .out = out }, &tree, title);
+}
+
+void write_differential_flame_graph(struct profile_pair *pair, const char *title, FILE *out)
+{
+	struct tree tree;
+
+	tree_build_pair(&tree, pair);
+	write_tree((struct flame){ pair->sides[1], .pair = pair, .out = out }, &tree, title);
 }

@@ -156,22 +156,50 @@ static int draw_flames(struct profile *profile, const struct options *options)
 	return output_close(&output);
 }
 
+static int compare_flames(struct plot *plot, const struct options *options,
+			  const struct profile_request *wanted)
+{
+	g_autofree char *title = g_strdup_printf("A: %s, B: %s", basename(*options->words),
+						 basename(options->other));
+	struct profile_pair pair = {};
+	struct output output;
+	int status = open_recording(&plot->sessions[1], options->other, options, 0) ?:
+			     pair_load(&pair, plot->sessions, wanted);
+
+	if (!has_failed(status))
+		status = output_open(&output, options->output);
+	if (!has_failed(status)) {
+		if (!output_commit(&output, false))
+			write_differential_flame_graph(&pair, options->title ?: title, output.file);
+		print_profile_warnings(pair.sides[0], stderr);
+		print_profile_warnings(pair.sides[1], stderr);
+		status = output_close(&output) ?:
+				 comparison_status(pair.sides[0]->info->summary->flags |
+						   pair.sides[1]->info->summary->flags);
+	}
+	pair_free(&pair);
+	return status;
+}
+
 static int plot_flames(struct plot *plot, const struct options *options)
 {
 	struct profile_request wanted = chosen_profile(options, true);
 	struct profile *profile = NULL;
 	int status;
 
-	if (options->other || options->panels)
-		return bad_usage("--flame and --%s do not go together; give one",
-				 options->other ? "diff" : "panels");
+	if (options->panels)
+		return bad_usage("--flame and --panels do not go together; give one");
+	if (options->other && options->color)
+		return bad_usage("with --diff the colours show the change; leave out --color");
 	if (names_metrics(options) && !options->color)
 		return bad_usage("a flame graph shows a metric as its colours; add --color METRIC");
 	if (strcasecmp(strrchr(options->output ?: "", '.') ?: "", ".svg") != 0)
 		return bad_usage(
 			"a flame graph is an SVG file; name it with -o, such as -o flame.svg");
-	status = open_recording(&plot->sessions[0], *options->words, options, 0) ?:
-			 profile_load(&profile, plot->sessions[0], &wanted);
+	status = open_recording(&plot->sessions[0], *options->words, options, 0);
+	if (!status && options->other)
+		return compare_flames(plot, options, &wanted);
+	status = status ?: profile_load(&profile, plot->sessions[0], &wanted);
 	if (profile && !has_failed(status))
 		status = draw_flames(profile, options) ?: status;
 	profile_free(profile);
@@ -214,13 +242,14 @@ static int run_plot(struct options *options)
 const struct command plot_command = {
 	.name = "plot",
 	.summary = "draw a recording",
-	.arguments = "FILE -o PICTURE [OPTIONS]",
+	.arguments = "[FILE] -o PICTURE [OPTIONS]",
 	.purpose = "Draw a recording with gnuplot: a panel for each event, a line for each CPU.\n"
 		   "Or draw its call stacks as a flame graph.",
 	.examples =
 		"  rawpmc plot run.rpmc -o run.svg\n"
 		"  rawpmc plot run.rpmc -c 2 --from 1s --to 1.1s -o spike.png\n"
 		"  rawpmc plot --flame run.rpmc --color ipc -o flame.svg\n"
+		"  rawpmc plot --flame before.rpmc --diff after.rpmc -o change.svg\n"
 		"  rawpmc plot before.rpmc --diff after.rpmc --panels cache-misses -o both.svg\n",
 	.run = run_plot,
 };

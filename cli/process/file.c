@@ -75,7 +75,7 @@ void output_share(struct output *output)
 		fchmod(fileno(output->file), DEFFILEMODE & ~mask);
 }
 
-static bool is_recording(const char *path)
+bool is_recording(const char *path)
 {
 	g_autoptr(FILE) file = fopen(path, "re");
 	char magic[sizeof(RAWPMC_RECORDING_MAGIC) - 1];

@@ -15,6 +15,8 @@ struct output {
 	int status; /* after the first failed write: STATUS_FAILURE, or SINK_ENOUGH */
 };
 
+bool is_recording(const char *path);
+
 /* NULL or "-" is stdout. Nothing may be written before output_commit(). */
 int output_open(struct output *output, const char *path);
 /* The same, but a file that it creates is the user's alone until output_share(). */

@@ -37,41 +37,13 @@ static int begin_run(void *context)
 		profile->amount_name = "time_ns";
 	else if (column >= 0)
 		profile->amount_name = info->quantities[column]->name;
+	g_array_append_val(profile->run_amounts, (double){ 0 });
 	return scales_begin_run(&profile->scales, info);
-}
-
-static void free_mapping(void *entry)
-{
-	struct mapping *mapping = entry;
-
-	g_free(mapping->name);
-	g_free(mapping->build_id);
-	g_free(mapping->stamp);
 }
 
 static int add_code(void *context, const struct rawpmc_code *code)
 {
-	struct profile *profile = context;
-	struct address_map *addresses = &profile->addresses;
-	struct mapping mapping;
-	GArray *mappings;
-
-	if (code->kind == RAWPMC_CODE_VDSO) {
-		g_free(addresses->vdso);
-		addresses->vdso = g_memdup2(code->bytes, code->end);
-		addresses->vdso_size = code->end;
-		return STATUS_OK;
-	}
-	mapping = (struct mapping){ .pid = code->pid,
-				    .start = code->start,
-				    .end = code->end,
-				    .offset = code->offset,
-				    .name = g_strdup(code->name),
-				    .build_id = g_strdup(code->build_id),
-				    .stamp = g_strdup(code->stamp) };
-	mappings = g_array_append_val(profile->mappings[code->kind], mapping);
-	addresses->kinds[code->kind] = (struct mappings){ mappings->len, (void *)mappings->data };
-	return STATUS_OK;
+	return address_map_add(&((struct profile *)context)->addresses, code);
 }
 
 static int add_sample(void *context, unsigned int index, const struct rawpmc_record *record)
@@ -90,12 +62,22 @@ static int add_sample(void *context, unsigned int index, const struct rawpmc_rec
 		key->thread = set_intern(profile->known_threads, profile->threads,
 					 (uint32_t[]){ site->pid, site->tid }, 2 * sizeof(uint32_t),
 					 sizeof(*key->thread));
-	key->depth = unwind_sample(profile->symbols, record, site, key->locations);
+	key->depth = unwind_sample(profile->symbols, record, site, key->locations,
+				   profile->memory_addresses);
 	profile->latest =
 		set_intern(profile->known_stacks, profile->stacks, key, key_size(key->depth),
-			   key_size(key->depth) + profile->nr_weights * sizeof(double));
+			   key_size(key->depth) + profile->nr_sums * sizeof(double));
 	stack_weights(profile->latest)[WEIGHT_SAMPLES]++;
 	return STATUS_OK;
+}
+
+static void add_weight(const struct profile *profile, unsigned int index, double weight)
+{
+	double *sums = stack_weights(profile->latest);
+
+	sums[index] += weight;
+	if (profile->request.with_squares)
+		sums[profile->nr_weights + index] += weight * weight;
 }
 
 static int add_row(void *context, const struct rawpmc_row *row)
@@ -103,16 +85,27 @@ static int add_row(void *context, const struct rawpmc_row *row)
 	struct profile *profile = context;
 	struct weight weight;
 	int result = scales_add_row(&profile->scales, row, &weight);
-	double *weights;
 
 	if (result <= 0 || !profile->latest)
 		return MIN(result, 0);
-	weights = stack_weights(profile->latest);
-	weights[WEIGHT_AMOUNT] += weight.amount;
+	add_weight(profile, WEIGHT_AMOUNT, weight.amount);
+	g_array_index(profile->run_amounts, double, profile->run_amounts->len - 1) += weight.amount;
 	for_each_bit(column, row->scope->columns & profile->info->taken)
-		weights[WEIGHT_COUNTS + column] += weight.counts[column];
-	return STATUS_OK;
+		add_weight(profile, WEIGHT_COUNTS + column, weight.counts[column]);
+	if (!profile->request.take_sample)
+		return STATUS_OK;
+	return profile->request.take_sample(profile->request.context, profile,
+					    &(struct sample){ row, profile->latest,
+							      profile->memory_addresses, &weight });
 }
+
+const struct rawpmc_hooks profile_hooks = {
+	.size = sizeof(profile_hooks),
+	.begin_run = begin_run,
+	.record = add_sample,
+	.row = add_row,
+	.code = add_code,
+};
 
 static bool is_named(const struct location *location, const char *name)
 {
@@ -164,12 +157,18 @@ static void scale_estimates(struct profile *profile)
 
 		if (!isfinite(factor))
 			continue;
-		for (size_t i = 0; i < profile->stacks->len; i++)
-			stack_weights(profile->stacks->pdata[i])[WEIGHT_COUNTS + column] *= factor;
+		for (size_t i = 0; i < profile->stacks->len; i++) {
+			double *sum =
+				stack_weights(profile->stacks->pdata[i]) + WEIGHT_COUNTS + column;
+
+			*sum *= factor;
+			if (profile->request.with_squares)
+				sum[profile->nr_weights] *= factor * factor;
+		}
 	}
 }
 
-static void name_and_add_up(struct profile *profile)
+void profile_settle(struct profile *profile)
 {
 	bool sees_all = profile->info->params->flags & RAWPMC_CONFIG_ANY_TASK;
 
@@ -197,51 +196,60 @@ static void name_and_add_up(struct profile *profile)
 	}
 }
 
-int profile_load(struct profile **result, struct rawpmc_session *session,
+void profile_forget(struct profile *profile)
+{
+	g_hash_table_remove_all(profile->known_stacks);
+	g_ptr_array_set_size(profile->stacks, 0);
+	memset(profile->all, 0, sizeof(profile->all));
+	profile->truncated = 0;
+	profile->latest = NULL;
+}
+
+int profile_open(struct profile **result, struct rawpmc_session *session,
 		 const struct profile_request *request)
 {
-	static const struct rawpmc_hooks hooks = { .size = sizeof(hooks),
-						   .begin_run = begin_run,
-						   .record = add_sample,
-						   .row = add_row,
-						   .code = add_code };
 	const struct rawpmc_info *info = rawpmc_session_info(session);
 	struct profile *profile = g_malloc0(sizeof(*profile));
-	int status;
 
 	*result = profile;
 	profile->request = *request;
 	profile->session = session;
 	profile->info = info;
 	profile->addresses.realtime_ns = info->realtime_ns;
-	for (int kind = 0; kind < NR_MAPPING_KINDS; kind++) {
-		profile->mappings[kind] = g_array_new(FALSE, FALSE, sizeof(struct mapping));
-		g_array_set_clear_func(profile->mappings[kind], free_mapping);
-	}
 	profile->has_callers = has_callers(session);
 	profile->amount_name = "trigger";
 	profile->nr_weights = WEIGHT_COUNTS + info->nr_columns;
+	profile->nr_sums = profile->nr_weights * (request->with_squares ? 2 : 1);
+	profile->run_amounts = g_array_new(false, false, sizeof(double));
 	profile->stacks = g_ptr_array_new_with_free_func(free);
 	profile->threads = g_ptr_array_new_with_free_func(free);
 	profile->known_stacks = g_hash_table_new(stack_hash, stack_equal);
 	profile->known_threads = g_hash_table_new(thread_hash, thread_equal);
 	profile->key = g_malloc0(key_size(MAX_LOCATIONS));
-	if (!(info->params->flags & RAWPMC_CONFIG_IP))
+	if (request->take_sample)
+		profile->memory_addresses = g_new0(uint64_t, MAX_LOCATIONS);
+	if (!has_samples(session))
 		return bad_usage(
 			"'%s' has no addresses; record with --ip, or with -g for call stacks",
 			info->path);
-	status = symbols_use_debuginfod(request->debuginfod);
-	status = status ?:
-			  symbols_open(&profile->symbols, &profile->addresses, request->placements,
-				       request->nr_placements);
-	status = status ?: replay(session, &hooks, profile);
+	return symbols_use_debuginfod(request->debuginfod) ?:
+		       symbols_open(&profile->symbols, &profile->addresses, request->placements,
+				    request->nr_placements);
+}
+
+int profile_load(struct profile **result, struct rawpmc_session *session,
+		 const struct profile_request *request)
+{
+	int status = profile_open(result, session, request);
+
+	status = status ?: replay(session, &profile_hooks, *result);
 	if (has_failed(status))
 		return status;
-	if (!profile->stacks->len)
+	if (!(*result)->stacks->len)
 		return fail(
 			"'%s' has no samples; record for longer, or with a shorter -i or --every",
-			info->path);
-	name_and_add_up(profile);
+			(*result)->info->path);
+	profile_settle(*result);
 	return status;
 }
 
@@ -255,9 +263,9 @@ void profile_free(struct profile *profile)
 	g_ptr_array_unref(profile->stacks);
 	g_ptr_array_unref(profile->threads);
 	scales_free(&profile->scales);
-	for (int kind = 0; kind < NR_MAPPING_KINDS; kind++)
-		g_array_unref(profile->mappings[kind]);
-	g_free(profile->addresses.vdso);
+	address_map_free(&profile->addresses);
+	g_array_unref(profile->run_amounts);
+	free(profile->memory_addresses);
 	free(profile->frames);
 	free(profile->key);
 	free(profile);

@@ -26,13 +26,27 @@ struct stack {
 	struct location *locations[]; /* the sampled one first */
 };
 
+struct profile;
+
+/* A sample as it is taken in. Its locations have no names yet. */
+struct sample {
+	const struct rawpmc_row *row;
+	const struct stack *stack;
+	const uint64_t *addresses; /* in memory, of the stack's locations */
+	const struct weight *weight;
+};
+
 struct profile_request {
 	const struct placement *placements;
 	size_t nr_placements;
 	bool by_thread;
 	bool with_lines;
 	bool with_inlined;
+	bool with_squares; /* for the sampling error */
 	bool debuginfod;
+	int (*take_sample)(void *context, const struct profile *profile,
+			   const struct sample *sample); /* or NULL */
+	void *context;
 };
 
 struct profile {
@@ -44,15 +58,17 @@ struct profile {
 	/* An event's name, "time_ns", or "trigger" for an event that has no column. */
 	const char *amount_name;
 	unsigned int nr_weights;
-	double all[WEIGHT_COUNTS + RAWPMC_MAX_COLUMNS];
+	unsigned int nr_sums; /* the weights, and then any sums of the samples' squares */
+	double all[2 * (WEIGHT_COUNTS + RAWPMC_MAX_COLUMNS)];
+	GArray *run_amounts; /* of doubles */
 	double truncated; /* the amount whose stacks are */
 	GPtrArray *stacks; /* in the order of their first samples */
+	GPtrArray *threads;
+	struct address_map addresses;
 
 	/* The rest is profile.c's own. */
-	GPtrArray *threads;
 	GHashTable *known_stacks, *known_threads;
-	struct address_map addresses;
-	GArray *mappings[NR_MAPPING_KINDS]; /* behind those */
+	uint64_t *memory_addresses; /* of the latest sample, if they are wanted */
 	struct scales scales;
 	struct stack *key;
 	struct stack *latest; /* of the record at hand */
@@ -64,6 +80,19 @@ struct profile {
 int profile_load(struct profile **result, struct rawpmc_session *session,
 		 const struct profile_request *request);
 void profile_free(struct profile *profile);
+
+/* The same in steps, for a live session. The profile is the context of the hooks. */
+extern const struct rawpmc_hooks profile_hooks;
+int profile_open(struct profile **result, struct rawpmc_session *session,
+		 const struct profile_request *request);
+/* Name the samples so far, and add them up. To go on after that, forget them. */
+void profile_settle(struct profile *profile);
+void profile_forget(struct profile *profile);
+
+static inline bool has_samples(const struct rawpmc_session *session)
+{
+	return rawpmc_session_info(session)->params->flags & RAWPMC_CONFIG_IP;
+}
 
 static inline bool has_callers(const struct rawpmc_session *session)
 {
@@ -77,7 +106,7 @@ static inline double *stack_weights(const struct stack *stack)
 
 static inline void add_weights(const struct profile *profile, double *sum, const double *part)
 {
-	for (unsigned int i = 0; i < profile->nr_weights; i++)
+	for (unsigned int i = 0; i < profile->nr_sums; i++)
 		sum[i] += part[i];
 }
 

@@ -20,7 +20,7 @@ static const struct function *first_of_file(GHashTable *firsts, const struct fun
 static void add_stack(struct ranking *ranking, struct profile *profile, const struct stack *stack,
 		      unsigned int splits)
 {
-	size_t size = sizeof(struct hotspot) + 2 * sizeof(double) * profile->nr_weights;
+	size_t size = sizeof(struct hotspot) + 2 * sizeof(double) * profile->nr_sums;
 	const struct frame **frames;
 	size_t count = profile_frames(profile, stack, &frames);
 
@@ -41,7 +41,7 @@ static void add_stack(struct ranking *ranking, struct profile *profile, const st
 		}
 		hotspot = set_intern(ranking->known, ranking->hotspots, &key,
 				     offsetof(struct hotspot, latest), size);
-		hotspot->total = hotspot->self + profile->nr_weights;
+		hotspot->total = hotspot->self + profile->nr_sums;
 		if (!i)
 			add_weights(profile, hotspot->self, stack_weights(stack));
 		if (hotspot->latest != stack)
@@ -58,7 +58,7 @@ static int by_place(const struct hotspot *a, const struct hotspot *b)
 		return COMPARE(a->location->address, b->location->address);
 	if (a->thread != b->thread)
 		return COMPARE(a->thread->tid, b->thread->tid);
-	return strcmp(a->caller ? a->caller->name : "", b->caller ? b->caller->name : "");
+	return strverscmp(a->caller ? a->caller->name : "", b->caller ? b->caller->name : "");
 }
 
 static int by_heat(const void *left, const void *right)
@@ -71,8 +71,8 @@ static int by_heat(const void *left, const void *right)
 		return COMPARE(b->total[WEIGHT_AMOUNT], a->total[WEIGHT_AMOUNT]);
 	if (a->function == b->function)
 		return by_place(a, b);
-	return strcmp(a->function->name, b->function->name) ?:
-		       strcmp(a->function->file, b->function->file);
+	return strverscmp(a->function->name, b->function->name) ?:
+		       strverscmp(a->function->file, b->function->file);
 }
 
 GPtrArray *rank(struct profile *profile, unsigned int splits)

@@ -13,12 +13,39 @@ static struct branch *add_to_child(struct tree *tree, const struct profile *prof
 		set_intern(tree->known, tree->branches,
 			   &(struct branch){ .parent = parent, .function = function },
 			   offsetof(struct branch, children),
-			   sizeof(*child) + profile->nr_weights * sizeof(double));
+			   sizeof(*child) + tree->nr_weights * sizeof(double));
 
 	if (parent && tree->branches->len > known)
 		parent->children = g_slist_prepend(parent->children, child);
 	add_weights(profile, child->weights, stack_weights(stack));
 	return child;
+}
+
+static const struct function *function_of(struct tree *tree, const struct frame *frame)
+{
+	const char *name = tree->pair ? shared_name(tree->pair, frame) : NULL;
+
+	if (name && !g_hash_table_contains(tree->firsts, name))
+		g_hash_table_insert(tree->firsts, (char *)name, (void *)frame->function);
+	return name ? g_hash_table_lookup(tree->firsts, name) : frame->function;
+}
+
+static void add_earlier_stack(struct tree *tree, const struct stack *stack)
+{
+	struct profile *profile = tree->pair->sides[0];
+	struct branch *branch = tree->root;
+	const struct frame **frames;
+
+	for (size_t count = profile_frames(profile, stack, &frames); branch;) {
+		struct branch key = { .parent = branch };
+
+		add_weights(profile, branch->weights + tree->pair->sides[1]->nr_sums,
+			    stack_weights(stack));
+		if (!count)
+			break;
+		key.function = function_of(tree, frames[--count]);
+		branch = g_hash_table_lookup(tree->known, &key);
+	}
 }
 
 static void add_stack(struct tree *tree, struct profile *profile, const struct stack *stack,
@@ -34,9 +61,10 @@ static void add_stack(struct tree *tree, struct profile *profile, const struct s
 			tree, profile, branch,
 			symbols_function(profile->symbols, stack->thread->name, "", false), stack);
 	for (size_t i = 0; i < count; i++)
-		branch = add_to_child(tree, profile, branch,
-				      frames[kind == TREE_OF_CALLERS ? i : count - 1 - i]->function,
-				      stack);
+		branch = add_to_child(
+			tree, profile, branch,
+			function_of(tree, frames[kind == TREE_OF_CALLERS ? i : count - 1 - i]),
+			stack);
 	branch->self += stack_weights(stack)[WEIGHT_AMOUNT];
 }
 
@@ -44,7 +72,7 @@ static int by_name(const void *left, const void *right)
 {
 	const struct branch *a = left, *b = right;
 
-	return strcmp(a->function->name, b->function->name) ?:
+	return strverscmp(a->function->name, b->function->name) ?:
 		       COMPARE(a->function->number, b->function->number);
 }
 
@@ -62,10 +90,10 @@ static void free_branch(void *branch)
 	free(branch);
 }
 
-void tree_build(struct tree *tree, struct profile *profile, enum tree_kind kind)
+static void grow(struct tree *tree, struct profile *profile, enum tree_kind kind)
 {
-	*tree = (struct tree){ g_hash_table_new(branch_hash, branch_equal),
-			       .branches = g_ptr_array_new_with_free_func(free_branch) };
+	tree->known = g_hash_table_new(branch_hash, branch_equal);
+	tree->branches = g_ptr_array_new_with_free_func(free_branch);
 	for (size_t i = 0; i < profile->stacks->len; i++)
 		add_stack(tree, profile, profile->stacks->pdata[i], kind);
 	for (size_t i = 0; i < tree->branches->len; i++) {
@@ -76,8 +104,25 @@ void tree_build(struct tree *tree, struct profile *profile, enum tree_kind kind)
 	}
 }
 
+void tree_build(struct tree *tree, struct profile *profile, enum tree_kind kind)
+{
+	*tree = (struct tree){ .nr_weights = profile->nr_sums };
+	grow(tree, profile, kind);
+}
+
+void tree_build_pair(struct tree *tree, struct profile_pair *pair)
+{
+	*tree = (struct tree){ .nr_weights = pair->sides[0]->nr_sums + pair->sides[1]->nr_sums,
+			       .pair = pair,
+			       .firsts = g_hash_table_new(NULL, NULL) };
+	grow(tree, pair->sides[1], TREE_OF_CALLEES);
+	for (size_t i = 0; i < pair->sides[0]->stacks->len; i++)
+		add_earlier_stack(tree, pair->sides[0]->stacks->pdata[i]);
+}
+
 void tree_free(struct tree *tree)
 {
+	g_clear_pointer(&tree->firsts, g_hash_table_unref);
 	g_hash_table_unref(tree->known);
 	g_ptr_array_unref(tree->branches);
 }

@@ -3,7 +3,7 @@
 #ifndef CLI_PROFILE_TREE_H
 #define CLI_PROFILE_TREE_H
 
-#include "profile/profile.h"
+#include "profile/pair.h"
 
 enum tree_kind {
 	TREE_OF_CALLEES, /* from threads' names to sampled functions; children by name */
@@ -24,9 +24,17 @@ struct tree {
 	GHashTable *known;
 	GPtrArray *branches; /* the same, each after its parent */
 	struct branch *root;
+	size_t nr_weights; /* of each branch */
+	struct profile_pair *pair; /* or NULL */
+	GHashTable *firsts; /* with that: for each shared name, the function that stands for it */
 };
 
 void tree_build(struct tree *tree, struct profile *profile, enum tree_kind kind);
+/*
+ * The tree of B's callees. After its own, a branch's weights are those that the same stacks have
+ * in A. What only A has is left out.
+ */
+void tree_build_pair(struct tree *tree, struct profile_pair *pair);
 void tree_free(struct tree *tree);
 
 #endif /* CLI_PROFILE_TREE_H */

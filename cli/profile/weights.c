@@ -55,6 +55,8 @@ static double amount_of(struct scales *scales, const struct stretch *stretch,
 	int column = row->scope->trigger_column;
 	double asked = (double)(params->interval_ns ?: params->period), amount;
 
+	if (params->flags & RAWPMC_CONFIG_FREQUENCY)
+		asked = (double)(stretch->period ?: RAWPMC_MIN_PERIOD);
 	if (params->interval_ns) {
 		amount = asked * (double)stretch->ticks;
 	} else if (column >= 0 && row->measured & BIT64(column)) {

@@ -5,8 +5,7 @@
 #include "commands.h"
 #include "measure/measure.h"
 #include "record/recorder.h"
-
-#define DEFAULT_STACK_INTERVAL_NS NS_PER_MS
+#include "symbols/cache.h"
 
 static int open_recorder(struct sink **sink, const struct measurement *measurement)
 {
@@ -16,20 +15,33 @@ static int open_recorder(struct sink **sink, const struct measurement *measureme
 				  &measurement->tracker);
 }
 
+/* Counts of whole CPUs into a named file are a timeline, whose rows are to stay cheap. */
+static bool samples_by_default(const struct options *options)
+{
+	const struct rawpmc_request *request = &options->request;
+
+	if (request->events || names_metrics(options) || request->detail)
+		return false;
+	return !options->output || options->pid || options->task ||
+	       (*options->words && !request->cpus && !request->cgroups);
+}
+
 static int run_record(struct options *options)
 {
 	static const struct client client = { .open_sink = open_recorder };
 	struct rawpmc_request *request = &options->request;
+	uint64_t limit;
 	int status;
 
-	if (request->stack_depth && !request->interval_ns && !options->every)
-		request->interval_ns = DEFAULT_STACK_INTERVAL_NS;
+	if (samples_by_default(options))
+		request->flags |= RAWPMC_REQUEST_ADDRESSES;
 	request->flags |= RAWPMC_REQUEST_TASK_TOTALS;
-	status = settle_measurement(options);
+	status = settle_measurement(options) ?: cache_limit(&limit);
 	if (status)
 		return status;
-	if (!options->output || !strcmp(options->output, "-"))
-		return bad_usage("record needs a file; add -o FILE");
+	options->output = options->output ?: DEFAULT_RECORDING;
+	if (!strcmp(options->output, "-"))
+		return bad_usage("record needs a file; give its name with -o FILE");
 	/* Following CMD's threads costs a little at each switch, but lets them make marks. */
 	if (*options->words && !options->pid && !options->request.cgroups)
 		request->flags |= RAWPMC_REQUEST_MARKS;
@@ -38,12 +50,16 @@ static int run_record(struct options *options)
 
 const struct command record_command = {
 	.name = "record",
-	.summary = "count events into a recording",
-	.arguments = "[OPTIONS] -o FILE [[--] CMD...]",
-	.purpose = "Count events into a recording, for 'rawpmc report' and 'rawpmc plot'.",
-	.examples = "  rawpmc record -c 2 -M cache -i 100us -o run.rpmc -- ./program\n"
+	.summary = "sample a program, or count events, into a recording",
+	.arguments = "[OPTIONS] [-o FILE] [[--] CMD...]",
+	.purpose =
+		"Make a recording, by default " DEFAULT_RECORDING
+		", for 'rawpmc report' and 'rawpmc plot'.\n"
+		"With no events named, it samples CMD. Named events are only counted, unless you ask.",
+	.examples = "  rawpmc record ./program\n"
+		    "  rawpmc record -e cache-misses -g -F 4000 ./program\n"
+		    "  rawpmc record -c 2 -M cache -i 100us -o run.rpmc -- ./program\n"
 		    "  rawpmc record -p 1234 -e cycles --ip -i 1ms -o run.rpmc\n"
-		    "  rawpmc record -g -M ipc -o run.rpmc -- ./program\n"
 		    "  rawpmc record -c 2 -e cache-misses -i 100us --last 2s \\\n"
 		    "          --stop-when 'cache-misses>5000' -o spike.rpmc\n",
 	.launches = true,

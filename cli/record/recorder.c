@@ -43,17 +43,7 @@ static int write_bytes(void *context, const void *bytes, size_t size)
 /* A failure shows again with the next record. */
 static void add_mapping(void *context, enum mapping_kind kind, struct mapping *mapping)
 {
-	const struct rawpmc_code code = {
-		.size = sizeof(code),
-		.kind = kind,
-		.pid = mapping->pid,
-		.start = mapping->start,
-		.end = mapping->end,
-		.offset = mapping->offset,
-		.name = mapping->name,
-		.build_id = mapping->build_id,
-		.stamp = mapping->stamp,
-	};
+	const struct rawpmc_code code = code_of_mapping(kind, mapping);
 
 	rawpmc_session_add_code(((struct sink *)context)->session, &code);
 }

@@ -8,7 +8,6 @@
 #include "output/text.h"
 #include "report/report.h"
 
-#define TITLES "change,percent,low,high,verdict"
 /* A region's total is mentioned if it changed by this share more or less than its median did. */
 #define NOTABLE_SHARE 0.01
 #define SOME_REPEATS "some repeats have no value for it"
@@ -136,18 +135,15 @@ void compare_medians(struct comparison *comparison, const struct compared_line *
 	end_line(comparison, &rounded, before.real, change, margin);
 }
 
-void comparison_begin(struct comparison *comparison, struct request *request,
-		      enum compared compared)
+void comparison_begin(struct comparison *comparison, struct request *request, const char *titles)
 {
-	static const char *const titles[] = {
-		[OF_RUNS] = "event,per,median_a,median_b," TITLES,
-		[OF_REGIONS] = "region,event,median_a,median_b," TITLES,
-		[OF_FUNCTIONS] = "event,a,b," TITLES ",function,file",
-	};
 	FILE *out = remarks(request);
 
-	*comparison = (struct comparison){ request, .of_regions = compared == OF_REGIONS };
-	grid_init(&comparison->grid, request->format, titles[compared]);
+	*comparison =
+		(struct comparison){ request, .of_regions = g_str_has_prefix(titles, "region,") };
+	grid_init(&comparison->grid, request->format, titles);
+	grid_may_cut(&comparison->grid, "region");
+	grid_may_drop(&comparison->grid, "low,high", 4);
 	for (int i = 0; i < 2; i++) {
 		const struct rawpmc_info *side = rawpmc_session_info(request->sessions[i]);
 		char *path = printable(side->path);
@@ -232,7 +228,7 @@ static int print_diff(struct request *request)
 			 (a->params->interval_ns || a->params->period == b->params->period);
 	struct comparison comparison;
 
-	comparison_begin(&comparison, request, OF_RUNS);
+	comparison_begin(&comparison, request, "event,per,median_a,median_b," CHANGE_TITLES);
 	add_lines(&comparison, RAWPMC_QUANTITY_EVENT, false);
 	add_line(&comparison, 0, a->elapsed, false);
 	add_lines(&comparison, RAWPMC_QUANTITY_METRIC, false);

@@ -1,213 +1,212 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * The hotspots of two recordings, function by function. It compares counts and not shares,
- * since one function's gain changes the share of every other. Two builds may have different
- * paths, so functions are matched by name alone.
- */
+/* The table that compares two profiles. */
 #include <math.h>
 
-#include "util/set.h"
 #include "output/metrics.h"
 #include "output/text.h"
+#include "profile/table.h"
+#include "report/changes.h"
 #include "report/report.h"
 
+#define MAX_TABLE_LINES 32
 #define MAX_TABLE_FUNCTIONS 15
-#define Z_95 1.96
-/* With fewer on both sides together, that interval would be too narrow. */
-#define LEAST_SAMPLES 10
+#define TABLE_TITLES "event,a,b," CHANGE_TITLES ",self change,line,function,caller,file"
+#define DATA_TITLES                                                                           \
+	"event,a,b," CHANGE_TITLES ",function,file,line,caller,total_a,total_b,total_change," \
+	"total_percent,total_low,total_high,total_verdict"
 
-struct pair {
-	const char *name; /* its key */
-	const char *file;
-	double size; /* of its change, for the order */
-	double *weights[2];
-	double room[];
-};
-
-struct pairs {
+struct table {
 	struct comparison comparison;
-	struct profile *sides[2];
-	GHashTable *known;
-	GPtrArray *all;
+	struct changes changes;
+	unsigned int splits;
 };
 
-DEFINE_KEY(pair, offsetof(struct pair, file))
+/* An event or a metric on both sides. Without quantities, it is the amount. */
+struct subject {
+	const char *name;
+	const struct rawpmc_quantity *in_a, *in_b;
+};
 
-static void add_side(struct pairs *pairs, int side)
+static struct difference measure_change(const struct table *table, const struct subject *subject,
+					double *const sums[2])
 {
-	unsigned int first = pairs->sides[0]->nr_weights,
-		     both = first + pairs->sides[1]->nr_weights;
-	struct profile *profile = pairs->sides[side];
+	const struct profile_pair *pair = table->changes.pair;
 
-	for (size_t i = 0; i < profile->stacks->len; i++) {
-		const struct stack *stack = profile->stacks->pdata[i];
-		const struct frame **frames;
-		struct pair *pair;
-		const char *name;
-
-		profile_frames(profile, stack, &frames);
-		name = frames[0]->function->name;
-		pair = set_intern(pairs->known, pairs->all, &name, sizeof(name),
-				  sizeof(*pair) + both * sizeof(double));
-		pair->file = frames[0]->function->file;
-		pair->weights[0] = pair->room;
-		pair->weights[1] = pair->room + first;
-		add_weights(profile, pair->weights[side], stack_weights(stack));
-	}
+	if (!subject->in_a)
+		return difference_of(pair, sums[0], WEIGHT_AMOUNT, sums[1], WEIGHT_AMOUNT);
+	if (!is_metric(subject->in_a))
+		return difference_of(pair, sums[0], WEIGHT_COUNTS + subject->in_a->index, sums[1],
+				     WEIGHT_COUNTS + subject->in_b->index);
+	return (struct difference){ profile_metric(pair->sides[0], subject->in_a, sums[0]),
+				    profile_metric(pair->sides[1], subject->in_b, sums[1]), NAN };
 }
 
-/* Every pass has time and the trigger, but a column is taken from one of them. */
-static double in_one_run(const struct pairs *pairs, const struct pair *pair, int side, int index)
+static bool is_of_metric(const struct subject *subject)
 {
-	const struct rawpmc_info *info = pairs->sides[side]->info;
-	unsigned int nr_runs = index < WEIGHT_COUNTS ? info->summary->nr_runs : info->repeat + 1;
-
-	return pair->weights[side][index] / nr_runs;
+	return subject->in_a && is_metric(subject->in_a);
 }
 
-/* The number of samples in a function is taken to be Poisson's. */
-static double variance(double value, const double *weights)
+static void add_number(struct grid *grid, const struct subject *subject, double value,
+		       bool is_change)
 {
-	return weights[WEIGHT_SAMPLES] ? value * value / weights[WEIGHT_SAMPLES] : 0;
-}
-
-static void end_line(struct pairs *pairs, const struct pair *pair, const char *verdict,
-		     bool mismatched)
-{
-	struct grid *grid = &pairs->comparison.grid;
-
-	pairs->comparison.mismatched |= mismatched;
-	add_verdict(&pairs->comparison, verdict, mismatched ? MISMATCH : NULL);
-	grid_text(grid, pair->name);
-	grid_text(grid, grid->format == &table_format ? basename(pair->file) : pair->file);
-}
-
-static void add_percent(struct grid *grid, double before, double after)
-{
-	if (isfinite(after / before))
-		grid_number(grid, 100 * (after - before) / fabs(before), 2);
-	else
+	if (is_of_metric(subject))
+		grid_real(grid, subject->in_a, value);
+	else if (isnan(value))
 		grid_skip(grid, 1);
+	else if (is_change)
+		grid_change(grid, value);
+	else
+		grid_count(grid, round_count(value));
 }
 
-static void add_count_line(struct pairs *pairs, const struct pair *pair, const char *event,
-			   int in_a, int in_b)
+/* The cells from "a" to "verdict". */
+static void add_change(struct table *table, const struct subject *subject, double *const sums[2])
 {
-	double a = in_one_run(pairs, pair, 0, in_a), b = in_one_run(pairs, pair, 1, in_b);
-	double margin = Z_95 * sqrt(variance(a, pair->weights[0]) + variance(b, pair->weights[1]));
-	bool mismatched =
-		in_a >= WEIGHT_COUNTS &&
-		definitions_differ(&pairs->comparison,
-				   pairs->sides[0]->info->quantities[in_a - WEIGHT_COUNTS],
-				   pairs->sides[1]->info->quantities[in_b - WEIGHT_COUNTS]);
-	struct grid *grid = &pairs->comparison.grid;
+	struct difference difference = measure_change(table, subject, sums);
+	double change = difference.b - difference.a;
+	double margin = table->changes.critical * difference.error;
+	bool mismatched = definitions_differ(&table->comparison, subject->in_a, subject->in_b);
+	const char *no_verdict = is_of_metric(subject) ? "no interval" : "not enough data";
+	struct grid *grid = &table->comparison.grid;
 
-	grid_text(grid, event);
-	grid_count(grid, round_count(a));
-	grid_count(grid, round_count(b));
-	grid_change(grid, b - a);
-	add_percent(grid, a, b);
-	if (pair->weights[0][WEIGHT_SAMPLES] + pair->weights[1][WEIGHT_SAMPLES] < LEAST_SAMPLES) {
-		grid_skip(grid, 2);
-		end_line(pairs, pair, "not enough data", mismatched);
+	add_number(grid, subject, difference.a, false);
+	add_number(grid, subject, difference.b, false);
+	add_number(grid, subject, change, true);
+	grid_share(grid, change, isfinite(change) ? fabs(difference.a) : 0);
+	add_number(grid, subject, change - margin, true);
+	add_number(grid, subject, change + margin, true);
+	table->comparison.mismatched |= mismatched;
+	add_verdict(&table->comparison, isnan(margin) ? no_verdict : change_verdict(change, margin),
+		    mismatched ? MISMATCH : NULL);
+}
+
+static bool has_totals(const struct table *table)
+{
+	struct profile *const *sides = table->changes.pair->sides;
+
+	return sides[0]->has_callers && sides[1]->has_callers;
+}
+
+static void add_place(struct grid *grid, const struct frame *place)
+{
+	grid_line(grid, place ? place->source : NULL, place ? place->line : 0);
+}
+
+/* People get the totals first. The other formats start with the function's own counts. */
+static void add_line(struct table *table, const struct changed *changed,
+		     const struct subject *subject)
+{
+	const struct function *function = changed->frame->function;
+	struct difference self = measure_change(table, subject, changed->sums[EXTENT_SELF]);
+	struct grid *grid = &table->comparison.grid;
+	bool for_people = grid->format == &table_format;
+
+	grid_text(grid, subject->name);
+	add_change(table, subject,
+		   changed->sums[for_people && has_totals(table) ? EXTENT_TOTAL : EXTENT_SELF]);
+	if (for_people) {
+		if (has_totals(table))
+			add_number(grid, subject, self.b - self.a, true);
+		else
+			grid_skip(grid, 1);
+		add_place(grid, changed->place);
+		grid_function(grid, ranks_files(table->splits) ? NULL : function);
+		grid_function(grid, changed->caller);
+		grid_file(grid, function->file);
 		return;
 	}
-	grid_change(grid, b - a - margin);
-	grid_change(grid, b - a + margin);
-	end_line(pairs, pair, change_verdict(b - a, margin), mismatched);
+	grid_function(grid, ranks_files(table->splits) ? NULL : function);
+	grid_file(grid, function->file);
+	add_place(grid, changed->place);
+	grid_function(grid, changed->caller);
+	if (has_totals(table))
+		add_change(table, subject, changed->sums[EXTENT_TOTAL]);
+	else
+		grid_skip(grid, 7);
 }
 
-static void add_metric_line(struct pairs *pairs, const struct pair *pair,
-			    const struct rawpmc_quantity *metric,
-			    const struct rawpmc_quantity *in_b)
+/* What the samples were taken by comes first. */
+static GArray *find_subjects(struct profile *const sides[2])
 {
-	double a = profile_metric(pairs->sides[0], metric, pair->weights[0]);
-	double b = profile_metric(pairs->sides[1], in_b, pair->weights[1]);
-	struct grid *grid = &pairs->comparison.grid;
+	const struct rawpmc_quantity *sampled =
+		rawpmc_session_find(sides[0]->session, sides[0]->amount_name);
+	GArray *subjects = g_array_new(false, false, sizeof(struct subject));
+	struct subject amount = { .name = sides[0]->amount_name };
 
-	grid_text(grid, metric->name);
-	grid_real(grid, metric, a);
-	grid_real(grid, metric, b);
-	grid_real(grid, metric, b - a);
-	add_percent(grid, a, b);
-	grid_skip(grid, 2);
-	end_line(pairs, pair, "no interval", definitions_differ(&pairs->comparison, metric, in_b));
-}
+	if (!sampled)
+		g_array_append_val(subjects, amount);
+	for_each_quantity(in_a, sides[0]->info->quantities) {
+		struct subject subject = { in_a->name, in_a, counterpart(sides[1]->session, in_a) };
 
-static void add_lines(struct pairs *pairs, const struct pair *pair)
-{
-	const struct profile *a = pairs->sides[0];
-
-	if (!rawpmc_session_find(a->session, a->amount_name))
-		add_count_line(pairs, pair, a->amount_name, WEIGHT_AMOUNT, WEIGHT_AMOUNT);
-	for_each_quantity(in_a, a->info->quantities) {
-		const struct rawpmc_quantity *in_b = counterpart(pairs->sides[1]->session, in_a);
-
-		if (in_b && is_metric(in_a))
-			add_metric_line(pairs, pair, in_a, in_b);
-		else if (in_b)
-			add_count_line(pairs, pair, in_a->name, WEIGHT_COUNTS + (int)in_a->index,
-				       WEIGHT_COUNTS + (int)in_b->index);
+		if (subject.in_b)
+			g_array_insert_val(subjects, in_a == sampled ? 0 : subjects->len, subject);
 	}
+	return subjects;
 }
 
-static int by_size(const void *left, const void *right)
+static void print_culprit(const struct table *table, FILE *out)
 {
-	const struct pair *a = *(void *const *)left, *b = *(void *const *)right;
+	const struct changed *culprit = table->changes.culprit;
+	struct difference total = change_in(&table->changes, culprit, EXTENT_TOTAL);
+	g_autoptr(GString) text = g_string_new(NULL);
+	g_autofree char *name = shown_name(culprit->frame->function), *clean = NULL;
 
-	return COMPARE(b->size, a->size) ?: strcmp(a->name, b->name);
+	g_string_printf(text, "Most of the %s is in %s", total.b > total.a ? "rise" : "fall",
+			ranks_files(table->splits) ? culprit->name : name);
+	if (culprit->place)
+		g_string_append_printf(text, ", at %s:%u", basename(culprit->place->source),
+				       culprit->place->line);
+	clean = printable(text->str);
+	fprintf(out, "%s.\n\n", clean);
 }
 
-static int print_pairs(struct request *request, struct pairs *pairs)
+static int print_changes(struct request *request, struct profile_pair *pair)
 {
+	g_autoptr(GArray) subjects = find_subjects(pair->sides);
+	struct table table = { .splits = request->options->splits };
+	bool for_people = request->format == &table_format;
 	size_t shown;
 
-	add_side(pairs, 0);
-	add_side(pairs, 1);
-	for (size_t i = 0; i < pairs->all->len; i++) {
-		struct pair *pair = pairs->all->pdata[i];
-
-		pair->size = fabs(in_one_run(pairs, pair, 1, WEIGHT_AMOUNT) -
-				  in_one_run(pairs, pair, 0, WEIGHT_AMOUNT));
-	}
-	g_ptr_array_sort(pairs->all, by_size);
-	shown = pairs->all->len;
-	if (request->format == &table_format && shown > MAX_TABLE_FUNCTIONS)
-		shown = MAX_TABLE_FUNCTIONS;
-
-	fputs("What the rows that ended in each function counted in one run; the greatest change first.\n",
-	      remarks(request));
-	comparison_begin(&pairs->comparison, request, OF_FUNCTIONS);
+	find_changes(&table.changes, pair, table.splits, 2 * subjects->len);
+	shown = MIN(table.changes.all->len,
+		    for_people ? CLAMP(MAX_TABLE_LINES / subjects->len, 3, MAX_TABLE_FUNCTIONS) :
+				 SIZE_MAX);
+	fprintf(remarks(request),
+		"What each function counted in one run%s, going by its samples.\n",
+		has_totals(&table) && for_people ? ", with its callees" : "");
+	comparison_begin(&table.comparison, request, for_people ? TABLE_TITLES : DATA_TITLES);
+	grid_may_cut(&table.comparison.grid, "line,function,caller,file");
+	grid_may_drop(&table.comparison.grid, ranks_files(table.splits) ? "" : "file", 3);
+	grid_may_drop(&table.comparison.grid, "self change", 2);
+	grid_may_drop(&table.comparison.grid, "a,b", 1);
+	if (table.changes.culprit)
+		print_culprit(&table, remarks(request));
 	for (size_t i = 0; i < shown; i++)
-		add_lines(pairs, pairs->all->pdata[i]);
-	grid_print(&pairs->comparison.grid, request->output.file);
-	if (shown < pairs->all->len)
-		fprintf(remarks(request), "%zu more functions; --csv lists all.\n",
-			pairs->all->len - shown);
-	return comparison_verdict(&pairs->comparison, 0);
+		for (size_t j = 0; j < subjects->len; j++)
+			add_line(&table, table.changes.all->pdata[i],
+				 &g_array_index(subjects, struct subject, j));
+	grid_print(&table.comparison.grid, request->output.file);
+	if (shown < table.changes.all->len)
+		fprintf(remarks(request), "%zu more; --csv lists all.\n",
+			table.changes.all->len - shown);
+	if (!has_totals(&table) && !quiet)
+		fputs("With call stacks in both, from record -g, it would include the callees.\n",
+		      remarks(request));
+	g_ptr_array_unref(table.changes.all);
+	return comparison_verdict(&table.comparison, 0);
 }
 
 int report_hotspots_diff(struct request *request)
 {
+	const struct options *options = request->options;
+	bool stacks = has_callers(request->sessions[0]) && has_callers(request->sessions[1]);
 	struct profile_request wanted =
-		chosen_profile(request->options, has_callers(request->sessions[0]) &&
-							 has_callers(request->sessions[1]));
-	struct pairs pairs = { .known = g_hash_table_new(pair_hash, pair_equal),
-			       .all = g_ptr_array_new_with_free_func(free) };
-	int status = profile_load(&pairs.sides[0], request->sessions[0], &wanted);
+		chosen_profile(options, stacks && !ranks_files(options->splits));
+	struct profile_pair pair;
+	int status = pair_load(&pair, request->sessions, &wanted);
 
 	if (!has_failed(status))
-		status = profile_load(&pairs.sides[1], request->sessions[1], &wanted);
-	if (!has_failed(status) &&
-	    strcasecmp(pairs.sides[0]->amount_name, pairs.sides[1]->amount_name) != 0)
-		status = bad_usage("'%s' was sampled by %s and '%s' by %s; record both in one way",
-				   pairs.sides[0]->info->path, pairs.sides[0]->amount_name,
-				   pairs.sides[1]->info->path, pairs.sides[1]->amount_name);
-	if (!has_failed(status))
-		status = output_commit(&request->output, false) ?: print_pairs(request, &pairs);
-	g_hash_table_unref(pairs.known);
-	g_ptr_array_unref(pairs.all);
-	profile_free(pairs.sides[0]);
-	profile_free(pairs.sides[1]);
+		status = output_commit(&request->output, false) ?: print_changes(request, &pair);
+	pair_free(&pair);
 	return status;
 }

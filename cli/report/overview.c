@@ -109,6 +109,10 @@ static void print_origin(const struct rawpmc_session *session, FILE *out)
 	print_cpus(info, out);
 	if (info->params->interval_ns)
 		print_fact(out, "Interval", g_strdup(time_text(info->params->interval_ns).text));
+	else if (info->params->flags & RAWPMC_CONFIG_FREQUENCY)
+		print_fact(out, "Frequency",
+			   g_strdup_printf("%s samples a second",
+					   grouped(info->params->period).text));
 	else if (info->has_intervals)
 		print_fact(out, "Period",
 			   g_strdup_printf("%s events", grouped(info->params->period).text));
@@ -193,5 +197,7 @@ int report_overview(struct request *request)
 	print_marks(&overview, out);
 	fputc('\n', out);
 	print_disturbances(overview.info, out);
+	if (has_samples(session) && !quiet)
+		fputs("It has samples, which --hotspots ranks.\n", out);
 	return status;
 }

@@ -71,7 +71,8 @@ static const struct rawpmc_region_info *seek_region(struct rawpmc_session *sessi
 {
 	const struct rawpmc_region_info *region;
 
-	while ((region = rawpmc_session_region(session, *index)) && strcmp(region->name, name) < 0)
+	while ((region = rawpmc_session_region(session, *index)) &&
+	       strverscmp(region->name, name) < 0)
 		++*index;
 	return region && !strcmp(region->name, name) ? region : NULL;
 }
@@ -82,7 +83,7 @@ static int print_regions_diff(struct request *request)
 	const struct rawpmc_region_info *pair[2];
 	struct comparison comparison;
 
-	comparison_begin(&comparison, request, OF_REGIONS);
+	comparison_begin(&comparison, request, "region,event,median_a,median_b," CHANGE_TITLES);
 	for (int side = 0; side < 2; side++) {
 		size_t other = 0;
 

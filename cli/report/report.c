@@ -6,11 +6,16 @@
 #include "commands.h"
 #include "report/report.h"
 
+static bool is_export(enum view view)
+{
+	return view == VIEW_FOLDED || view == VIEW_PPROF || view == VIEW_PERF_DATA;
+}
+
 static bool shows_samples(const struct options *options)
 {
 	enum view view = options->view.number;
 
-	return view == VIEW_HOTSPOTS || view == VIEW_FOLDED || view == VIEW_PPROF;
+	return view == VIEW_HOTSPOTS || is_export(view);
 }
 
 static int check_choices(const struct options *options)
@@ -30,15 +35,23 @@ static int check_choices(const struct options *options)
 				 options->inlining.option ?: "symbols");
 	if (options->debuginfod && !of_samples)
 		return bad_usage("--debuginfod is only for --hotspots, --folded and --pprof");
-	if (options->splits && (view != VIEW_HOTSPOTS || options->other))
-		return bad_usage("--sort is only for --hotspots, without --diff");
-	if (options->format.option && (view == VIEW_FOLDED || view == VIEW_PPROF))
+	if ((options->splits || options->stdio) && view != VIEW_HOTSPOTS)
+		return bad_usage("--%s is only for --hotspots", options->splits ? "sort" : "stdio");
+	if (options->other && options->splits & (SPLIT_ADDRESS | SPLIT_THREAD))
+		return bad_usage(
+			"addresses and threads differ from run to run; with --diff, sort by function, line, caller or file");
+	if (view == VIEW_PERF_DATA && (options->inlining.option || options->nr_placements))
+		return bad_usage("perf finds the names itself; leave out --%s",
+				 options->inlining.option ?: "symbols");
+	if (view == VIEW_PERF_DATA && !options->output && isatty(STDOUT_FILENO))
+		return bad_usage("--perf-data is no text; add -o perf.data");
+	if (options->format.option && is_export(view))
 		return bad_usage("--%s and --%s do not go together; give one",
 				 options->format.option, options->view.option);
 	if (ranks_files(options->splits) && options->inlining.option)
 		return bad_usage("--sort file shows no functions; leave out --%s",
 				 options->inlining.option);
-	if (names_metrics(options) && (view == VIEW_FOLDED || view == VIEW_PPROF))
+	if (names_metrics(options) && is_export(view))
 		return bad_usage("--%s has no room for metrics; --hotspots shows them",
 				 options->view.option);
 	if (options->request.flags & RAWPMC_REQUEST_PER_THREAD &&
@@ -85,9 +98,10 @@ static int report_rows(struct request *request)
 static int report(struct request *request)
 {
 	static int (*const views[])(struct request *) = {
-		[VIEW_DEFAULT] = report_overview, [VIEW_PERFETTO] = report_perfetto,
-		[VIEW_REGIONS] = report_regions,  [VIEW_HOTSPOTS] = report_hotspots,
-		[VIEW_FOLDED] = report_folded,	  [VIEW_PPROF] = report_pprof,
+		[VIEW_DEFAULT] = report_overview,    [VIEW_PERFETTO] = report_perfetto,
+		[VIEW_REGIONS] = report_regions,     [VIEW_HOTSPOTS] = report_hotspots,
+		[VIEW_FOLDED] = report_folded,	     [VIEW_PPROF] = report_pprof,
+		[VIEW_PERF_DATA] = report_perf_data,
 	};
 	const struct options *options = request->options;
 	enum view view = options->view.number;
@@ -96,18 +110,43 @@ static int report(struct request *request)
 	if (view == VIEW_ROWS || view == VIEW_SUM || view == VIEW_TOTALS ||
 	    (!view && !request->sessions[1] && options->format.option))
 		return report_rows(request);
-	status = output_open(&request->output, options->output);
+	/* It has the addresses that the recording keeps from other users. */
+	status = (view == VIEW_PERF_DATA ? output_open_private : output_open)(&request->output,
+									      options->output);
 	if (status)
 		return status;
 	status = !view && request->sessions[1] ? report_diff(request) : views[view](request);
 	return output_close(&request->output) ?: status;
 }
 
+static bool is_profile(const char *path)
+{
+	struct rawpmc_request request = { sizeof(request), .recording = path };
+	struct rawpmc_session *session;
+	bool sampled = !rawpmc_session_open(&session, &request) && has_samples(session);
+
+	rawpmc_session_close(session);
+	return sampled;
+}
+
+/* A command line in perf's style, which has no FILE, gets perf's view if there are samples. */
+static void choose_view(struct options *options, bool like_perf)
+{
+	if (options->splits || options->stdio ||
+	    (like_perf && !options->fail_above && !chosen_format(options)->separator &&
+	     is_profile(*options->words) && (!options->other || is_profile(options->other))))
+		options->view = (struct choice){ "hotspots", NULL, VIEW_HOTSPOTS };
+}
+
 static int run_report(struct options *options)
 {
 	struct request request = { .options = options, .format = chosen_format(options) };
-	int status = check_choices(options) ?: need_one_recording(options);
+	bool like_perf = !*options->words;
+	int status = need_one_recording(options);
 
+	if (!status && !options->view.option)
+		choose_view(options, like_perf);
+	status = status ?: check_choices(options);
 	/* Every sample knows its thread, so the recording need not be split. */
 	if (shows_samples(options) && options->request.flags & RAWPMC_REQUEST_PER_THREAD) {
 		options->request.flags &= ~RAWPMC_REQUEST_PER_THREAD;
@@ -127,13 +166,41 @@ static int run_report(struct options *options)
 	return status;
 }
 
+/* An output that replaces a recording keeps it as FILE.old, then FILE.old.2, and so on. */
+static const char *latest_kept(const char *path)
+{
+	char *kept = g_strdup_printf("%s.old", path);
+	const char *latest = g_intern_string(kept);
+
+	for (unsigned int number = 2; !access(kept, F_OK); number++) {
+		latest = g_intern_string(kept);
+		free(kept);
+		kept = g_strdup_printf("%s.old.%u", path, number);
+	}
+	free(kept);
+	return latest;
+}
+
+int run_diff(struct options *options)
+{
+	char **words = options->words;
+
+	if (options->other || *options->input || (*words && words[1] && words[2]))
+		return bad_usage("diff takes two recordings: rawpmc diff BEFORE AFTER");
+	*options->input = *words ?: (char *)latest_kept(DEFAULT_RECORDING);
+	options->other = *words && words[1] ? words[1] : DEFAULT_RECORDING;
+	options->words += g_strv_length(words);
+	return run_report(options);
+}
+
 const struct command report_command = {
 	.name = "report",
 	.summary = "summarise, cut, compare or convert a recording",
-	.arguments = "FILE [OPTIONS]",
+	.arguments = "[FILE] [OPTIONS]",
 	.purpose =
 		"Summarise, cut, compare or convert a recording. It needs no module and no privilege.\n"
-		"By itself, a format such as --csv gives the rows.",
+		"By itself, a format such as --csv gives the rows. Without FILE, it ranks the samples of\n" DEFAULT_RECORDING
+		". 'rawpmc diff BEFORE AFTER' compares two profiles.",
 	.examples =
 		"  rawpmc report run.rpmc\n"
 		"  rawpmc report run.rpmc --from 2s --to 3s -i 10ms --csv\n"

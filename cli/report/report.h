@@ -25,6 +25,7 @@ int report_hotspots(struct request *request);
 int report_hotspots_diff(struct request *request);
 int report_folded(struct request *request);
 int report_pprof(struct request *request);
+int report_perf_data(struct request *request);
 int report_perfetto(struct request *request);
 
 /* Remarks go with a table, but must stay out of CSV and JSON. */
@@ -34,12 +35,7 @@ static inline FILE *remarks(const struct request *request)
 }
 
 /* diff.c: the table that compares two recordings, and the gate that judges its lines. */
-enum compared {
-	OF_RUNS,
-	OF_REGIONS,
-	OF_FUNCTIONS
-};
-
+#define CHANGE_TITLES "change,percent,low,high,verdict"
 #define MISMATCH "defined differently"
 #define SOME_CORES "the process may have run on cores that do not count it"
 
@@ -63,8 +59,7 @@ struct compared_line {
 	double means[2], totals[2]; /* of a region: its mean call, and all its calls in one run */
 };
 
-void comparison_begin(struct comparison *comparison, struct request *request,
-		      enum compared compared);
+void comparison_begin(struct comparison *comparison, struct request *request, const char *titles);
 const char *change_verdict(double change, double margin);
 /* It carries the flags of both sides, as nothing else does in CSV and JSON. */
 void add_verdict(struct comparison *comparison, const char *text, const char *caveat);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Finding the very file that was recorded: at its path, among the copies, or through elfutils. */
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -15,23 +16,43 @@ static const char *store_id(const struct binary *binary)
 	return *binary->build_id ? binary->build_id : binary->stamp;
 }
 
+static int open_archived(const struct binary *binary, enum rawpmc_file_role role)
+{
+	return address_map_open(binary->addresses,
+				(const char *[]){ binary->path, binary->build_id, binary->stamp },
+				role);
+}
+
+/* libdw changes the files that it has mapped, so an archive reads them anew. */
+static int keep_file(struct binary *binary, enum rawpmc_file_role role, int fd)
+{
+	if (fd >= 0) {
+		g_clear_pointer(&binary->files[role], fclose);
+		binary->files[role] = fdopen(fcntl(fd, F_DUPFD_CLOEXEC, 0), "r");
+	}
+	return fd;
+}
+
 /* Once a module has its debug file, this is asked for the one that dwz has made it share. */
 static int find_debuginfo(Dwfl_Module *module, void **userdata, const char *name, Dwarf_Addr base,
 			  const char *file, const char *link, GElf_Word checksum, char **found)
 {
 	struct binary *binary = *userdata;
+	enum rawpmc_file_role role;
 	Dwarf_Addr debug_bias;
-	int fd = -1;
+	int fd;
 
 	dwfl_module_info(module, NULL, NULL, NULL, &debug_bias, NULL, NULL, NULL);
-	if (debug_bias == (Dwarf_Addr)-1) {
+	role = debug_bias == (Dwarf_Addr)-1 ? RAWPMC_FILE_DEBUGINFO : RAWPMC_FILE_SHARED_DEBUGINFO;
+	fd = open_archived(binary, role);
+	if (fd < 0 && role == RAWPMC_FILE_DEBUGINFO)
 		fd = open_debug_file(binary->elf, binary->path, found);
-		if (fd < 0)
-			fd = store_open(store_id(binary), FILE_DEBUGINFO);
-	}
-	return fd >= 0 ? fd :
-			 dwfl_standard_find_debuginfo(module, userdata, name, base, file, link,
-						      checksum, found);
+	if (fd < 0 && role == RAWPMC_FILE_DEBUGINFO)
+		fd = store_open(store_id(binary), FILE_DEBUGINFO);
+	if (fd < 0)
+		fd = dwfl_standard_find_debuginfo(module, userdata, name, base, file, link,
+						  checksum, found);
+	return keep_file(binary, role, fd);
 }
 
 /* libdwfl's own searches end at the servers, if symbols_use_debuginfod() has left it any. */
@@ -48,6 +69,7 @@ static bool load(struct binary *binary, int fd)
 
 	if (fd < 0)
 		return false;
+	keep_file(binary, RAWPMC_FILE_EXECUTABLE, fd);
 	dwfl_end(binary->session);
 	binary->session = dwfl_begin(&callbacks);
 	binary->module = dwfl_report_elf(binary->session, binary->path, binary->path, fd, 0, true);
@@ -135,6 +157,8 @@ static const char *find(struct binary *binary, const struct address_map *address
 
 	if (!strcmp(binary->path, VDSO_NAME))
 		return load(binary, open_vdso(addresses)) ? NULL : "[unknown]";
+	if (load(binary, open_archived(binary, RAWPMC_FILE_EXECUTABLE)))
+		return NULL;
 	if (*binary->path != '/')
 		return "[unknown]";
 	if (load_original_or_copy(binary) ||
@@ -146,7 +170,8 @@ static const char *find(struct binary *binary, const struct address_map *address
 	if (reason && !*binary->build_id && !*binary->stamp && strstr(binary->path, DELETED_SUFFIX))
 		return "[unknown]";
 	if (reason) {
-		note("cannot read symbols from '%s': %s", binary->path, reason);
+		note("cannot read symbols from '%s': %s; where it was recorded, 'rawpmc archive' packs it in",
+		     binary->path, reason);
 		return "[unreadable]";
 	}
 	if (*binary->build_id) {
@@ -167,7 +192,24 @@ static const char *find(struct binary *binary, const struct address_map *address
 
 void binary_find(struct binary *binary, const struct address_map *addresses)
 {
+	binary->addresses = addresses;
 	binary->excuse = find(binary, addresses);
+}
+
+GMappedFile *binary_map(const struct binary *binary, enum rawpmc_file_role role)
+{
+	FILE *file = binary->files[role];
+
+	return file ? g_mapped_file_new_from_fd(fileno(file), false, NULL) : NULL;
+}
+
+bool binary_is_in_place(const struct binary *binary)
+{
+	struct binary there = { .path = binary->path, .build_id = binary->build_id };
+	bool same = load_if_recorded(&there, open_regular_file(binary->path));
+
+	binary_close(&there);
+	return same;
 }
 
 void binary_close(struct binary *binary)
@@ -175,6 +217,8 @@ void binary_close(struct binary *binary)
 	ranges_clear(&binary->symbols);
 	source_index_free(binary->source);
 	dwfl_end(binary->session);
+	for (int role = 0; role < NR_FILE_ROLES; role++)
+		g_clear_pointer(&binary->files[role], fclose);
 }
 
 static bool segment_holds(const GElf_Phdr *segment, uint64_t place, bool by_address)

@@ -142,6 +142,13 @@ static uint64_t function_start(struct binary *binary, uint64_t address)
 	return start;
 }
 
+struct range function_range(struct binary *binary, uint64_t address)
+{
+	if (symbol_at(binary, address))
+		return *ranges_find(binary->symbols, address);
+	return (struct range){ .start = function_start(binary, address), .end = address + 1 };
+}
+
 char *function_name(struct binary *binary, uint64_t address)
 {
 	const uint8_t *code = binary_bytes(binary, address, strlen(ENCLU));

@@ -33,13 +33,25 @@ struct mappings {
 	struct mapping *all;
 };
 
+#define NR_FILE_ROLES (RAWPMC_FILE_SHARED_DEBUGINFO + 1)
+
 /* All that a recording knows of its addresses. */
 struct address_map {
 	struct mappings kinds[NR_MAPPING_KINDS];
 	void *vdso;
 	size_t vdso_size;
 	uint64_t realtime_ns; /* when it was made */
+	GHashTable *files; /* those that an archive has in it, or NULL */
 };
+
+/* mapping.c: for a map that starts as all zeros. Adding copies @code, and returns a status. */
+int address_map_add(struct address_map *addresses, const struct rawpmc_code *code);
+void address_map_free(struct address_map *addresses);
+/* A new descriptor for an archive's file, or -1. @key is a path, a build ID and a stamp. */
+int address_map_open(const struct address_map *addresses, const char *const key[3],
+		     enum rawpmc_file_role role);
+/* It refers to @mapping's texts. */
+struct rawpmc_code code_of_mapping(enum mapping_kind kind, const struct mapping *mapping);
 
 /* Where newly found ones go. */
 struct mapping_sink {

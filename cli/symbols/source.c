@@ -120,10 +120,25 @@ static struct source_frame call_site(Dwarf_Die *call)
 	return frame;
 }
 
+static void describe_function(struct source_frame *frame, Dwarf_Die *function)
+{
+	Dwarf_Attribute attribute;
+
+	frame->plain_name = dwarf_diename(function);
+	dwarf_decl_line(function, &frame->first_line);
+	dwarf_formflag(dwarf_attr_integrate(function, DW_AT_artificial, &attribute),
+		       &frame->artificial);
+}
+
+bool binary_has_source(const struct binary *binary)
+{
+	return binary->source && binary->source->units.all->len;
+}
+
 unsigned int source_frames(struct binary *binary, uint64_t address,
 			   struct source_frame frames[MAX_INLINED + 1])
 {
-	Dwarf_Die calls[MAX_INLINED], scope, *unit;
+	Dwarf_Die calls[MAX_INLINED], scope, holder, *unit;
 	struct source_index *index;
 	unsigned int nr_calls = 0;
 	const struct range *range;
@@ -144,12 +159,15 @@ unsigned int source_frames(struct binary *binary, uint64_t address,
 		frames->file = dwarf_linesrc(line, NULL, NULL);
 	if (!find_function(&index->functions[range->index], *unit, address, &scope))
 		return 1;
+	holder = scope;
 	while (nr_calls < MAX_INLINED && enter_scope(&scope, address))
 		if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
 			calls[nr_calls++] = scope;
 	for (unsigned int i = 0; i < nr_calls; i++) {
 		frames[i].inlined = inlined_name(&calls[nr_calls - 1 - i]);
+		describe_function(&frames[i], &calls[nr_calls - 1 - i]);
 		frames[i + 1] = call_site(&calls[nr_calls - 1 - i]);
 	}
+	describe_function(&frames[nr_calls], &holder);
 	return nr_calls + 1;
 }

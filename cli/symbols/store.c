@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "process/process.h"
+#include "symbols/cache.h"
 #include "symbols/debug_file.h"
 #include "symbols/store.h"
 #include "util/set.h"
@@ -103,14 +104,18 @@ static void hold_debug_file(struct store *store, struct mapped_file *file)
 }
 
 /* sudo drops XDG_CACHE_HOME, so a copy may be under the home directory all the same. */
-static char *copy_path(const char *id, enum file_part part, bool in_home)
+static char *cache_path(const char *id, const char *name, bool in_home)
 {
 	const char *cache = in_home ? NULL : invoker_getenv("XDG_CACHE_HOME");
 	bool has_cache = cache && *cache == '/';
 
 	return g_build_filename(has_cache ? cache : invoker_home(), has_cache ? "" : ".cache",
-				"rawpmc/buildid", id,
-				part == FILE_EXECUTABLE ? "executable" : "debuginfo", NULL);
+				"rawpmc/buildid", id, name, NULL);
+}
+
+static char *copy_path(const char *id, enum file_part part, bool in_home)
+{
+	return cache_path(id, part == FILE_EXECUTABLE ? "executable" : "debuginfo", in_home);
 }
 
 int store_open(const char *id, enum file_part part)
@@ -124,6 +129,8 @@ int store_open(const char *id, enum file_part part)
 		g_autofree char *path = copy_path(id, part, in_home);
 
 		fd = open_regular_file(path);
+		if (fd >= 0)
+			cache_mark_used(path, NULL);
 	}
 	return fd;
 }
@@ -211,7 +218,7 @@ void store_take_snapshots(struct store *store)
 	store->nr_settled = store->files->len;
 }
 
-static int save_part(const struct mapped_file *file, enum file_part part)
+static int save_part(const struct mapped_file *file, enum file_part part, bool *grown)
 {
 	const struct held_file *held = &file->parts[part];
 	g_autofree char *path = missing_copy(file, part);
@@ -223,11 +230,25 @@ static int save_part(const struct mapped_file *file, enum file_part part)
 		     held->path, path, strerror(error));
 	if (fd >= 0)
 		close(fd);
+	*grown |= fd >= 0;
+	return error;
+}
+
+static int save_file(const struct mapped_file *file, bool *grown)
+{
+	g_autofree char *path =
+		copy_path(*file->build_id ? file->build_id : file->stamp, FILE_EXECUTABLE, false);
+	int error =
+		save_part(file, FILE_EXECUTABLE, grown) ?: save_part(file, FILE_DEBUGINFO, grown);
+
+	cache_mark_used(path, file->parts[FILE_EXECUTABLE].path);
 	return error;
 }
 
 void store_save(struct store *store)
 {
+	g_autofree char *cache = cache_path("", "", false);
+	bool grown = false;
 	int error = 0;
 
 	invoker_files_begin();
@@ -236,10 +257,12 @@ void store_save(struct store *store)
 
 		if (file->sampled && file->is_elf && !error) {
 			hold_debug_file(store, file);
-			error = save_part(file, FILE_EXECUTABLE) ?: save_part(file, FILE_DEBUGINFO);
+			error = save_file(file, &grown);
 		}
 		file->sampled = false;
 	}
+	if (grown)
+		cache_trim(cache, store->started);
 	invoker_files_end();
 }
 
@@ -255,7 +278,8 @@ static void release_file(void *entry)
 void store_init(struct store *store)
 {
 	*store = (struct store){ g_hash_table_new(file_hash, file_equal),
-				 .files = g_ptr_array_new_with_free_func(release_file) };
+				 .files = g_ptr_array_new_with_free_func(release_file),
+				 .started = time(NULL) };
 }
 
 void store_free(struct store *store)

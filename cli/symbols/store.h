@@ -27,6 +27,7 @@ struct store {
 	GHashTable *known;
 	GPtrArray *files; /* the same, the oldest first */
 	struct held_usage usage;
+	time_t started;
 	size_t nr_settled; /* the first so many files are */
 };
 

@@ -27,6 +27,17 @@ struct placed {
 	bool in_enclave;
 };
 
+/* A recent answer. Most addresses come again and again. */
+struct recent {
+	uint64_t address;
+	uint32_t pid;
+	bool mapped;
+	size_t nr_mappings; /* that were known then */
+	struct location *location;
+};
+
+#define RECENT_BITS 15
+
 struct symbols {
 	const struct address_map *addresses;
 	size_t nr_taken[NR_MAPPING_KINDS];
@@ -38,6 +49,8 @@ struct symbols {
 	size_t nr_binaries;
 	size_t nr_placed;
 	struct placed *placed;
+	size_t nr_named; /* of the locations */
+	struct recent recent[1 << RECENT_BITS];
 };
 
 DEFINE_KEY(binary, offsetof(struct binary, number))
@@ -245,19 +258,49 @@ static struct location *intern_location(struct symbols *symbols, const struct lo
 	return location;
 }
 
-struct location *locate(struct symbols *symbols, uint32_t pid, uint64_t address)
+static struct recent *find_recent(struct symbols *symbols, uint32_t pid, uint64_t address)
 {
-	struct location key;
+	struct recent *recent = &symbols->recent[(address ^ (uint64_t)pid << 32) * GOLDEN_RATIO >>
+						 (64 - RECENT_BITS)];
+	size_t nr_mappings = symbols->addresses->kinds[MAPPING_CODE].count;
 
-	resolve(symbols, pid, address, &key);
-	return intern_location(symbols, &key);
+	if (!recent->location || recent->address != address || recent->pid != pid ||
+	    recent->nr_mappings != nr_mappings)
+		*recent = (struct recent){ .address = address,
+					   .pid = pid,
+					   .nr_mappings = nr_mappings };
+	return recent;
 }
 
-struct location *locate_caller(struct symbols *symbols, uint32_t pid, uint64_t address)
+struct location *locate(struct symbols *symbols, uint32_t pid, uint64_t address)
 {
+	struct recent *recent = find_recent(symbols, pid, address);
 	struct location key;
 
-	return resolve(symbols, pid, address, &key) ? intern_location(symbols, &key) : NULL;
+	if (!recent->location) {
+		recent->mapped = resolve(symbols, pid, address, &key);
+		recent->location = intern_location(symbols, &key);
+	}
+	return recent->location;
+}
+
+/* A broken chain has any number of wild addresses, which must not be kept. */
+struct location *locate_caller(struct symbols *symbols, uint32_t pid, uint64_t address)
+{
+	struct recent *recent = find_recent(symbols, pid, address);
+	struct location key;
+
+	if (!recent->location && resolve(symbols, pid, address, &key)) {
+		recent->mapped = true;
+		recent->location = intern_location(symbols, &key);
+	}
+	return recent->mapped ? recent->location : NULL;
+}
+
+struct location *locate_in_file(struct symbols *symbols, struct binary *binary, uint64_t address)
+{
+	return intern_location(symbols, &(struct location){ address, .kind = LOCATION_FILE,
+							    .binary = binary });
 }
 
 struct location *locate_kernel(struct symbols *symbols, uint64_t address)
@@ -306,6 +349,9 @@ static void name_in_file(struct symbols *symbols, struct location *location,
 			.location = location,
 			.source = found[i].file ? text(found[i].file) : NULL,
 			.line = found[i].line,
+			.first_line = found[i].first_line,
+			.plain_name = found[i].plain_name ? text(found[i].plain_name) : NULL,
+			.own = is_own_code(binary, name, &found[i]),
 		};
 		free(name);
 	}
@@ -348,8 +394,9 @@ void symbols_name_all(struct symbols *symbols, bool with_source)
 {
 	for (int kind = 0; kind < NR_MAPPING_KINDS; kind++)
 		catch_up(symbols, kind);
-	for (size_t i = 0; i < symbols->located->len; i++) {
-		struct location *location = symbols->located->pdata[i], place = *location;
+	while (symbols->nr_named < symbols->located->len) {
+		struct location *location = symbols->located->pdata[symbols->nr_named++];
+		struct location place = *location;
 
 		/* From /proc alone, a mapping may have been found only after the sample. */
 		if (place.kind == LOCATION_MEMORY && !place.binary)
@@ -362,7 +409,27 @@ void symbols_name_all(struct symbols *symbols, bool with_source)
 		location->frames = g_new0(struct frame, 1);
 		location->frames->function = name_outside_files(symbols, &place);
 		location->frames->location = location;
+		location->frames->own = !strcmp(location->frames->function->file, JIT_FILE);
 	}
+}
+
+const GPtrArray *symbols_locations(const struct symbols *symbols)
+{
+	return symbols->located;
+}
+
+GPtrArray *symbols_binaries(const struct symbols *symbols)
+{
+	g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
+	GPtrArray *binaries = g_ptr_array_new();
+
+	for (size_t i = 0; i < symbols->located->len; i++) {
+		const struct location *location = symbols->located->pdata[i];
+
+		if (location->binary && g_hash_table_add(known, location->binary))
+			g_ptr_array_add(binaries, location->binary);
+	}
+	return binaries;
 }
 
 const char *symbols_thread_name(struct symbols *symbols, uint32_t tid)

@@ -33,6 +33,9 @@ struct frame {
 	const struct location *location;
 	const char *source; /* or NULL */
 	unsigned int line;
+	unsigned int first_line; /* of its function */
+	const char *plain_name; /* without scope and parameters; or NULL */
+	bool own; /* the user's code, and no library's */
 };
 
 enum location_kind {
@@ -72,8 +75,14 @@ struct location *locate_caller(struct symbols *symbols, uint32_t pid, uint64_t a
 struct location *locate_kernel(struct symbols *symbols, uint64_t address);
 struct location *locate_label(struct symbols *symbols, const char *name, const char *file);
 
-/* Give all locations their frames. Only @with_source do those have lines, or are inlined. */
+/* Give all new locations their frames. Only @with_source do those have lines, or are inlined. */
 void symbols_name_all(struct symbols *symbols, bool with_source);
+/* All of them, by their numbers. */
+const GPtrArray *symbols_locations(const struct symbols *symbols);
+/* The binaries that any of those is in, for the caller to unref. */
+GPtrArray *symbols_binaries(const struct symbols *symbols);
+/* An address that a binary states. */
+struct location *locate_in_file(struct symbols *symbols, struct binary *binary, uint64_t address);
 /* After that: the thread's latest name, or NULL. */
 const char *symbols_thread_name(struct symbols *symbols, uint32_t tid);
 const struct function *symbols_function(struct symbols *symbols, const char *name, const char *file,
@@ -84,8 +93,11 @@ const struct function *symbols_function(struct symbols *symbols, const char *nam
 #define UNKNOWN_CALLER_LABEL "[unknown caller]"
 #define MAX_LOCATIONS (2 * RAWPMC_MAX_STACK_DEPTH)
 
-/* Fill @stack, which has room for MAX_LOCATIONS, from the sampled address outwards. */
+/*
+ * Fill @stack, which has room for MAX_LOCATIONS, from the sampled address outwards. @addresses
+ * may be NULL, or gets where each that is no label was in memory.
+ */
 size_t unwind_sample(struct symbols *symbols, const struct rawpmc_record *record,
-		     const struct rawpmc_site *site, struct location **stack);
+		     const struct rawpmc_site *site, struct location **stack, uint64_t *addresses);
 
 #endif /* CLI_SYMBOLS_H */

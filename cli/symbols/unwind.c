@@ -17,15 +17,38 @@ struct walk {
 	uint32_t pid;
 	size_t depth;
 	struct location **stack;
+	uint64_t *addresses; /* or NULL */
 };
 
 /* The last place is kept for the label that says so. */
-static bool push(struct walk *walk, struct location *location)
+static bool push(struct walk *walk, struct location *location, uint64_t address)
 {
 	if (!location || walk->depth >= MAX_LOCATIONS - 1)
 		return false;
+	if (walk->addresses)
+		walk->addresses[walk->depth] = address;
 	walk->stack[walk->depth++] = location;
 	return true;
+}
+
+static bool push_user(struct walk *walk, uint64_t address)
+{
+	return push(walk, locate(walk->symbols, walk->pid, address), address);
+}
+
+static bool push_caller(struct walk *walk, uint64_t address)
+{
+	return push(walk, locate_caller(walk->symbols, walk->pid, address), address);
+}
+
+static void push_kernel(struct walk *walk, uint64_t address)
+{
+	push(walk, locate_kernel(walk->symbols, address), address);
+}
+
+static void push_label(struct walk *walk, const char *name, const char *file)
+{
+	push(walk, locate_label(walk->symbols, name, file), 0);
 }
 
 static void mark_truncated(struct walk *walk)
@@ -61,14 +84,14 @@ static bool follow_chain(struct walk *walk, const struct rawpmc_callchain *chain
 
 	if (latest(walk)->frameless && !latest(walk)->outermost &&
 	    machine_read(&top, latest(walk)->return_offset, &address))
-		push(walk, locate_caller(walk->symbols, walk->pid, address - 1));
+		push_caller(walk, address - 1);
 	for (unsigned int i = first; i < chain->nr_user && !latest(walk)->outermost; i++) {
 		struct location *caller =
 			locate_caller(walk->symbols, walk->pid, user_address(chain, i));
 
 		if (caller && latest(walk)->frameless)
-			push(walk, locate_label(walk->symbols, UNKNOWN_CALLER_LABEL, ""));
-		if (!push(walk, caller))
+			push_label(walk, UNKNOWN_CALLER_LABEL, "");
+		if (!push(walk, caller, user_address(chain, i)))
 			return false;
 	}
 	/* In a function without a frame, a frame pointer of 0 may be chance. */
@@ -105,7 +128,7 @@ static bool unwind_copy(struct walk *walk, const struct rawpmc_part *part)
 
 		if (step == STEP_OUTERMOST || step == STEP_FAILED)
 			return step == STEP_OUTERMOST;
-		if (!push(walk, locate_caller(walk->symbols, walk->pid, address)))
+		if (!push_caller(walk, address))
 			return false;
 	}
 }
@@ -119,7 +142,7 @@ static bool walk_user(struct walk *walk, const struct rawpmc_record *record,
 	if (!chain->nr_user)
 		return !(chain->flags & RAWPMC_CALLCHAIN_USER_TRUNCATED);
 	walk->architecture = chain->flags & RAWPMC_CALLCHAIN_32BIT ? &x86_32 : &x86_64;
-	if (!push(walk, locate(walk->symbols, walk->pid, user_address(chain, 0))))
+	if (!push_user(walk, user_address(chain, 0)))
 		return false;
 	return copy ? unwind_copy(walk, copy) : follow_chain(walk, chain);
 }
@@ -128,35 +151,33 @@ static bool walk_user(struct walk *walk, const struct rawpmc_record *record,
 static void walk_enclave(struct walk *walk, const struct rawpmc_callchain *chain)
 {
 	walk->architecture = &x86_64;
-	if (chain->nr_user &&
-	    push(walk, locate(walk->symbols, walk->pid, user_address(chain, 0))) &&
-	    !follow_chain(walk, chain))
+	if (chain->nr_user && push_user(walk, user_address(chain, 0)) && !follow_chain(walk, chain))
 		mark_truncated(walk);
 }
 
 size_t unwind_sample(struct symbols *symbols, const struct rawpmc_record *record,
-		     const struct rawpmc_site *site, struct location **stack)
+		     const struct rawpmc_site *site, struct location **stack, uint64_t *addresses)
 {
 	const struct rawpmc_callchain *chain = find_callchain(record);
 	const struct rawpmc_enclave_site *enclave = find_enclave_site(record);
 	struct walk walk = { .symbols = symbols, .pid = site->pid, .stack = stack };
+	bool has_user_chain = chain && chain->nr_user;
 	size_t host;
 
+	walk.addresses = addresses;
 	if (site->flags & RAWPMC_SITE_KERNEL)
-		push(&walk, locate_kernel(symbols, site->ip));
+		push_kernel(&walk, site->ip);
 	else if (!site->ip)
-		push(&walk, locate_label(symbols, "[hidden]", "[other task]"));
-	else if (enclave && (!chain || !chain->nr_user))
-		push(&walk, enclave->chain.nr_user ?
-				    locate(symbols, site->pid, user_address(&enclave->chain, 0)) :
-				    locate_label(symbols, ENCLAVE_LABEL, ""));
-	else if (!chain || !chain->nr_user)
-		push(&walk, locate(symbols, site->pid, site->ip));
+		push_label(&walk, "[hidden]", "[other task]");
+	else if (!has_user_chain && enclave && !enclave->chain.nr_user)
+		push_label(&walk, ENCLAVE_LABEL, "");
+	else if (!has_user_chain)
+		push_user(&walk, enclave ? user_address(&enclave->chain, 0) : site->ip);
 	if (!chain)
 		return walk.depth;
 
 	for (unsigned int i = 1; i < chain->nr_kernel; i++)
-		push(&walk, locate_kernel(symbols, kernel_address(chain, i)));
+		push_kernel(&walk, kernel_address(chain, i));
 	if (walk.depth && chain->flags & RAWPMC_CALLCHAIN_KERNEL_TRUNCATED)
 		mark_truncated(&walk);
 	if (enclave && chain->nr_user)

@@ -22,12 +22,11 @@ struct stops {
 	int name, numbers, history;
 };
 
-int screen_open(struct top *top)
+int screen_open(struct screen **screen)
 {
 	setlocale(LC_CTYPE, "");
-	top->has_blocks = !strcmp(nl_langinfo(CODESET), "UTF-8");
-	top->screen = newterm(NULL, stdout, stdin);
-	if (!top->screen)
+	*screen = newterm(NULL, stdout, stdin);
+	if (!*screen)
 		return fail("unknown terminal type '%s'; set TERM, for instance to xterm",
 			    getenv("TERM") ?: "");
 	cbreak();
@@ -43,11 +42,11 @@ int screen_open(struct top *top)
 	return STATUS_OK;
 }
 
-void screen_close(struct top *top)
+void screen_close(struct screen **screen)
 {
 	endwin();
-	delscreen(top->screen);
-	top->screen = NULL;
+	delscreen(*screen);
+	*screen = NULL;
 }
 
 /* Cut at the right edge, where curses would wrap. */
@@ -101,6 +100,7 @@ static float draw_history(const struct top *top, const struct series *series, in
 		{ "_", ".", "-", "=", "+", "*", "%", "#" },
 		{ "\u2581", "\u2582", "\u2583", "\u2584", "\u2585", "\u2586", "\u2587", "\u2588" },
 	};
+	bool has_blocks = !strcmp(nl_langinfo(CODESET), "UTF-8");
 	int width = COLS - 1 - x;
 	float peak = past(top, series, 0);
 
@@ -112,7 +112,7 @@ static float draw_history(const struct top *top, const struct series *series, in
 		long level = value > 0 ? lroundf(value / peak * (NR_LEVELS - 1)) : 0;
 
 		if (!isnan(value))
-			mvaddstr(y, x + width - 1 - age, levels[top->has_blocks][level]);
+			mvaddstr(y, x + width - 1 - age, levels[has_blocks][level]);
 	}
 	attroff(COLOR_PAIR(COLOR_CYAN));
 	return peak;
@@ -249,5 +249,34 @@ int screen_update(struct top *top)
 	}
 	if (top->changed)
 		draw(top, page_size());
+	return STATUS_OK;
+}
+
+void screen_size(int *lines, int *columns)
+{
+	*lines = (int)MAX(page_size(), 0);
+	*columns = COLS;
+}
+
+int screen_show_table(const char *heading, const char *table, bool changed)
+{
+	g_auto(GStrv) lines = NULL;
+
+	for (int key = getch(); key != ERR; key = getch()) {
+		if (key == 'q' || key == 'Q')
+			return SINK_ENOUGH;
+		clearok(curscr, key == CONTROL_L);
+		changed = true;
+	}
+	if (!changed)
+		return STATUS_OK;
+	erase();
+	put_text(0, 0, COLS, heading);
+	lines = g_strsplit(table, "\n", -1);
+	for (int y = 1; y < LINES - FOOT_LINES && lines[y - 1]; y++)
+		mvaddstr(y, 0, lines[y - 1]);
+	mvchgat(1, 0, -1, A_REVERSE, 0, NULL);
+	put_text(LINES - 1, 0, COLS, "q quits");
+	refresh();
 	return STATUS_OK;
 }

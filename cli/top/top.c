@@ -32,7 +32,7 @@ static int top_begin_run(void *context)
 				add_series(top, scope, quantity);
 	}
 	top->changed = true;
-	return screen_open(top);
+	return screen_open(&top->screen);
 }
 
 static void close_frame(struct top *top, struct feed *feed, const struct rawpmc_row *frame)
@@ -83,7 +83,7 @@ static int top_finish(struct sink *sink)
 	int verdict = flags_verdict(sink->info->summary->flags);
 
 	if (top->screen) {
-		screen_close(top);
+		screen_close(&top->screen);
 		print_summary(sink->session);
 	}
 	for (unsigned int i = 0; i < top->nr_feeds; i++)
@@ -94,6 +94,14 @@ static int top_finish(struct sink *sink)
 	return verdict;
 }
 
+static int check_terminal(void)
+{
+	if (isatty(STDIN_FILENO) && isatty(STDOUT_FILENO))
+		return STATUS_OK;
+	return bad_usage(
+		"top needs a terminal; for a file or a pipe, use 'rawpmc -i 1s', 'rawpmc follow' or 'rawpmc record'");
+}
+
 int top_sink_open(struct sink **sink, struct rawpmc_session *session)
 {
 	static const struct rawpmc_hooks hooks = { .size = sizeof(hooks),
@@ -101,9 +109,8 @@ int top_sink_open(struct sink **sink, struct rawpmc_session *session)
 						   .row = top_row };
 	struct top *top;
 
-	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
-		return bad_usage(
-			"top needs a terminal; for a file or a pipe, use 'rawpmc -i 1s' or 'rawpmc follow'");
+	if (check_terminal())
+		return STATUS_USAGE;
 	top = g_malloc0(sizeof(*top));
 	sink_attach(&top->sink, session, &hooks);
 	top->sink.idle = top_idle;
@@ -114,7 +121,15 @@ int top_sink_open(struct sink **sink, struct rawpmc_session *session)
 
 static int open_top(struct sink **sink, const struct measurement *measurement)
 {
+	if (measurement->options->request.flags & RAWPMC_REQUEST_ADDRESSES)
+		return check_terminal() ?: functions_sink_open(sink, measurement);
 	return top_sink_open(sink, measurement->session);
+}
+
+static bool shows_functions(const struct options *options)
+{
+	return options->request.flags & RAWPMC_REQUEST_ADDRESSES || options->frequency ||
+	       options->sample_period;
 }
 
 /* Whether the options ask for something that only a measurement of top's own can give. */
@@ -125,7 +140,7 @@ static bool describes_run(const struct options *options)
 	return request->events || names_metrics(options) || request->detail || request->tables ||
 	       request->trigger || request->flags & RAWPMC_REQUEST_MULTIPLEX ||
 	       request->interval_ns || request->cgroups || options->pid || *options->words ||
-	       request->nr_slots ||
+	       request->nr_slots || shows_functions(options) ||
 	       request->flags & (RAWPMC_REQUEST_EVERY_CPU | RAWPMC_REQUEST_EXCLUSIVE);
 }
 
@@ -140,7 +155,7 @@ static int run_top(struct options *options)
 	if (starts && request->owner)
 		return bad_usage(
 			"--owner joins a measurement as it is; leave out the options that describe a new one");
-	if (!request->interval_ns && !options->every)
+	if (!request->interval_ns && !options->every && !shows_functions(options))
 		request->interval_ns = FRAME_NS;
 	if (!request->cpus && !*options->words && !options->pid)
 		cpuset_from_sysfs(&options->cpus, "online");
@@ -161,11 +176,12 @@ static int run_top(struct options *options)
 
 const struct command top_command = {
 	.name = "top",
-	.summary = "watch rates live",
+	.summary = "watch rates or functions live",
 	.arguments = "[OPTIONS] [[--] CMD...]",
-	.purpose = "Watch rates live.\n"
+	.purpose = "Watch rates live, or with --ip or -g the functions that run.\n"
 		   "Unless the options describe a new measurement, join the running one, if any.",
 	.examples = "  rawpmc top\n"
+		    "  rawpmc top -g -p 1234\n"
 		    "  rawpmc top -c 0-3 -M cache -i 250ms\n",
 	.launches = true,
 	.run = run_top,

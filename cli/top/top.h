@@ -34,17 +34,23 @@ struct top {
 	struct series *series;
 	bool changed;
 	struct screen *screen; /* ncurses' SCREEN, while it has the terminal */
-	bool has_blocks;
 	long first_shown;
 };
 
 /* top.c: it takes over the terminal when the first run begins. */
 int top_sink_open(struct sink **sink, struct rawpmc_session *session);
 
+/* functions.c: the same, for the functions that were sampled. */
+struct measurement;
+int functions_sink_open(struct sink **sink, const struct measurement *measurement);
+
 /* screen.c */
-int screen_open(struct top *top);
-/* Take the keys that were pressed, and draw if anything changed. SINK_ENOUGH after q. */
+int screen_open(struct screen **screen);
+void screen_close(struct screen **screen);
+/* These take the keys that were pressed, and draw if anything changed. SINK_ENOUGH after q. */
 int screen_update(struct top *top);
-void screen_close(struct top *top);
+int screen_show_table(const char *heading, const char *table, bool changed);
+/* The room for a table below its titles. */
+void screen_size(int *lines, int *columns);
 
 #endif /* CLI_TOP_TOP_H */

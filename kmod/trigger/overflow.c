@@ -22,6 +22,8 @@
 #define GRACE_NS NSEC_PER_MSEC
 /* More events than the trigger misses while it is stopped for a reload. */
 #define MAX_DRIFT 4096
+/* For a frequency. It is short, as a rare event would otherwise never overflow at all. */
+#define FIRST_PERIOD 1024
 
 /*
  * Events since the overflow was due. The trigger loses those between its read and
@@ -71,6 +73,26 @@ static void throttle(struct rawpmc_cpu *cpu, u64 now, u64 skid)
 	}
 }
 
+/*
+ * Go a quarter of the way to the period that would have given the wanted gap. So a sleep, which
+ * looks like a slow event, does little harm.
+ */
+static void follow_frequency(struct rawpmc_cpu *cpu, u64 now)
+{
+	struct rawpmc_overflow *overflow = &cpu->triggers.overflow;
+	u64 gap_ns = max3(now - cpu->counters.pmi.last_ns, overflow->wanted_gap_ns / 64, 1ULL);
+	u64 ideal = div64_u64(overflow->period * overflow->wanted_gap_ns, gap_ns);
+
+	overflow->period =
+		clamp((3 * overflow->period + ideal) / 4, RAWPMC_MIN_PERIOD, RAWPMC_MAX_PERIOD);
+}
+
+/* Overflows that come much faster than the frequency are slowed by the period itself. */
+static bool is_settling(const struct rawpmc_cpu *cpu, u64 now)
+{
+	return now - cpu->counters.pmi.last_ns < cpu->triggers.overflow.wanted_gap_ns / 4;
+}
+
 /* The skid of an overflow that did not interrupt says nothing about the handler's cost. */
 static void reload(struct rawpmc_cpu *cpu, u64 now, bool interrupted)
 {
@@ -85,11 +107,13 @@ static void reload(struct rawpmc_cpu *cpu, u64 now, bool interrupted)
 		overflow->due += skid;
 		skid = 0;
 	}
-	if (interrupted)
+	if (interrupted && overflow->wanted_gap_ns)
+		follow_frequency(cpu, now);
+	if (interrupted && !is_settling(cpu, now))
 		throttle(cpu, now, skid);
 	period = next_period(cpu);
 	least = skid + rawpmc_pmi_margin(pmi, period);
-	if (overflow->backoff > 1 || (interrupted && least > period))
+	if (overflow->backoff > 1 || (interrupted && least > period && !overflow->wanted_gap_ns))
 		cpu->record.tally.throttled++;
 	if (least > period)
 		period = min(DIV64_U64_ROUND_UP(least, period) * period, skid + RAWPMC_MAX_PERIOD);
@@ -106,7 +130,8 @@ static void add_period(struct rawpmc_overflow *overflow, struct rawpmc_record *r
 	u64 period = overflow->due - overflow->sampled_due;
 
 	overflow->sampled_due = overflow->due;
-	if (period > overflow->period && period <= 2 * RAWPMC_MAX_PERIOD)
+	if ((period > overflow->period || overflow->wanted_gap_ns) &&
+	    period <= 2 * RAWPMC_MAX_PERIOD)
 		*(u64 *)rawpmc_record_add_part(record, RAWPMC_PART_PERIOD, sizeof(u64)) = period;
 }
 
@@ -382,6 +407,10 @@ static void overflow_prepare(struct rawpmc_cpu *cpu)
 
 	if (!period)
 		return;
+	if (cpu->measurement->params.flags & RAWPMC_CONFIG_FREQUENCY) {
+		overflow->wanted_gap_ns = div64_u64(NSEC_PER_SEC, period);
+		period = FIRST_PERIOD;
+	}
 	cpu->trigger = &rawpmc_overflow_trigger;
 	rawpmc_pmi_init(&cpu->counters);
 	overflow->period = period;

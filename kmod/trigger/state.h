@@ -24,6 +24,7 @@ struct rawpmc_timer {
 
 struct rawpmc_overflow {
 	u64 period;
+	u64 wanted_gap_ns; /* between overflows, if the period follows a frequency; else 0 */
 	u64 max_skid; /* that still leaves time for the next overflow */
 	const u64 *reference; /* the total of the same event on a free-running counter, or NULL */
 	u64 due; /* what that total was to be at the overflow */

@@ -23,7 +23,7 @@
 	 NEED_IP | RAWPMC_CONFIG_SHARED | RAWPMC_CONFIG_SELF | RAWPMC_CONFIG_FREEZE |           \
 	 RAWPMC_CONFIG_STOP_ABOVE | RAWPMC_CONFIG_SPLIT | RAWPMC_CONFIG_ONE_THREAD |            \
 	 RAWPMC_CONFIG_REGIONS | RAWPMC_CONFIG_ALL_CPUS | RAWPMC_CONFIG_EXCLUSIVE |             \
-	 RAWPMC_CONFIG_KEEP_WATCHDOG | RAWPMC_CONFIG_FREE_CPUS)
+	 RAWPMC_CONFIG_KEEP_WATCHDOG | RAWPMC_CONFIG_FREE_CPUS | RAWPMC_CONFIG_FREQUENCY)
 
 #define KFUNC_FLAGS (RAWPMC_EVENT_MACHINE | RAWPMC_EVENT_SUCCEEDED)
 
@@ -69,12 +69,19 @@ static bool flags_valid(const struct rawpmc_params *params)
 	return !params->stop_event && !params->stop_above;
 }
 
+static bool period_valid(const struct rawpmc_params *params)
+{
+	if (!(params->flags & RAWPMC_CONFIG_FREQUENCY))
+		return zero_or_within(params->period, RAWPMC_MIN_PERIOD, RAWPMC_MAX_PERIOD);
+	return (params->flags & RAWPMC_CONFIG_PERIOD) && params->period &&
+	       params->period <= RAWPMC_MAX_FREQUENCY && (params->nr_sets == 1 || params->slice_ns);
+}
+
 static bool timing_valid(const struct rawpmc_params *params)
 {
 	if (!zero_or_within(params->interval_ns, RAWPMC_MIN_INTERVAL_NS, RAWPMC_MAX_TIME_NS) ||
 	    !zero_or_within(params->slice_ns, RAWPMC_MIN_SLICE_NS, RAWPMC_MAX_TIME_NS) ||
-	    !zero_or_within(params->period, RAWPMC_MIN_PERIOD, RAWPMC_MAX_PERIOD) ||
-	    params->duration_ns > RAWPMC_MAX_TIME_NS)
+	    !period_valid(params) || params->duration_ns > RAWPMC_MAX_TIME_NS)
 		return false;
 	/* The trigger ends slices, if time does not; otherwise it takes the place of ticks. */
 	if (params->nr_sets > 1 && !params->slice_ns)

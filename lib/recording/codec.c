@@ -358,6 +358,29 @@ void code_code(struct codec *codec, struct rawpmc_code *code, char room[3][MAX_T
 		code->stamp = code_long_text(codec, code->stamp, room[2]);
 }
 
+void code_piece(struct codec *codec, struct rawpmc_code *code)
+{
+	uLongf size = code->end - code->offset, room;
+	uint8_t *buffer;
+
+	codec->failed |= code->end - code->offset > MAX_PIECE;
+	room = compressBound(size);
+	buffer = codec->failed ? NULL : malloc(room);
+	if (!buffer) {
+		codec->no_memory |= !codec->failed;
+		codec->failed = true;
+	} else if (codec->reading) {
+		codec->failed = uncompress(buffer, &room, codec->bytes + codec->position,
+					   codec->size - codec->position) != Z_OK ||
+				room != size;
+		code->bytes = buffer;
+	} else {
+		codec->no_memory |= compress(buffer, &room, code->bytes, size) != Z_OK;
+		codec_append(codec, buffer, room);
+		free(buffer);
+	}
+}
+
 void encode_parts(struct codec *codec, uint64_t number, const struct rawpmc_record *record)
 {
 	code_number(codec, number, UINT64_MAX);

@@ -43,12 +43,13 @@ enum chunk_type {
 	CHUNK_CHECKPOINT = 10,
 	CHUNK_JIT_SYMBOL = 16,
 	CHUNK_THREAD_NAME = 17,
+	CHUNK_FILE = 18,
 };
 
 static const enum chunk_type code_chunks[] = {
 	[RAWPMC_CODE_MAPPING] = CHUNK_MAPPING, [RAWPMC_CODE_KERNEL] = CHUNK_KERNEL_SYMBOL,
 	[RAWPMC_CODE_JIT] = CHUNK_JIT_SYMBOL,  [RAWPMC_CODE_THREAD] = CHUNK_THREAD_NAME,
-	[RAWPMC_CODE_VDSO] = CHUNK_VDSO,
+	[RAWPMC_CODE_VDSO] = CHUNK_VDSO,       [RAWPMC_CODE_FILE] = CHUNK_FILE,
 };
 
 /* Where and when a recording was made. */
@@ -81,6 +82,9 @@ void code_outcome(struct codec *codec, struct outcome *outcome);
 #define MAX_TEXT 4096
 /* Reading puts the texts into @room. */
 void code_code(struct codec *codec, struct rawpmc_code *code, char room[3][MAX_TEXT]);
+/* After that, a piece of a file has its bytes, deflated. Reading allocates @code->bytes. */
+#define MAX_PIECE (1U << 20)
+void code_piece(struct codec *codec, struct rawpmc_code *code);
 void free_command(char *const *command);
 
 /* Records are stored as differences from the CPU's record before, which @latest holds. */

@@ -136,20 +136,37 @@ static int recorder_record(struct consumer *consumer, unsigned int index,
 	return write_batch_and_checkpoint(recorder);
 }
 
+static int write_code(struct recorder *recorder, struct rawpmc_code code)
+{
+	char unused[3][MAX_TEXT];
+
+	if (code.kind == RAWPMC_CODE_VDSO)
+		codec_append(&recorder->codec, code.bytes, code.end);
+	else
+		code_code(&recorder->codec, &code, unused);
+	if (code.kind == RAWPMC_CODE_FILE)
+		code_piece(&recorder->codec, &code);
+	return write_coded(recorder, code_chunks[code.kind]);
+}
+
 static int recorder_code(struct consumer *consumer, const struct rawpmc_code *code)
 {
 	struct recorder *recorder = outer(consumer, struct recorder);
-	struct rawpmc_code copy = *code;
-	char unused[3][MAX_TEXT];
+	struct rawpmc_code piece = *code;
+	int err = 0;
 
 	if (code->kind >= ARRAY_SIZE(code_chunks) ||
 	    (code->kind == RAWPMC_CODE_VDSO && code->end > MAX_CHUNK))
 		return bad_input("a recording cannot hold code of that kind or size");
-	if (code->kind == RAWPMC_CODE_VDSO)
-		codec_append(&recorder->codec, code->bytes, code->end);
-	else
-		code_code(&recorder->codec, &copy, unused);
-	return write_coded(recorder, code_chunks[code->kind]);
+	if (code->kind != RAWPMC_CODE_FILE)
+		return write_code(recorder, *code);
+	for (; !err && piece.offset < code->end; piece.offset = piece.end) {
+		piece.end =
+			code->end - piece.offset > MAX_PIECE ? piece.offset + MAX_PIECE : code->end;
+		piece.bytes = (const char *)code->bytes + (piece.offset - code->offset);
+		err = write_code(recorder, piece);
+	}
+	return err;
 }
 
 static int recorder_end_run(struct consumer *consumer, const struct outcome *outcome)
@@ -210,6 +227,46 @@ int recorder_close(struct consumer *consumer)
 	free(recorder->prelude.bytes);
 	free(recorder->codec.bytes);
 	free(recorder->parts.bytes);
+	free(recorder);
+	return err;
+}
+
+static int copy_bytes(struct recorder *recorder, FILE *from, uint64_t size)
+{
+	size_t got = 1;
+
+	for (; got && size && !recorder->err; size -= got) {
+		got = fread(recorder->batch, 1, size < BATCH_SIZE ? size : BATCH_SIZE, from);
+		write_bytes(recorder, recorder->batch, got);
+	}
+	return ferror(from) ? failure(-EIO, "cannot read the recording: %s", strerror(errno)) :
+			      recorder->err;
+}
+
+int recorder_copy(FILE *from, const struct rawpmc_code *const *codes, size_t nr_codes,
+		  int (*write)(void *context, const void *bytes, size_t size), void *context)
+{
+	struct recorder *recorder = calloc(1, sizeof(*recorder));
+	struct chunk_header first = {};
+	struct rawpmc_code code;
+	int err;
+
+	if (!recorder)
+		return out_of_memory();
+	recorder->write = write;
+	recorder->context = context;
+	recorder->has_records = true;
+	fseeko(from, sizeof(struct file_header), SEEK_SET);
+	err = fread(&first, sizeof(first), 1, from) ? 0 : bad_input("the recording has changed");
+	fseeko(from, 0, SEEK_SET);
+	err = err   ?:
+		      copy_bytes(recorder, from,
+				 sizeof(struct file_header) + sizeof(first) + first.size);
+	for (size_t i = 0; !err && i < nr_codes; i++)
+		err = take_sized(&code, sizeof(code), codes[i], codes[i]->size) ?:
+			      recorder_code(&recorder->consumer, &code);
+	err = err ?: copy_bytes(recorder, from, UINT64_MAX);
+	free(recorder->codec.bytes);
 	free(recorder);
 	return err;
 }

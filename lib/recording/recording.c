@@ -373,10 +373,14 @@ static int play_code(struct recording *recording, struct codec *codec, enum rawp
 	} else {
 		code_code(codec, &code, room);
 	}
+	if (kind == RAWPMC_CODE_FILE && consumer->code)
+		code_piece(codec, &code);
 	err = check_codec(recording, codec);
-	if (err || !consumer->code)
-		return err;
-	return consumer->code(consumer, &code);
+	if (!err && consumer->code)
+		err = consumer->code(consumer, &code);
+	if (kind == RAWPMC_CODE_FILE)
+		free((void *)code.bytes);
+	return err;
 }
 
 static COLD int play_chunk(struct recording *recording)

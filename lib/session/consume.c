@@ -185,6 +185,15 @@ int rawpmc_session_add_code(struct rawpmc_session *session, const struct rawpmc_
 	return take_sized(&known, sizeof(known), code, code->size) ?: RECORD(session, code, &known);
 }
 
+int rawpmc_session_copy(struct rawpmc_session *session, const struct rawpmc_code *const *codes,
+			size_t nr_codes,
+			int (*write)(void *context, const void *bytes, size_t size), void *context)
+{
+	if (!session->recording || !session->finished)
+		return bad_input("only a recording that has been replayed can be copied");
+	return recorder_copy(session->recording->file, codes, nr_codes, write, context);
+}
+
 int rawpmc_session_set_hooks(struct rawpmc_session *session, const struct rawpmc_hooks *hooks,
 			     void *context)
 {

@@ -5,7 +5,7 @@
 
 /* The first release's request ended here. */
 #define MIN_REQUEST_SIZE (offsetof(struct rawpmc_request, multiplex_ns) + sizeof(uint64_t))
-#define KNOWN_FLAGS (2ULL * RAWPMC_REQUEST_EVERY_CPU - 1)
+#define KNOWN_FLAGS (2ULL * RAWPMC_REQUEST_FREQUENCY - 1)
 
 static bool period_ends_rows(const struct rawpmc_request *request)
 {
@@ -20,6 +20,11 @@ static int check_measurement(const struct rawpmc_request *request)
 	if (!request->period != !request->trigger ||
 	    (period_ends_rows(request) && request->interval_ns))
 		return bad_input("give a period with its trigger, or an interval, or neither");
+	if (flags & RAWPMC_REQUEST_FREQUENCY &&
+	    (!(flags & RAWPMC_REQUEST_ADDRESSES) || !period_ends_rows(request) ||
+	     request->period > RAWPMC_MAX_FREQUENCY))
+		return bad_input("a frequency needs %s and a trigger, and is at most %llu",
+				 SETTING(ADDRESSES), RAWPMC_MAX_FREQUENCY);
 	if (request->pid ? !!request->cgroups : flags & RAWPMC_REQUEST_ONE_THREAD)
 		return bad_input("give a process, or a thread's ID as the pid, or cgroups");
 	if (flags & RAWPMC_REQUEST_MULTIPLEX &&
@@ -97,6 +102,7 @@ static uint32_t config_flags(const struct rawpmc_request *request)
 		{ RAWPMC_REQUEST_PROCESS, RAWPMC_CONFIG_TRACK | RAWPMC_CONFIG_TASK },
 		{ RAWPMC_REQUEST_MARKS | RAWPMC_REQUEST_REGIONS, RAWPMC_CONFIG_TRACK },
 		{ RAWPMC_REQUEST_ADDRESSES, RAWPMC_CONFIG_IP | RAWPMC_CONFIG_MAPPINGS },
+		{ RAWPMC_REQUEST_FREQUENCY, RAWPMC_CONFIG_FREQUENCY },
 		{ RAWPMC_REQUEST_EXCLUSIVE, RAWPMC_CONFIG_EXCLUSIVE },
 		{ RAWPMC_REQUEST_KEEP_WATCHDOG, RAWPMC_CONFIG_KEEP_WATCHDOG },
 	};

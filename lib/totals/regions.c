@@ -31,7 +31,7 @@ static int compare_regions(const void *first, const void *second)
 {
 	const struct rawpmc_region_info *a = first, *b = second;
 
-	return strcmp(a->name, b->name) ?: COMPARE((uint32_t)a->tid, (uint32_t)b->tid);
+	return strverscmp(a->name, b->name) ?: COMPARE((uint32_t)a->tid, (uint32_t)b->tid);
 }
 
 static unsigned int time_number(const struct regions *regions)

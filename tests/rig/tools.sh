@@ -15,8 +15,9 @@ declare -A TOOL_PACKAGES=(
 
 pack_binutils()
 {
-	copy_elf "$1" usr/bin/x86_64-linux-gnu-as
+	copy_elf "$1" usr/bin/x86_64-linux-gnu-{as,objdump}
 	ln -s x86_64-linux-gnu-as usr/bin/as
+	ln -s x86_64-linux-gnu-objdump usr/bin/objdump
 }
 
 pack_kexec()

@@ -289,7 +289,7 @@ TEST(any_stack_unwinds_to_an_end)
 		sample.words[7] = rand() % 8 ? 8 : -8;
 		sample.ip = sample.words[16];
 		depth = unwind_sample(symbols, &sample.record,
-				      &(struct rawpmc_site){ sample.ip, 1, 1 }, stack);
+				      &(struct rawpmc_site){ sample.ip, 1, 1 }, stack, NULL);
 		ASSERT_TRUE(depth && depth <= MAX_LOCATIONS);
 		deepest = depth > deepest ? depth : deepest;
 	}

@@ -78,7 +78,7 @@ static void take_stack(struct trace *trace, const struct user_regs_struct *regs,
 	}
 	stack->depth = unwind_sample(trace->symbols, &sample.record,
 				     &(struct rawpmc_site){ regs->rip, trace->pid, trace->pid },
-				     stack->locations);
+				     stack->locations, NULL);
 }
 
 static bool resume(pid_t pid, int request)

@@ -47,6 +47,7 @@
 #define RAWPMC_MAX_TIME_NS (366 * 86400 * 1000000000ULL)
 #define RAWPMC_MIN_PERIOD 128ULL
 #define RAWPMC_MAX_PERIOD 0x7fffffffULL
+#define RAWPMC_MAX_FREQUENCY 100000ULL
 #define RAWPMC_MIN_SLOTS 16U
 #define RAWPMC_MAX_RING_BYTES (256U << 20) /* of slots, for one CPU */
 #define RAWPMC_MAX_RECORD_SIZE 32768 /* bytes, with all of its parts */
@@ -335,6 +336,11 @@ struct rawpmc_cpu_config_ext {
  * event is shared by several CPUs. Needs ALL_CPUS and TASK. See RAWPMC_STATUS_CPU_MISSED.
  */
 #define RAWPMC_CONFIG_FREE_CPUS (1U << 23)
+/*
+ * params.period is the number of overflows wanted each second, and the module keeps choosing
+ * a period that gives about so many. Needs PERIOD, and one set or a @slice_ns.
+ */
+#define RAWPMC_CONFIG_FREQUENCY (1U << 24)
 
 /*
  * With several sets, a slice ends after about @slice_ns or, if that is 0, about
