@@ -60,7 +60,7 @@ static int choose_function(struct annotation *annotation, const char *wanted)
 			"%s%s%s has no samples; 'rawpmc report --hotspots' lists the functions that do",
 			wanted ? "'" : "", wanted ?: "code in a file", wanted ? "'" : "");
 	if (!has_code(chosen))
-		return fail(
+		return bad_usage(
 			"the recording has no code for '%s' in %s; 'rawpmc report --sort address' shows its samples",
 			chosen->name, chosen->file);
 	return STATUS_OK;
@@ -183,25 +183,25 @@ static int annotate(struct profile *profile, const struct options *options, cons
 }
 
 /* Take the function out of the words, which may have the recording before it or after it. */
-static const char *take_function(struct options *options)
+static char *take_function(struct options *options)
 {
 	char **words = options->words, *first = *words;
 
 	if (!first)
 		return NULL;
 	if (!is_recording(first) && (words[1] || !g_str_has_suffix(first, ".rpmc")))
-		return g_strstrip(*options->words++);
+		return g_strstrip(g_strdup(*options->words++));
 	if (!words[1])
 		return NULL;
 	*words = words[1];
 	words[1] = first;
-	return g_strstrip(*options->words++);
+	return g_strstrip(g_strdup(*options->words++));
 }
 
 static int run_annotate(struct options *options)
 {
 	struct profile_request wanted = chosen_profile(options, true);
-	const char *function = take_function(options);
+	g_autofree char *function = take_function(options);
 	struct rawpmc_session *session = NULL;
 	struct profile *profile = NULL;
 	int status = need_one_recording(options)				   ?:

@@ -11,12 +11,14 @@
 
 /* A frame explains the change if it has this share of the greatest. */
 #define MOST_OF_IT (2.0 / 3)
+#define SOME_OF_IT 0.25
 
 DEFINE_KEY(changed, offsetof(struct changed, frame))
 
 struct tally {
 	struct profile_pair *pair;
 	unsigned int splits;
+	bool without_cleanup;
 	GHashTable *known;
 	GPtrArray *all;
 };
@@ -62,6 +64,11 @@ static struct changed *find_changed(struct tally *tally, const struct frame *fra
 	return changed;
 }
 
+static bool is_destructor(const struct function *function)
+{
+	return strstr(function->name, "::~") || strstr(function->name, "::drop_in_place");
+}
+
 static void add_stack(struct tally *tally, int side, const struct stack *stack)
 {
 	struct profile *profile = tally->pair->sides[side];
@@ -78,7 +85,8 @@ static void add_stack(struct tally *tally, int side, const struct stack *stack)
 		if (i == owner)
 			add_weights(profile, changed->sums[EXTENT_OWNED][side], weights);
 		/* Recursion must not add it twice. */
-		if (changed->latest == stack)
+		if (changed->latest == stack ||
+		    (tally->without_cleanup && i && is_destructor(frames[i - 1]->function)))
 			continue;
 		changed->latest = stack;
 		add_weights(profile, changed->sums[EXTENT_TOTAL][side], weights);
@@ -87,10 +95,11 @@ static void add_stack(struct tally *tally, int side, const struct stack *stack)
 	}
 }
 
-static GPtrArray *add_up(struct profile_pair *pair, unsigned int splits)
+static GPtrArray *add_up(struct profile_pair *pair, unsigned int splits, bool without_cleanup)
 {
 	g_autoptr(GHashTable) known = g_hash_table_new(changed_hash, changed_equal);
-	struct tally tally = { pair, splits, known, g_ptr_array_new_with_free_func(free) };
+	struct tally tally = { pair, splits, without_cleanup, known,
+			       g_ptr_array_new_with_free_func(free) };
 
 	for (int side = 0; side < 2; side++)
 		for (size_t i = 0; i < pair->sides[side]->stacks->len; i++)
@@ -183,11 +192,11 @@ static int by_size(const void *left, const void *right, void *context)
  * An edit inside a function moves its later lines, which then seem to change a lot. So the line
  * to show is the one whose change is nearest to the function's, and not the greatest.
  */
-static void choose_lines(const struct changes *changes, unsigned int splits)
+static void choose_lines(const struct changes *changes, unsigned int splits, bool without_cleanup)
 {
 	g_autoptr(GHashTable) functions = g_hash_table_new(changed_hash, changed_equal);
 	g_autoptr(GHashTable) nearest = g_hash_table_new(NULL, NULL);
-	g_autoptr(GPtrArray) lines = add_up(changes->pair, splits | SPLIT_LINE);
+	g_autoptr(GPtrArray) lines = add_up(changes->pair, splits | SPLIT_LINE, without_cleanup);
 
 	for (size_t i = 0; i < changes->all->len; i++)
 		g_hash_table_add(functions, changes->all->pdata[i]);
@@ -199,6 +208,8 @@ static void choose_lines(const struct changes *changes, unsigned int splits)
 		double whole = change_of(changes, function, EXTENT_TOTAL);
 
 		if (!line->place || !is_sure(changes, function, EXTENT_TOTAL))
+			continue;
+		if (without_cleanup && change_of(changes, line, EXTENT_TOTAL) / whole < SOME_OF_IT)
 			continue;
 		if (best && fabs(change_of(changes, best, EXTENT_TOTAL) - whole) <=
 				    fabs(change_of(changes, line, EXTENT_TOTAL) - whole))
@@ -213,12 +224,13 @@ void find_changes(struct changes *changes, struct profile_pair *pair, unsigned i
 {
 	size_t nr_judged = 0;
 
-	*changes = (struct changes){ pair, .all = add_up(pair, splits) };
+	*changes = (struct changes){ pair, .all = add_up(pair, splits, false) };
 	for (size_t i = 0; i < changes->all->len; i++)
 		nr_judged += !isnan(change_in(changes, changes->all->pdata[i], EXTENT_TOTAL).error);
 	changes->critical = critical_value(nr_judged * nr_intervals);
 	changes->culprit = find_culprit(changes);
-	if (!(splits & SPLIT_LINE) && !ranks_files(splits))
-		choose_lines(changes, splits);
+	/* Destructors run where a scope ends, so the line that made the objects is the better one. */
+	for (int pass = 0; pass < 2 && !(splits & SPLIT_LINE) && !ranks_files(splits); pass++)
+		choose_lines(changes, splits, pass);
 	g_ptr_array_sort_with_data(changes->all, by_size, changes);
 }

@@ -110,6 +110,17 @@ static enum step step_out(struct machine *machine, const struct frame_layout *la
 	return cfi_step(machine, layout->rules);
 }
 
+/* Python calls its interpreter through a copy of a stub that has one word on the stack. */
+static bool is_python_trampoline(const struct walk *walk)
+{
+	const struct location *callee = walk->depth > 1 ? walk->stack[walk->depth - 2] : NULL;
+
+	return walk->stack[walk->depth - 1]->kind == LOCATION_MEMORY && callee &&
+	       callee->kind == LOCATION_FILE &&
+	       g_str_has_prefix(symbol_at(callee->binary, callee->address) ?: "",
+				"_PyEval_EvalFrameDefault");
+}
+
 static bool unwind_copy(struct walk *walk, const struct rawpmc_part *part)
 {
 	const struct rawpmc_user_stack *copy = rawpmc_part_data(part);
@@ -123,7 +134,8 @@ static bool unwind_copy(struct walk *walk, const struct rawpmc_part *part)
 	machine.memory = (const uint8_t *)(copy + 1);
 	machine.size = part->size - sizeof(*copy);
 	for (;;) {
-		enum step step = step_out(&machine, latest(walk));
+		enum step step = is_python_trampoline(walk) ? machine_return(&machine, cpu->word) :
+							      step_out(&machine, latest(walk));
 		uint64_t address = machine.registers[cpu->ip] - (step == STEP_CALLER);
 
 		if (step == STEP_OUTERMOST || step == STEP_FAILED)

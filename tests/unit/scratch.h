@@ -128,6 +128,7 @@ FIXTURE_SETUP(scratch)
 	strcpy(self->directory, "/tmp/rawpmc-test.XXXXXX");
 	ASSERT_TRUE(mkdtemp(self->directory));
 	ASSERT_EQ(0, chdir(self->directory));
+	unsetenv("COLUMNS");
 	unsetenv("SUDO_UID");
 	unsetenv("DEBUGINFOD_URLS");
 	unsetenv("XDG_CACHE_HOME");

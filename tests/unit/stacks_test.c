@@ -1,67 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The views of call stacks. Their functions are letters, which a JIT map names. */
+/* The views of call stacks. */
 #include <fcntl.h>
 
-#include "scratch.h"
-#include "sampling.h"
-
-#define CODE 0x100000
-#define HOSTILE "=<b>&\"x\";\033[2J\xff"
-
-static const char *map_path(void)
-{
-	static char path[32];
-
-	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
-	return path;
-}
-
-/* With all that an editor may do to it, and a line that a later one overrides. */
-static void write_map(void)
-{
-	FILE *map = fopen(map_path(), "w");
-
-	fprintf(map, "\xef\xbb\xbf%x 10 main\r\n\nrubbish\n%x 10 old\n", CODE + 16 * 'm',
-		CODE + 16 * 'a');
-	for (const char *letter = "abcl"; *letter; letter++)
-		fprintf(map, "0x%x  0x10 %c\n", CODE + 16 * *letter, *letter);
-	fprintf(map, "%x 10 " HOSTILE, CODE + 16 * 'h');
-	fclose(map);
-}
-
-static void start(struct synth *s, const char *path)
-{
-	synth_init(s, 1, MS);
-	add_share(s, "share");
-	start_sampling(s, path, RAWPMC_CONFIG_STACK);
-	tracker_add_mapping(s->tracker, &(struct mapping){ getpid(), CODE, 2 * CODE, .name = "" },
-			    0, -1);
-}
-
-static void stop(struct synth *s)
-{
-	write_map();
-	stop_sampling(s);
-	unlink(map_path());
-}
-
-/* The sampled function comes first. A '.' ends a stack early, and '?' is no code. */
-static void samples(struct synth *s, int count, const char *letters, uint64_t a, uint64_t b)
-{
-	struct rawpmc_callchain chain = { .nr_user = strcspn(letters, ".") };
-	uint64_t addresses[16];
-
-	if (letters[chain.nr_user])
-		chain.flags = RAWPMC_CALLCHAIN_USER_TRUNCATED;
-	/* A return address lies just past the end of its function. */
-	for (int i = 0; i < chain.nr_user; i++)
-		addresses[i] = letters[i] == '?' ? 1 : CODE + 16 * letters[i] + (i ? 16 : 0);
-	while (count--) {
-		synth_count(s, 0, a, b);
-		sample_chain(s, (struct rawpmc_site){ *addresses, getpid(), getpid() }, chain,
-			     addresses, chain.nr_user);
-	}
-}
+#include "letters.h"
 
 static void record_usual(struct synth *s)
 {
@@ -182,28 +123,6 @@ TEST_F(scratch, names_stay_text)
 		       "assert list(xml.parse(\"out.svg\").getroot().itertext()).count(name) == 3'"));
 }
 
-TEST_F(scratch, a_comparison_has_counts_and_not_shares)
-{
-	start(S, "before");
-	samples(S, 400, "am", 10, 10);
-	samples(S, 100, "bm", 10, 0);
-	stop(S);
-	start(S, "after");
-	samples(S, 100, "am", 10, 0);
-	samples(S, 101, "bm", 10, 0);
-	samples(S, 50, "cm", 10, 0);
-	samples(S, 5, "lm", 10, 0);
-	stop(S);
-	EXPECT_EQ(STATUS_OK, REPORT("before", "--diff", "after", "--hotspots", "--csv"));
-	EXPECT_IN("out",
-		  "event,a,b,change,percent,low,high,verdict,function,file\n"
-		  "time_ns,400000000,100000000,-300000000,-75.00,-343826932,-256173068,lower,a,");
-	EXPECT_IN("out", "\nshare,50.0000,0.0000,-50.0000,-100.00,,,no interval,a,");
-	EXPECT_IN("out", "\na,0,500,500,,361,639,higher,c,");
-	EXPECT_IN("out", "\na,0,50,50,,,,not enough data,l,");
-	EXPECT_IN("out", "\na,1000,1010,10,1.00,-268,288,within noise,b,");
-}
-
 TEST_F(scratch, what_does_not_go_together_is_refused)
 {
 	static const struct {
@@ -211,7 +130,15 @@ TEST_F(scratch, what_does_not_go_together_is_refused)
 		const char *message;
 	} cases[] = {
 		{ { "report", "run", "--hotspots", "--sort", "size" }, "'size' is not function," },
-		{ { "report", "run", "--sort", "line" }, "only for --hotspots" },
+		{ { "report", "run", "--rows", "--sort", "line" }, "only for --hotspots" },
+		{ { "report", "run", "--diff", "run", "--sort", "thread" }, "differ from run" },
+		{ { "report", "run", "-i", "flat" }, "one argument too many" },
+		{ { "report" }, "no 'rawpmc.rpmc' here" },
+		{ { "annotate", "nothing", "run" }, "'nothing' has no samples" },
+		{ { "annotate", "l", "run" }, "no code for 'l'" },
+		{ { "script" }, "--perf-data" },
+		{ { "record", "-F", "99", "-i", "1ms", "true" }, "alternatives" },
+		{ { "record", "-F", "99", "-c", "100000", "true" }, "alternatives" },
 		{ { "report", "run", "--inline" }, "only for --hotspots" },
 		{ { "report", "run", "--folded", "--csv" }, "do not go together" },
 		{ { "report", "run", "--pprof", "--diff", "run" }, "do not go together" },

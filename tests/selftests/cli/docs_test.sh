@@ -21,6 +21,7 @@ is_left_out()
 	'sudo apt-get install '* | 'make && sudo make install '* | 'sudo insmod rawpmc.ko') ;;
 	'make demo '* | 'make demo-'* | 'make shell '* | 'make test '*) ;;
 	'cc -O2 -g examples/matrix.c '* | 'rawpmc plot '*) ;;
+	'cp examples/orders.cpp .' | *'c++ -O2 -g orders.cpp '*) ;;
 	*) return 1 ;;
 	esac
 }
@@ -67,11 +68,13 @@ report()
 	fi
 }
 
+export COLUMNS=120
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 for page in README.md tutorial.md; do
 	mkdir "$scratch/$page" && cd "$scratch/$page" || exit
 	ln -s "$(command -v matrix)" matrix
+	cp "$here"/orders* .
 	# Any program will do for "./program", and this one is quick.
 	echo '#!/bin/sh' >program
 	chmod +x program

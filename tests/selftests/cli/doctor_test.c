@@ -159,7 +159,10 @@ TEST_F(rig, the_watchdog_is_in_the_way_only_if_its_pause_is_forbidden)
 	json_t *report;
 
 	watchdog_set(true);
-	EXPECT_STREQ("pass", text_at(diagnose("sudo -u bob " DOCTOR), "result"));
+	shell("chgrp rawpmc " RAWPMC_DEVICE " && chmod 660 " RAWPMC_DEVICE);
+	report = diagnose("sudo -u bob " DOCTOR);
+	shell("chgrp root " RAWPMC_DEVICE "; chmod 600 " RAWPMC_DEVICE);
+	EXPECT_STREQ("pass", text_at(report, "result"));
 	EXPECT_TRUE(watchdog_get());
 
 	allow_watchdog_pause(false);

@@ -423,6 +423,10 @@ static void start_random_tasks(int fd, unsigned int *seed)
 		if (flags & RAWPMC_CONFIG_FREEZE)
 			request_trigger(&request, USER_INSTRUCTIONS, 200000);
 	}
+	if (flags & RAWPMC_CONFIG_FREQUENCY) {
+		request_init(&request, ALL_INSTRUCTIONS, 0);
+		request_trigger(&request, USER_INSTRUCTIONS, 1 + rand_r(seed) % 5000);
+	}
 	params->flags = flags;
 	if (flags & RAWPMC_CONFIG_STACK) {
 		params->stack_depth = 1 + rand_r(seed) % 32;

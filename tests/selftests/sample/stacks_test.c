@@ -165,6 +165,15 @@ TEST_F(workspace, so_are_a_program_and_its_generated_code_in_other_namespaces)
 	EXPECT_SHARE(stacks, ";Script::<hot loop> ", 75, 85);
 }
 
+TEST_F(workspace, dwarf_passes_through_pythons_trampolines)
+{
+	if (sizeof(long) < 8)
+		SKIP(return, "Python has them only for 64 bits");
+	EXPECT_SHARE(folded_stacks(shell(RECORD EVERY "--call-graph dwarf callers interpreted %lu",
+					 TURNS)),
+		     ";main;interpreted;py::work;_PyEval_EvalFrameDefault;bare;", 90, 100);
+}
+
 TEST_F(workspace, a_forked_child_has_its_ancestors_names_for_generated_code)
 {
 	char *stacks =

@@ -26,7 +26,7 @@ function matches(shown_line, printed_line,    shown, got, count, timed, i) {
 	count = words(shown_line, shown)
 	if (count != words(printed_line, got))
 		return 0
-	timed = shown_line ~ /^ *[0-9]+\.[0-9][0-9][0-9]+ | elapsed_ns /
+	timed = shown_line ~ /^ *[0-9]+\.[0-9][0-9][0-9]+ | (elapsed|time)_ns /
 	for (i = 1; i <= count; i++) {
 		if (!is_number(shown[i]) || !is_number(got[i])) {
 			if (shown[i] != got[i])

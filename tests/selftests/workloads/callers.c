@@ -123,6 +123,12 @@ static FRAMED void wild(void)
 		exit(1);
 }
 
+/* Python 3.12's interpreter, which a trampoline of the runtime's own making calls. */
+static BARE void _PyEval_EvalFrameDefault(void)
+{
+	bare();
+}
+
 static void name_code(const void *code, const char *mode, const char *name)
 {
 	char path[32];
@@ -159,6 +165,23 @@ static FRAMED void run_code(void *code)
 static FRAMED void generated(void)
 {
 	run_code(generate());
+}
+
+static BARE void interpreted(void)
+{
+#ifdef __x86_64__
+	/* sub $8, %rsp; call *%rdi; add $8, %rsp; ret */
+	static const char stub[] = "\x48\x83\xec\x08\xff\xd7\x48\x83\xc4\x08\xc3";
+	void *code = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	memcpy(code, stub, sizeof(stub));
+	name_code(code, "w", "py::work");
+	if (mprotect(code, PAGE, PROT_READ | PROT_EXEC))
+		exit(1);
+	((void (*)(void (*)(void)))code)(_PyEval_EvalFrameDefault);
+#else
+	_PyEval_EvalFrameDefault();
+#endif
 }
 
 /* Only a grandchild runs the code. Its ancestor then reuses the address, in its own memory. */
@@ -240,7 +263,7 @@ FRAMED int main(int argc, char **argv)
 		      { "kernel", kernel },	  { "wild", wild },
 		      { "generated", generated }, { "threads", threads },
 		      { "headless", headless },	  { "forked", forked },
-		      { "preforked", preforked } };
+		      { "preforked", preforked }, { "interpreted", interpreted } };
 
 	for (size_t i = 0; argc == 3 && i < sizeof(modes) / sizeof(*modes); i++) {
 		if (strcmp(argv[1], modes[i].name))
