@@ -5,6 +5,7 @@ VERSION := $(shell cat VERSION)
 KDIR ?= /lib/modules/$(shell uname -r)/build
 B ?= build
 PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
 PKG_CONFIG ?= pkg-config
 OBJCOPY ?= objcopy
 CFLAGS ?= -O2 -g
@@ -15,7 +16,7 @@ PACKAGES := jansson libdw libelf ncursesw smartcols zlib
 
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wmissing-prototypes -Wformat=2
 ALL_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DRAWPMC_VERSION='"$(VERSION)"' \
-	-DRAWPMC_PREFIX='"$(PREFIX)"' -I. -Iuapi -Ilib -Icli $(CPPFLAGS)
+	-DRAWPMC_PREFIX='"$(PREFIX)"' -DRAWPMC_LIBDIR='"$(LIBDIR)"' -I. -Iuapi -Ilib -Icli $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu11 $(WARNINGS) $(CFLAGS)
 CLI_CPPFLAGS = $(patsubst -I%,-isystem%,\
 	$(filter-out -D_XOPEN_SOURCE%,$(shell $(PKG_CONFIG) --cflags glib-2.0 $(PACKAGES))))
@@ -33,6 +34,8 @@ SESSION_OBJS := $(call objects,lib/*/*.c $(filter-out base/proc.c,$(wildcard bas
 LIB_OBJS := $(ABI_OBJS) $(SESSION_OBJS)
 CLI_OBJS := $(call objects,cli/*.c cli/*/*.c)
 BASE_OBJS := $(call objects,base/*.c)
+ADAPTERS := librawpmc-likwid.so librawpmc-papi.so
+ADAPTER_OBJS := $(call objects,adapters/*/*.c)
 EXAMPLES := $(patsubst %.c,$(B)/%,$(wildcard examples/*.c))
 
 .PHONY: all module user clean
@@ -44,9 +47,10 @@ module:
 		"install linux-headers-$$(uname -r), or set KDIR." >&2; exit 1; }
 	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
 
-user: $(B)/rawpmc $(B)/librawpmc.a $(B)/librawpmc.so $(EXAMPLES)
+user: $(B)/rawpmc $(B)/librawpmc.a $(B)/librawpmc.so $(ADAPTERS:%=$(B)/%) $(EXAMPLES)
 
 $(LIB_OBJS): ALL_CFLAGS += -fPIC
+$(ADAPTER_OBJS): ALL_CFLAGS += -fPIC -fvisibility=hidden -fno-plt
 $(SESSION_OBJS): ALL_CPPFLAGS += $(LIB_CPPFLAGS)
 $(CLI_OBJS): ALL_CPPFLAGS += $(CLI_CPPFLAGS)
 
@@ -85,6 +89,13 @@ $(B)/librawpmc.so: $(B)/$(SONAME)
 $(B)/rawpmc: $(CLI_OBJS) $(BASE_OBJS) $(B)/librawpmc.a
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(CLI_LIBS)
 
+# These lie beside the library here, and one directory below it once they are installed.
+$(B)/librawpmc-likwid.so: $(call objects,adapters/likwid/*.c)
+$(B)/librawpmc-papi.so: $(call objects,adapters/papi/*.c)
+$(ADAPTERS:%=$(B)/%): $(B)/librawpmc.so
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -shared -Wl,-z,defs '-Wl,-rpath,$$ORIGIN:$$ORIGIN/..' -o $@ \
+		$(filter %.o,$^) -Wl,--as-needed $(B)/$(SONAME) $(B)/$(CORE_SONAME) -pthread
+
 $(B)/examples/%: examples/%.c $(B)/librawpmc.a
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ -Wl,--as-needed $(LIB_LIBS)
@@ -94,5 +105,5 @@ clean:
 	$(RM) *.ko *.o .*.o *.mod *.mod.c .*.cmd Module.symvers modules.order
 	find kmod \( -name '*.o' -o -name '.*.cmd' \) -delete
 
--include $(LIB_OBJS:.o=.d) $(CLI_OBJS:.o=.d)
+-include $(ADAPTER_OBJS:.o=.d) $(LIB_OBJS:.o=.d) $(CLI_OBJS:.o=.d)
 -include install.mk tests/tests.mk

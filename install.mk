@@ -2,7 +2,6 @@
 # Installation and packages; see docs/install.md. Included by the top Makefile.
 
 BINDIR ?= $(PREFIX)/bin
-LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
 DATADIR ?= $(PREFIX)/share
 UDEVDIR ?= /etc/udev/rules.d
@@ -20,6 +19,8 @@ man_names = $(shell sed -n '/^\.SH NAME/{n; s/ \\- .*//; s/,//g; p; q}' $1)
 # FROM:TO. One list serves install and uninstall.
 PROGRAMS := $(B)/rawpmc:$(BINDIR)/rawpmc
 PLAIN_FILES := $(foreach name,$(LIBRARIES),$(B)/$(name):$(LIBDIR)/$(name)) \
+	$(foreach name,$(ADAPTERS),$(B)/$(name):$(LIBDIR)/rawpmc/$(name)) \
+	adapters/benchmark/rawpmc-benchmark.hpp:$(INCLUDEDIR)/rawpmc-benchmark.hpp \
 	$(B)/rawpmc.pc:$(LIBDIR)/pkgconfig/rawpmc.pc \
 	$(foreach header,$(wildcard lib/rawpmc*.h),$(header):$(INCLUDEDIR)/$(notdir $(header))) \
 	uapi/linux/rawpmc.h:$(INCLUDEDIR)/linux/rawpmc.h \
@@ -32,8 +33,8 @@ MAN_LINKS = $(foreach page,$(filter %.3,$(MAN_PAGES)),\
 	$(foreach link,$(filter-out $(notdir $(page)),$(addsuffix .3,$(call man_names,$(page)))),\
 		$(notdir $(page)):$(call man_path,$(link))))
 MODULE_SOURCES := Kbuild VERSION uapi/linux/rawpmc.h $(wildcard kmod/*.[ch] kmod/*/*.[ch])
-SOURCES := Makefile install.mk Kbuild CHANGELOG.md LICENSE README.md VERSION base cli completion docs \
-	examples kmod lib packaging python uapi
+SOURCES := Makefile install.mk Kbuild CHANGELOG.md LICENSE README.md VERSION adapters base cli \
+	completion docs examples kmod lib packaging python uapi
 
 from = $(word 1,$(subst :, ,$1))
 to = "$(DESTDIR)$(word 2,$(subst :, ,$1))"
@@ -59,7 +60,7 @@ install: $(foreach file,$(PROGRAMS) $(PLAIN_FILES),$(call from,$(file)))
 uninstall:
 	$(RM) $(foreach file,$(PROGRAMS) $(PLAIN_FILES) $(MAN_LINKS),$(call to,$(file)))
 	$(RM) -r "$(DESTDIR)$(DATADIR)/rawpmc/pmu-events"
-	rmdir "$(DESTDIR)$(DATADIR)/rawpmc" 2>/dev/null || true
+	rmdir "$(DESTDIR)$(DATADIR)/rawpmc" "$(DESTDIR)$(LIBDIR)/rawpmc" 2>/dev/null || true
 	$(call on_live_system,ldconfig)
 
 install-dkms: forget-dkms
@@ -88,7 +89,7 @@ $(B)/rawpmc.pc: lib/rawpmc.pc.in FORCE
 		-e 's|@INCLUDEDIR@|$(INCLUDEDIR)|' -e 's|@VERSION@|$(VERSION)|' $<); \
 		echo "$$text" | cmp -s - $@ || echo "$$text" >$@
 
-$(B)/obj/lib/events/locate.o: $(B)/rawpmc.pc
+$(B)/obj/lib/events/locate.o $(B)/obj/cli/measure/markers.o: $(B)/rawpmc.pc
 
 # In a copy, since dpkg-buildpackage cleans its tree and writes beside it.
 deb:

@@ -105,7 +105,9 @@ static int run(const struct command *command, int argc, char **argv)
 	if (!status && options.help) {
 		print_help(command);
 	} else if (!status) {
-		status = invoker_init(options.as_root, options.restarted) ?: command->run(&options);
+		status = invoker_init(options.as_root, options.restarted) ?:
+				 read_group_files(&options)		  ?:
+									    command->run(&options);
 		if (status == STATUS_NEEDS_ROOT)
 			status = start_over_as_root(options.no_sudo ? NULL : command->name,
 						    argv + 1);

@@ -176,6 +176,7 @@ enum rawpmc_code_kind {
 	 * name, build ID and stamp. @start says which: an enum rawpmc_file_role.
 	 */
 	RAWPMC_CODE_FILE,
+	RAWPMC_CODE_HARNESS, /* only the name of one that chooses its iterations by time */
 };
 
 enum rawpmc_file_role {

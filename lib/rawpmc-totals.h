@@ -105,6 +105,7 @@ struct rawpmc_region_info {
 	uint64_t unbalanced; /* the program made none */
 	uint64_t cut; /* it lies outside what was measured */
 	uint64_t lost;
+	bool iterated; /* its calls are iterations, and their mean stands in for the median */
 };
 
 /* A top-down tree. A hybrid has one for each type of core. */

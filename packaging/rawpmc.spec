@@ -99,6 +99,7 @@ dkms remove rawpmc/%{version} --all || :
 %license LICENSE
 %doc README.md CHANGELOG.md docs/*.md docs/*.png docs/*.svg
 %{_bindir}/rawpmc
+%{_libdir}/rawpmc
 %{_unitdir}/rawpmc-export.service
 %{_datadir}/bash-completion/completions/rawpmc
 %{_datadir}/zsh/site-functions/_rawpmc
@@ -116,6 +117,7 @@ dkms remove rawpmc/%{version} --all || :
 
 %files devel
 %{_includedir}/rawpmc*.h
+%{_includedir}/rawpmc-benchmark.hpp
 %{_includedir}/linux/rawpmc.h
 %{_libdir}/librawpmc.a
 %{_libdir}/librawpmc.so

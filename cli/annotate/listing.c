@@ -203,7 +203,8 @@ void print_annotation(const struct annotation *annotation, const struct format *
 	bool for_people = format == &table_format;
 	FILE *remarks = for_people ? out : stderr;
 
-	print_heading(annotation, remarks);
+	if (for_people || !quiet)
+		print_heading(annotation, remarks);
 	if (for_people && lines->len) {
 		begin_table(&listing, "line,source");
 		print_parts(&listing, lines, add_source_line, out);
@@ -212,8 +213,9 @@ void print_annotation(const struct annotation *annotation, const struct format *
 	begin_table(&listing, for_people ? "line,address,instruction" :
 					   "line,address,instruction,function,file,flags");
 	print_parts(&listing, annotation->instructions, add_instruction, out);
-	fputs("\nSkid blurs this: a sample falls some instructions after its cause, often just behind a slow\n"
-	      "one or at the target of a jump. Loops and calls are reliable, single instructions are not.\n",
-	      remarks);
+	if (!quiet)
+		fputs("\nSkid blurs this: a sample falls some instructions after its cause, often just behind a slow\n"
+		      "one or at the target of a jump. Loops and calls are reliable, single instructions are not.\n",
+		      remarks);
 	print_profile_warnings(annotation->profile, remarks);
 }

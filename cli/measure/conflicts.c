@@ -110,7 +110,10 @@ int settle_measurement(struct options *options)
 	if (check_view(options))
 		return STATUS_USAGE;
 	request->command = *options->words ? options->words : NULL;
-	status = settle_topdown(options) ?: settle_target(options) ?: settle_seed(options);
+	status = settle_topdown(options)	?:
+			 settle_target(options) ?:
+			 settle_seed(options)	?:
+						  settle_markers(options);
 	if (!status)
 		settle_sampling(options);
 	return status;

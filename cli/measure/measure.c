@@ -73,6 +73,7 @@ static int prepare_command(struct measurement *measurement)
 					&options->cpus :
 					NULL,
 			.setting = options->enclave_opt_in ? OPT_IN_SETTING : NULL,
+			.preload = options->preload,
 			.off_stdout = measurement->client->takes_terminal ||
 				      (on_stdout && chosen_format(options) != &table_format),
 			.off_terminal = measurement->client->takes_terminal,

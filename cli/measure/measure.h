@@ -41,6 +41,11 @@ int settle_measurement(struct options *options);
 int check_sampling(struct options *options);
 void settle_sampling(struct options *options);
 
+/* markers.c: one more step. */
+int settle_markers(struct options *options);
+/* The name of the command's harness, if that chooses its number of iterations by time; or NULL. */
+const char *adaptive_harness(char *const *command);
+
 /* claim.c: something that needs the counters. Both calls return a negative errno. */
 struct claim {
 	int (*configure)(void *owner, uint32_t *refusal);

@@ -33,6 +33,14 @@ bool takes_option(const struct command *command, const struct option_row *row)
 	return *row->commands == '*' || has_word(row->commands, command->name);
 }
 
+bool has_option(const struct command *command, const char *name)
+{
+	for_each_row(row)
+		if (!strcmp(row->name, name) && takes_option(command, row))
+			return true;
+	return false;
+}
+
 char *options_own(struct options *options, char *text)
 {
 	options->owned = g_realloc_n(options->owned, options->nr_owned + 1, sizeof(text));

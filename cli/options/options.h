@@ -94,6 +94,8 @@ struct options {
 	uint64_t pid;
 	const char *seed;
 	bool enclave_opt_in;
+	const char *markers;
+	const char *preload; /* the library for those */
 
 	/* What to show. */
 	struct choice format;
@@ -105,6 +107,8 @@ struct options {
 	bool stdio;
 	const char *other;
 	const char *fail_above;
+	const char *markdown, *junit;
+	bool baseline;
 	const char *panels;
 	const char *title;
 	size_t nr_placements;
@@ -176,6 +180,9 @@ static inline bool names_metrics(const struct options *options)
 /* input.c: @flags are added to the request's. The caller closes @session whatever the status. */
 int open_recording(struct rawpmc_session **session, const char *path, const struct options *options,
 		   uint64_t flags);
+
+/* likwid_group.c: turn each file among the metrics into its formulas and events. */
+int read_group_files(struct options *options);
 
 /* Refuse a format that the view does not have. */
 int check_view(const struct options *options);

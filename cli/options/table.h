@@ -40,6 +40,7 @@ extern const size_t nr_option_rows;
 /* options.c */
 bool has_word(const char *list, const char *word);
 bool takes_option(const struct command *command, const struct option_row *row);
+bool has_option(const struct command *command, const char *name);
 /* As if the command line had --@name, with @text if that takes a value. */
 int take_named(struct options *options, const char *name, const char *text);
 /* Keep @text until the options are freed. */

@@ -13,6 +13,7 @@ struct table {
 	struct grid grid;
 	bool has_costs;
 	bool approximate;
+	bool iterated;
 };
 
 int regions_verdict(const struct rawpmc_info *info)
@@ -67,6 +68,7 @@ static void add_line(struct table *table, const struct rawpmc_region_info *regio
 	else
 		grid_skip(grid, 1);
 	table->has_costs |= !isnan(total->cost.real);
+	table->iterated |= region->iterated;
 	table->approximate |= total->samples->approximate;
 }
 
@@ -133,9 +135,13 @@ void print_regions(struct rawpmc_session *session, const struct format *format, 
 			add_line(&table, region, metric);
 	}
 	grid_print(&table.grid, file);
-	fprintf(out, "\nEvery call includes the constant cost of its marks, %s.\n",
-		table.has_costs ? "which is not subtracted" : "measured outside this part");
-	if (info->summary->summed_calls)
+	if (table.iterated)
+		fputs("\nA benchmark's calls are its iterations, and its median is their mean.\n",
+		      out);
+	else
+		fprintf(out, "\nEvery call includes the constant cost of its marks, %s.\n",
+			table.has_costs ? "which is not subtracted" : "measured outside this part");
+	if (info->summary->summed_calls && !table.iterated)
 		fputs("A hot region's median is that of a sample of its calls, within 1%. The rest is exact.\n",
 		      out);
 	else if (table.approximate)

@@ -22,6 +22,13 @@
 /* How long CMD gets to obey a signal before the wait is explained. */
 #define GRACE_NS (2 * NS_PER_SEC)
 
+static int preload(const char *library)
+{
+	g_autofree char *list = g_strjoin(":", library, getenv("LD_PRELOAD"), NULL);
+
+	return setenv("LD_PRELOAD", list, true);
+}
+
 static int get_ready(const struct launch *launch)
 {
 	int err;
@@ -31,6 +38,8 @@ static int get_ready(const struct launch *launch)
 	if (err)
 		return -err;
 	if (launch->setting && putenv(launch->setting))
+		return errno;
+	if (launch->preload && preload(launch->preload))
 		return errno;
 	if (launch->off_terminal && isatty(STDERR_FILENO) &&
 	    dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO) < 0)

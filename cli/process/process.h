@@ -53,11 +53,15 @@ int invoker_become(void);
  */
 int start_over_as_root(const char *command, char *const *arguments);
 
+/* program.c: whether the program of this @name has a symbol, or needs one, with @text in it. */
+bool program_has_symbol(const char *name, const char *text);
+
 /* child.c */
 struct launch {
 	char *const *argv;
 	const struct cpuset *cpus; /* to pin it to, or NULL */
 	char *setting; /* NAME=VALUE for its environment, or NULL */
+	const char *preload; /* a library to load before its own, or NULL */
 	bool off_stdout; /* send its output to stderr, away from rows that a program will read */
 	bool off_terminal; /* and discard that if it is a terminal */
 };

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "measure/measure.h"
 #include "output/summary.h"
 #include "process/file.h"
 #include "record/recorder.h"
@@ -48,6 +49,16 @@ static void add_mapping(void *context, enum mapping_kind kind, struct mapping *m
 	rawpmc_session_add_code(((struct sink *)context)->session, &code);
 }
 
+/* For the gate, as a whole run of such a harness does more work the faster it is. */
+static int note_harness(const struct sink *sink)
+{
+	struct rawpmc_code code = { .size = sizeof(code), .kind = RAWPMC_CODE_HARNESS };
+
+	if (sink->info->summary->nr_runs <= 1)
+		code.name = adaptive_harness(sink->info->command);
+	return code.name ? hook_status(rawpmc_session_add_code(sink->session, &code)) : STATUS_OK;
+}
+
 static int begin_run(void *context)
 {
 	struct rawpmc_code vdso = { .size = sizeof(vdso), .kind = RAWPMC_CODE_VDSO };
@@ -56,6 +67,8 @@ static int begin_run(void *context)
 	size_t size;
 
 	recorder->in_run = true;
+	if (note_harness(&recorder->sink))
+		return STATUS_FAILURE;
 	vdso.bytes = own_vdso(&size);
 	if (!vdso.bytes || info->summary->nr_runs > 1 || !(info->params->flags & RAWPMC_CONFIG_IP))
 		return STATUS_OK;

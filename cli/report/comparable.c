@@ -12,7 +12,7 @@
 /* Two runs with the same -d end within this share of each other. */
 #define SAME_DURATION 0.01
 
-static const char *scope_of(const struct rawpmc_info *info)
+const char *scope_of(const struct rawpmc_info *info)
 {
 	if (info->params->flags & RAWPMC_CONFIG_ONE_THREAD)
 		return "one thread";
@@ -48,8 +48,7 @@ static bool has_same_cpus(const struct rawpmc_info *a, const struct rawpmc_info 
 	return true;
 }
 
-/* It frees @reason. */
-static void object(struct comparison *comparison, char *reason)
+void refuse_comparison(struct comparison *comparison, char *reason)
 {
 	if (comparison->request->gate.nr_limits)
 		gate_refuse(&comparison->request->gate, reason);
@@ -64,12 +63,13 @@ static void check_scopes(struct comparison *comparison)
 	const struct rawpmc_info *b = comparison->sides[1];
 
 	if ((a->params->flags ^ b->params->flags) & SCOPE_FLAGS)
-		object(comparison, g_strdup_printf("A counted %s, and B %s; record both in one way",
-						   scope_of(a), scope_of(b)));
+		refuse_comparison(comparison,
+				  g_strdup_printf("A counted %s, and B %s; record both in one way",
+						  scope_of(a), scope_of(b)));
 	else if (!has_same_cgroups(a, b))
-		object(comparison, g_strdup("A and B counted different cgroups"));
+		refuse_comparison(comparison, g_strdup("A and B counted different cgroups"));
 	else if (!(a->params->flags & RAWPMC_CONFIG_TASK) && !has_same_cpus(a, b))
-		object(comparison, g_strdup("A and B counted different CPUs"));
+		refuse_comparison(comparison, g_strdup("A and B counted different CPUs"));
 }
 
 static bool has_commands(const struct comparison *comparison)
@@ -90,10 +90,11 @@ static void check_durations(struct comparison *comparison)
 
 	if (!has_commands(comparison) && comparison->sides[0]->to != RAWPMC_CUT_AT_MARK &&
 	    fabs(b - a) > SAME_DURATION * a)
-		object(comparison,
-		       g_strdup_printf(
-			       "A counted for %s and B for %s, and not each to the end of a command",
-			       time_text(round_count(a)).text, time_text(round_count(b)).text));
+		refuse_comparison(
+			comparison,
+			g_strdup_printf(
+				"A counted for %s and B for %s, and not each to the end of a command",
+				time_text(round_count(a)).text, time_text(round_count(b)).text));
 }
 
 static void check_side(struct comparison *comparison, int side)
@@ -101,12 +102,28 @@ static void check_side(struct comparison *comparison, int side)
 	const struct rawpmc_info *info = comparison->sides[side];
 
 	if (info->summary->skipped_ns)
-		object(comparison,
-		       g_strdup_printf("%c lacks the first %s of its run; record it without --last",
-				       'A' + side, time_text(info->summary->skipped_ns).text));
+		refuse_comparison(
+			comparison,
+			g_strdup_printf(
+				"%c lacks the first %s of its run; record it without --last",
+				'A' + side, time_text(info->summary->skipped_ns).text));
 	if (info->params->flags & RAWPMC_CONFIG_TASK && info->lacks_cpus)
-		object(comparison, g_strdup_printf("%c may have run on the CPUs that -c leaves out",
-						   'A' + side));
+		refuse_comparison(comparison,
+				  g_strdup_printf("%c may have run on the CPUs that -c leaves out",
+						  'A' + side));
+}
+
+static void check_harness(struct comparison *comparison)
+{
+	char *const *harnesses = comparison->request->harnesses;
+	g_autofree char *name = printable(harnesses[0] ?: harnesses[1] ?: "");
+
+	if (*name)
+		refuse_comparison(
+			comparison,
+			g_strdup_printf(
+				"%s runs fewer iterations of slower code, so a whole run says nothing; compile with -include rawpmc-benchmark.hpp and use --regions, or record with --benchmark_min_time=0",
+				name));
 }
 
 bool spans_same_work(const struct comparison *comparison)
@@ -118,15 +135,15 @@ bool spans_same_work(const struct comparison *comparison)
 void check_comparable(struct comparison *comparison)
 {
 	if (!have_same_model(comparison->sides[0], comparison->sides[1]))
-		object(comparison,
-		       g_strdup(
-			       "A and B come from different CPU models, where an event may mean different things"));
+		refuse_comparison(comparison, g_strdup(OTHER_MODELS));
 	/* A region has its thread's own counts, whatever else the run counted. */
 	if (!comparison->of_regions) {
 		check_scopes(comparison);
 		check_durations(comparison);
+		check_harness(comparison);
 	}
-	check_side(comparison, 0);
+	if (!comparison->request->baseline && !comparison->request->gate.is_budget)
+		check_side(comparison, 0);
 	check_side(comparison, 1);
 }
 

@@ -10,7 +10,6 @@
 
 /* A region's total is mentioned if it changed by this share more or less than its median did. */
 #define NOTABLE_SHARE 0.01
-#define SOME_REPEATS "some repeats have no value for it"
 
 const char *change_verdict(double change, double margin)
 {
@@ -35,8 +34,7 @@ void add_verdict(struct comparison *comparison, const char *text, const char *ca
 }
 
 /* A median hides a change in the rarer calls, and in the number of calls. */
-static void check_line(struct comparison *comparison, const struct compared_line *line, double a,
-		       double b)
+void check_line(struct comparison *comparison, const struct compared_line *line, double a, double b)
 {
 	struct gate *gate = &comparison->request->gate;
 	struct change change = {
@@ -44,11 +42,12 @@ static void check_line(struct comparison *comparison, const struct compared_line
 		.region = comparison->of_regions ? line->part : NULL,
 		.a = a,
 		.b = b,
+		.is_new = line->is_new,
 		.error = line->error,
 		.obstacle = line->mismatched ? "A and B define it differently" : line->obstacle,
 	};
 
-	if (!gate_check(gate, &change) || !comparison->of_regions)
+	if (!gate_check(gate, &change) || !comparison->of_regions || line->iterated)
 		return;
 	change.where = " in the mean call";
 	change.a = line->means[0];
@@ -81,10 +80,11 @@ static void end_line(struct comparison *comparison, const struct compared_line *
 	double unexplained = fabs(share * fabs(before) - change) - fmax(margin, 0);
 	const char *caveat = line->mismatched ? MISMATCH : line->caveat;
 	char text[64];
-	int length = sprintf(text, "%s",
-			     isnan(margin) ? "not enough data" : change_verdict(change, margin));
+	const char *unjudged =
+		line->iterated || comparison->request->baseline ? "no interval" : "not enough data";
+	int length = sprintf(text, "%s", isnan(margin) ? unjudged : change_verdict(change, margin));
 
-	if (comparison->of_regions && !isnan(change) &&
+	if (comparison->of_regions && !line->iterated && !isnan(change) &&
 	    (unexplained > NOTABLE_SHARE * fabs(before) ||
 	     (!before && !change && fabs(share) > NOTABLE_SHARE)))
 		snprintf(text + length, sizeof(text) - length, " (%s %+.4g%%)",
@@ -109,7 +109,7 @@ void compare_medians(struct comparison *comparison, const struct compared_line *
 	struct rawpmc_value none = { .real = NAN };
 	struct rawpmc_value before = a ? a->median : none, after = b ? b->median : none;
 	double change = after.real - before.real,
-	       margin = a && b ? rawpmc_median_margin(a, b) : NAN;
+	       margin = a && b && a->count && b->count ? rawpmc_median_margin(a, b) : NAN;
 	struct compared_line rounded = *line;
 	struct grid *grid = &comparison->grid;
 
@@ -120,7 +120,10 @@ void compare_medians(struct comparison *comparison, const struct compared_line *
 	grid_value(grid, quantity, after);
 	add_change(grid, quantity, change, round);
 	if (isfinite(change / before.real))
-		grid_number(grid, 100 * change / fabs(before.real), 2);
+		grid_number(grid,
+			    100 * (line->iterated ? after.real - before.real : change) /
+				    fabs(before.real),
+			    2);
 	else
 		grid_skip(grid, 1);
 	add_change(grid, quantity, change - margin, floor);
@@ -131,7 +134,7 @@ void compare_medians(struct comparison *comparison, const struct compared_line *
 	}
 	if (!line->caveat && !is_metric(quantity) && !isnan(margin) &&
 	    (a->approximate || b->approximate))
-		rounded.caveat = "medians within 1%";
+		rounded.caveat = "approximate";
 	end_line(comparison, &rounded, before.real, change, margin);
 }
 
@@ -145,7 +148,8 @@ void comparison_begin(struct comparison *comparison, struct request *request, co
 	grid_may_cut(&comparison->grid, "region");
 	grid_may_drop(&comparison->grid, "low,high", 4);
 	for (int i = 0; i < 2; i++) {
-		const struct rawpmc_info *side = rawpmc_session_info(request->sessions[i]);
+		const struct rawpmc_info *side =
+			(i ? NULL : request->baseline) ?: rawpmc_session_info(request->sessions[i]);
 		char *path = printable(side->path);
 
 		comparison->sides[i] = side;
@@ -155,7 +159,10 @@ void comparison_begin(struct comparison *comparison, struct request *request, co
 		free(path);
 	}
 	check_comparable(comparison);
-	fputs("The change from A to B has a 95% interval, from low to high.\n\n", out);
+	fputs(request->baseline ?
+		      "\n" :
+		      "The change from A to B has a 95% interval, from low to high.\n\n",
+	      out);
 }
 
 int comparison_verdict(struct comparison *comparison, unsigned int spoiling)
@@ -187,23 +194,12 @@ static void add_line(struct comparison *comparison, int own, const struct rawpmc
 	if (own && other)
 		return;
 	for (int side = 0; side < 2; side++) {
-		const struct rawpmc_total *total;
+		struct rawpmc_session *session = comparison->request->sessions[side];
 
-		if (!pair[side])
-			continue;
-		total = rawpmc_session_total(comparison->request->sessions[side], pair[side]);
-		line.samples[side] = of_intervals ? total->intervals : total->samples;
-		if (of_intervals)
-			continue;
-		if (is_inexact(pair[side])) {
-			line.caveat =
-				is_metric(pair[side]) ? "counted at different times" : "estimates";
-			line.error += total->error;
-		}
-		if (total->samples->count < comparison->sides[side]->summary->nr_repeats)
-			line.obstacle = SOME_REPEATS;
-		else if (total->may_miss_work)
-			line.obstacle = SOME_CORES;
+		if (pair[side] && of_intervals)
+			line.samples[side] = rawpmc_session_total(session, pair[side])->intervals;
+		else if (pair[side])
+			take_side(&line, side, session, NULL, pair[side]);
 	}
 	compare_medians(comparison, &line);
 }
@@ -248,10 +244,10 @@ static int print_diff(struct request *request)
 
 int report_diff(struct request *request)
 {
-	int status = replay(request->sessions[0], NULL, NULL);
+	int status = replay_side(request, 0);
 
 	if (!has_failed(status))
-		status = replay(request->sessions[1], NULL, NULL);
+		status = replay_side(request, 1);
 	if (has_failed(status))
 		return status;
 	return output_commit(&request->output, false) ?: print_diff(request);

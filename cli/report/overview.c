@@ -17,10 +17,16 @@ struct mark_name {
 
 struct overview {
 	const struct rawpmc_info *info;
+	char **harness;
 	unsigned int nr_names;
 	bool more_names;
 	struct mark_name names[MAX_NAMES];
 };
+
+static int note_harness(void *context, const struct rawpmc_code *code)
+{
+	return take_harness(((struct overview *)context)->harness, code);
+}
 
 static int note_mark(void *context, unsigned int scope, const struct rawpmc_record *record)
 {
@@ -174,9 +180,12 @@ static void print_marks(const struct overview *overview, FILE *out)
 
 int report_overview(struct request *request)
 {
-	static const struct rawpmc_hooks hooks = { .size = sizeof(hooks), .record = note_mark };
+	static const struct rawpmc_hooks hooks = { .size = sizeof(hooks),
+						   .record = note_mark,
+						   .code = note_harness };
 	struct rawpmc_session *session = request->sessions[0];
-	struct overview overview = { .info = rawpmc_session_info(session) };
+	struct overview overview = { .info = rawpmc_session_info(session),
+				     .harness = request->harnesses };
 	g_autofree char *origin = NULL;
 	size_t size;
 	FILE *out = open_memstream(&origin, &size);

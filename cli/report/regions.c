@@ -6,20 +6,6 @@
 #include "output/regions.h"
 #include "report/report.h"
 
-static int replay_regions(struct rawpmc_session *session)
-{
-	const struct rawpmc_info *info = rawpmc_session_info(session);
-	int status = replay(session, NULL, NULL);
-
-	if (has_failed(status))
-		return status;
-	if (!rawpmc_session_region(session, 0))
-		return bad_usage(
-			"'%s' has no regions%s; the program marks them with rawpmc_region_begin() and _end()",
-			info->path, info->from || info->to ? " in this part" : "");
-	return regions_verdict(info);
-}
-
 /* Either of @pair may be NULL. */
 static void compare_quantity(struct comparison *comparison,
 			     const struct rawpmc_region_info *const *pair,
@@ -30,26 +16,15 @@ static void compare_quantity(struct comparison *comparison,
 		.quantity = in_a,
 		.part = (pair[0] ?: pair[1])->name,
 		.mismatched = definitions_differ(comparison, in_a, in_b),
+		.is_new = !pair[0],
 		.means = { NAN, NAN },
 		.totals = { NAN, NAN },
 	};
 
-	for (int side = 0; side < 2; side++) {
-		const struct rawpmc_total *total;
-
-		if (pair[side] && pair[side]->call_flags)
-			line.caveat = "flagged";
-		if (pair[side] && pair[side]->unbalanced && !line.obstacle)
-			line.obstacle = "the region is unbalanced, so calls are left out";
-		if (!pair[side] || (side && !in_b))
-			continue;
-		total = rawpmc_region_total(pair[side], side ? in_b : in_a);
-		line.samples[side] = total->samples;
-		line.means[side] = total->mean;
-		line.totals[side] = total->per_repeat;
-		if (total->may_miss_work)
-			line.obstacle = SOME_CORES;
-	}
+	for (int side = 0; side < 2; side++)
+		if (pair[side] && (!side || in_b))
+			take_side(&line, side, comparison->request->sessions[side], pair[side],
+				  side ? in_b : in_a);
 	compare_medians(comparison, &line);
 }
 
@@ -102,10 +77,10 @@ static int print_regions_diff(struct request *request)
 int report_regions(struct request *request)
 {
 	struct rawpmc_session *other = request->sessions[1];
-	int status = replay_regions(request->sessions[0]);
+	int status = replay_side(request, 0);
 
 	if (!has_failed(status) && other)
-		status = worse(status, replay_regions(other));
+		status = worse(status, replay_side(request, 1));
 	if (has_failed(status) || output_commit(&request->output, false))
 		return status;
 	if (other)

@@ -26,8 +26,19 @@ static int check_choices(const struct options *options)
 	if (options->other && view && view != VIEW_REGIONS && view != VIEW_HOTSPOTS)
 		return bad_usage("--%s and --diff do not go together; give one",
 				 options->view.option);
-	if (options->fail_above && !options->other)
-		return bad_usage("--fail-above compares two recordings; add --diff AFTER");
+	if (options->fail_above && !options->other && !of_samples &&
+	    ((view && view != VIEW_REGIONS) || (!view && options->format.option)))
+		return bad_usage("--fail-above and --%s do not go together; give one",
+				 options->view.option ?: options->format.option);
+	if ((options->markdown || options->junit) && !options->fail_above)
+		return bad_usage("--%s has the result of a gate; add --fail-above",
+				 options->markdown ? "markdown" : "junit");
+	if (options->baseline &&
+	    (options->other || options->fail_above || options->format.option ||
+	     options->request.interval_ns || options->request.flags & RAWPMC_REQUEST_PER_THREAD ||
+	     (view && view != VIEW_REGIONS)))
+		return bad_usage(
+			"--baseline is a report of its own, of the run or of its --regions; leave out the other options");
 	if (options->fail_above && of_samples)
 		return bad_usage("--fail-above needs exact counts; leave out --hotspots");
 	if ((options->nr_placements || options->inlining.option) && !of_samples)
@@ -95,6 +106,44 @@ static int report_rows(struct request *request)
 	return status ?: sink_finish(sink, hook_status(rawpmc_session_end_run(session)));
 }
 
+static int write_findings(const struct request *request, const char *path,
+			  void (*write)(const struct gate *gate, FILE *out))
+{
+	struct output output;
+
+	if (!path)
+		return STATUS_OK;
+	if (output_open(&output, path))
+		return STATUS_FAILURE;
+	if (!output_commit(&output, false))
+		write(&request->gate, output.file);
+	return output_close(&output);
+}
+
+/* With a baseline for A, both sessions are B's. */
+static int open_sides(struct request *request)
+{
+	const struct options *options = request->options;
+	struct rawpmc_session **sessions = request->sessions;
+	uint64_t flags = wanted_flags(options);
+	int status;
+
+	if (!is_baseline(*options->words)) {
+		status = open_recording(&sessions[0], *options->words, options, flags);
+		return status || !options->other ?
+			       status :
+			       open_recording(&sessions[1], options->other, options, flags);
+	}
+	if (!options->other || shows_samples(options) || options->request.from ||
+	    options->request.to)
+		return bad_usage(
+			"'%s' is a baseline, which is only for --diff with a whole recording, or its --regions",
+			*options->words);
+	status = open_recording(&sessions[1], options->other, options, flags);
+	sessions[0] = sessions[1];
+	return status;
+}
+
 static int report(struct request *request)
 {
 	static int (*const views[])(struct request *) = {
@@ -115,7 +164,19 @@ static int report(struct request *request)
 									      options->output);
 	if (status)
 		return status;
-	status = !view && request->sessions[1] ? report_diff(request) : views[view](request);
+	if (options->baseline)
+		status = report_baseline(request);
+	else if (request->sessions[0] == request->sessions[1])
+		status = report_baseline_diff(request, *options->words);
+	else
+		status =
+			!view && request->sessions[1] ? report_diff(request) : views[view](request);
+	if (!has_failed(status) && options->fail_above && !options->other)
+		status = check_budget(request);
+	if (!status || status == STATUS_GATE)
+		status = write_findings(request, options->markdown, write_markdown)   ?:
+				 write_findings(request, options->junit, write_junit) ?:
+											status;
 	return output_close(&request->output) ?: status;
 }
 
@@ -133,8 +194,9 @@ static bool is_profile(const char *path)
 static void choose_view(struct options *options, bool like_perf)
 {
 	if (options->splits || options->stdio ||
-	    (like_perf && !options->fail_above && !chosen_format(options)->separator &&
-	     is_profile(*options->words) && (!options->other || is_profile(options->other))))
+	    (like_perf && !options->fail_above && !options->baseline &&
+	     !chosen_format(options)->separator && is_profile(*options->words) &&
+	     (!options->other || is_profile(options->other))))
 		options->view = (struct choice){ "hotspots", NULL, VIEW_HOTSPOTS };
 }
 
@@ -152,17 +214,16 @@ static int run_report(struct options *options)
 		options->request.flags &= ~RAWPMC_REQUEST_PER_THREAD;
 		options->splits |= SPLIT_THREAD;
 	}
-	status = status ?: gate_parse(&request.gate, options->fail_above);
 	status = status ?:
-			  open_recording(&request.sessions[0], *options->words, options,
-					 wanted_flags(options));
-	if (!status && options->other)
-		status = open_recording(&request.sessions[1], options->other, options,
-					wanted_flags(options));
-	status = status ?: report(&request);
+			  gate_parse(&request.gate, options->fail_above,
+				     options->fail_above && !options->other);
+	status = status ?: open_sides(&request) ?: report(&request);
 	gate_free(&request.gate);
-	rawpmc_session_close(request.sessions[0]);
+	if (request.sessions[0] != request.sessions[1])
+		rawpmc_session_close(request.sessions[0]);
 	rawpmc_session_close(request.sessions[1]);
+	free(request.harnesses[0]);
+	free(request.harnesses[1]);
 	return status;
 }
 

@@ -58,6 +58,8 @@ int address_map_add(struct address_map *addresses, const struct rawpmc_code *cod
 		addresses->vdso_size = code->end;
 		return STATUS_OK;
 	}
+	if (code->kind >= NR_MAPPING_KINDS)
+		return STATUS_OK;
 	mappings = &addresses->kinds[code->kind];
 	/* The room doubles whenever the count is a power of two. */
 	if (!(mappings->count & (mappings->count - 1)))

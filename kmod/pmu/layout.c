@@ -93,10 +93,6 @@ static int collect_bits(struct rawpmc_counters *counters, unsigned int nr_events
 	const struct rawpmc_pmu *pmu = &counters->pmu;
 	unsigned int i;
 
-	/* One enable bit starts them all, so they cannot be shared with anyone. */
-	if (pmu->family->shared_enable)
-		counters->bits |= pmu->info.general;
-
 	for (i = 0; i < nr_events; i++) {
 		const struct rawpmc_event *event = &counters->events[i];
 
@@ -110,6 +106,9 @@ static int collect_bits(struct rawpmc_counters *counters, unsigned int nr_events
 		if (event->flags & RAWPMC_EVENT_PAIR)
 			counters->bits |= BIT_ULL(event_bit(event) + 1);
 	}
+	/* One enable bit starts them all, so they cannot be shared with anyone. */
+	if (counters->bits && pmu->family->shared_enable)
+		counters->bits |= pmu->info.general;
 	return 0;
 }
 

@@ -101,6 +101,7 @@ int sampler_run(struct sampler *sampler);
 void sampler_close(struct sampler *sampler);
 
 /* nanobench.c: append the events of a nanoBench configuration to @events, which may be NULL. */
-int nanobench_parse(char **events, char **notes, const char *path, const char *text);
+int nanobench_parse(char **events, char **notes, const char *path, const char *text,
+		    const struct rawpmc_pmu_info *pmu);
 
 #endif /* RAWPMC_BENCH_H */

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "bench/bench.h"
-#include "events/spec.h"
+#include "events/resolve.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define MAX_LINE 200
@@ -50,7 +50,7 @@ static int write_field(FILE *out, char *text)
 					 field->has_value ? "a number, as in =1 or =0x10" :
 							    "no value");
 		if (!field->term)
-			return -EOPNOTSUPP;
+			return failure(-EOPNOTSUPP, "load latency needs PEBS");
 		if (*field->term)
 			fprintf(out, ",%s=%#llx", field->term, (unsigned long long)value);
 		return 0;
@@ -78,7 +78,17 @@ static int write_event(FILE *out, char *line)
 	return err;
 }
 
-static int add_line(FILE *list, const char *text, size_t length)
+static int check_countable(struct cores *cores, const struct spec *spec)
+{
+	struct encoding encoding;
+	int err = resolve(cores->kinds, spec, &encoding);
+
+	if (!err && !encoding.constraint.counters)
+		return failure(-EOPNOTSUPP, "%s", encoding.reason.text);
+	return err;
+}
+
+static int add_line(FILE *list, struct cores *cores, const char *text, size_t length)
 {
 	char line[MAX_LINE + 1], event[4 * MAX_LINE] = "";
 	FILE *out = fmemopen(event, sizeof(event), "w");
@@ -92,36 +102,69 @@ static int add_line(FILE *list, const char *text, size_t length)
 				  write_event(out, line);
 	fclose(out);
 	err = err ?: spec_parse(&spec, event);
+	if (!err && cores->count)
+		err = check_countable(cores, &spec);
 	if (!err)
 		fprintf(list, "%s%s", ftell(list) ? "," : "", event);
 	return err;
 }
 
-static int add_lines(FILE *list, char **notes, const char *path, const char *text)
+/* Lines that follow each other and have one reason share a note. */
+struct left_out {
+	const char *path;
+	unsigned int count, first, last;
+	struct long_text reason;
+};
+
+static void note_left_out(const struct left_out *lines, char **notes)
 {
-	unsigned int nr_events = 0, nr_left_out = 0;
+	if (lines->count == 1)
+		add_note(notes, "'%s': left out line %u: %s", lines->path, lines->first,
+			 lines->reason.text);
+	else if (lines->count)
+		add_note(notes, "'%s': left out %u events in lines %u to %u: %s", lines->path,
+			 lines->count, lines->first, lines->last, lines->reason.text);
+}
+
+static void leave_out(struct left_out *lines, unsigned int number, char **notes)
+{
+	if (strcmp(lines->reason.text, rawpmc_last_error()) != 0) {
+		note_left_out(lines, notes);
+		*lines = (struct left_out){ lines->path, .first = number };
+		snprintf(lines->reason.text, sizeof(lines->reason.text), "%s", rawpmc_last_error());
+	}
+	lines->count++;
+	lines->last = number;
+}
+
+static int add_lines(FILE *list, struct cores *cores, char **notes, const char *path,
+		     const char *text)
+{
+	struct left_out left_out = { .path = path };
+	unsigned int nr_events = 0;
 
 	for (unsigned int number = 1; *text; number++) {
 		const char *line = text + strspn(text, " \t");
 		size_t length = strcspn(line, "#\r\n");
-		int err = length ? add_line(list, line, length) : 0;
+		int err = length ? add_line(list, cores, line, length) : 0;
 
 		if (err && err != -EOPNOTSUPP)
 			return failure(err, "'%s', line %u, '%.*s': %s", path, number,
 				       (int)(length < 80 ? length : 80), line, rawpmc_last_error());
-		nr_left_out += !!err;
+		if (err)
+			leave_out(&left_out, number, notes);
 		nr_events += length && !err;
 		text = line + strcspn(line, "\r\n");
 		text += strncmp(text, "\r\n", 2) ? !!*text : 2;
 	}
-	if (nr_left_out)
-		add_note(notes, "'%s': left out %u with MSR_3F6H, as load latency needs PEBS", path,
-			 nr_left_out);
+	note_left_out(&left_out, notes);
 	return nr_events ? 0 : bad_input("'%s' has no event that rawpmc can count", path);
 }
 
-int nanobench_parse(char **events, char **notes, const char *path, const char *text)
+int nanobench_parse(char **events, char **notes, const char *path, const char *text,
+		    const struct rawpmc_pmu_info *pmu)
 {
+	struct cores cores = {};
 	char *joined = NULL;
 	size_t size;
 	FILE *list = open_memstream(&joined, &size);
@@ -132,7 +175,9 @@ int nanobench_parse(char **events, char **notes, const char *path, const char *t
 	if (!strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
 		text += strlen(BYTE_ORDER_MARK);
 	fputs(*events ?: "", list);
-	err = add_lines(list, notes, path, text);
+	err = pmu ? cores_add(&cores, pmu) : 0;
+	err = err < 0 ? err : add_lines(list, &cores, notes, path, text);
+	cores_free(&cores);
 	if (fclose(list) && !err)
 		err = out_of_memory();
 	free(*events);

@@ -81,13 +81,17 @@ static int take_snippet(struct bench_request *request, const struct rawpmc_bench
 
 static int take_nanobench(struct rawpmc_bench *bench, const struct rawpmc_bench_options *options)
 {
-	int err;
+	struct rawpmc_pmu_info pmu;
+	struct rawpmc *pmc = NULL;
+	/* Without the module, the next step fails and says why. */
+	int err = rawpmc_open(&pmc) ?: rawpmc_get_pmu(pmc, bench->request.cpu, &pmu);
 
+	rawpmc_close(pmc);
 	bench->events = strdup(options->events ?: "");
 	if (!bench->events)
 		return out_of_memory();
 	err = nanobench_parse(&bench->events, &bench->notes, options->nanobench_name ?: "nanobench",
-			      options->nanobench);
+			      options->nanobench, err ? NULL : &pmu);
 	bench->request.plan.events = bench->events;
 	return err;
 }

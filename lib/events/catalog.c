@@ -61,13 +61,15 @@ int catalog_find(struct core *core, const char *name, struct entry *entry)
 		cache_find(core, name, entry);
 	if (!entry->name)
 		p6_find(core, name, entry);
+	if (!entry->name)
+		papi_find(core, name, entry);
 	if (entry->name)
 		return 0;
 
 	err = table_load(core) ?: perfmon_find(core, name, entry);
 	if (!err && !entry->name)
 		libpfm_find(core, name, entry);
-	return err;
+	return err || entry->name ? err : likwid_find(core, name, entry);
 }
 
 int catalog_each(struct core *core, struct visitor *visitor)

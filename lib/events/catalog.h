@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The names that a core's events go by: generic, cache, P6, JSON and libpfm4's, in that order. */
+/* The names that a core's events go by: generic, cache, P6, PAPI's, JSON, libpfm4's and LIKWID's. */
 #ifndef RAWPMC_EVENTS_CATALOG_H
 #define RAWPMC_EVENTS_CATALOG_H
 
@@ -79,6 +79,11 @@ bool p6_takes_states(const struct core *core, uint64_t select);
 /* These need table_load(). */
 int perfmon_find(const struct core *core, const char *name, struct entry *entry);
 int perfmon_each(const struct core *core, struct visitor *visitor);
+
+/* peers.c. The last rewrites a name of libpfm4's "perf" table as perf's own. */
+void papi_find(const struct core *core, const char *name, struct entry *entry);
+int likwid_find(struct core *core, const char *name, struct entry *entry);
+void translate_perf_name(char *name);
 
 /* The model that one of Intel's files is named after, or NULL. */
 const struct model *locate_model(const char *path);

@@ -169,9 +169,13 @@ static int parse_squeezed(struct spec *spec, char *text)
 		err = parse_pmu_form(spec, text);
 	else
 		snprintf(spec->name, sizeof(spec->name), "%s", text);
+	translate_perf_name(spec->name);
 	err = err ?: spec_take_modes(spec);
 	if (err)
 		return err;
+	/* As in PAPI itself. */
+	if (!spec->rings && !strncasecmp(spec->name, "PAPI_", strlen("PAPI_")))
+		spec->rings = RAWPMC_SELECT_USR;
 
 	if (!*spec->name && !spec->given)
 		return bad_input("'%s' names no event", spec->column);

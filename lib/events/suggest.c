@@ -38,6 +38,25 @@ static const char *const perf_only[][2] = {
 	{ "@(unc|umc|l3_lookup_state|l3_xi|dram_channel)[._]*",
 	  "it belongs to the uncore, and rawpmc counts only the cores' own PMU" },
 };
+
+/* For the presets of PAPI's and the cache events of libpfm4's that have no exact equivalent. */
+static const char *const nearest[][2] = {
+	{ "papi_l1_i*", "L1-icache-load-misses" },
+	{ "@(papi_l1_??m|perf_count_hw_cache_l1d*)", "L1-dcache-load-misses" },
+	{ "papi_@(l1_*|ld_ins|lst_ins)", "L1-dcache-loads" },
+	{ "papi_sr_ins", "L1-dcache-stores" },
+	{ "@(papi_l[23]_??m|perf_count_hw_cache_ll*)", "cache-misses" },
+	{ "papi_@(l[23]|ca|prf)_*", "cache-references" },
+	{ "@(papi_tlb_im|perf_count_hw_cache_itlb*)", "iTLB-load-misses" },
+	{ "@(papi_tlb_*|perf_count_hw_cache_dtlb*)", "dTLB-load-misses" },
+	{ "@(papi_@(br_msp|br_prc|btac_m)|perf_count_hw_cache_bpu*)", "branch-misses" },
+	{ "papi_br_*", "branches" },
+	{ "papi_@(f[pmadsn]*|[sd]p_ops|vec_*)", SETTING(metrics) " flops" },
+	{ "papi_@(*stl*|*stal*|ful_*|mem_*|*_idl)", SETTING(topdown) },
+	{ "papi_*_cyc", "cycles" },
+	{ "papi_*", "instructions" },
+	{ "perf_count_hw_cache_*", "what 'rawpmc list cache' shows" },
+};
 /* clang-format on */
 
 struct suggestions {
@@ -185,6 +204,10 @@ int refuse_unknown(struct cores *cores, const struct spec *spec)
 		if (!fnmatch(perf_only[i][0], found.typed, FNM_EXTMATCH))
 			return bad_input("cannot count perf's '%s': %s", spec->column,
 					 perf_only[i][1]);
+	for (size_t i = 0; i < ARRAY_SIZE(nearest); i++)
+		if (!fnmatch(nearest[i][0], found.typed, FNM_EXTMATCH))
+			return bad_input("'%s' has no exact equivalent on %s; the nearest is %s",
+					 spec->column, cores->kinds[0].title, nearest[i][1]);
 	if (!spec->name[strspn(spec->name, "0123456789abcdefABCDEF")])
 		return bad_input("unknown event '%s'; a raw code is written 0x%s", spec->column,
 				 spec->name);

@@ -9,6 +9,7 @@
 struct measure {
 	struct rawpmc_total shown;
 	uint64_t nr_calls; /* 0 for a multiplexed event */
+	uint64_t nr_iterations; /* if the region has those */
 	uint64_t min, max;
 	bool lacks_bounds; /* of some calls */
 	struct distribution calls; /* those in the timeline */
@@ -39,8 +40,7 @@ static unsigned int time_number(const struct regions *regions)
 	return regions->totals->quantities->count;
 }
 
-/* NULL if there is no memory. */
-static struct region *make_region(struct regions *regions, const char *name, uint32_t tid)
+static struct region *intern_region(struct regions *regions, const char *name, uint32_t tid)
 {
 	struct rawpmc_region_info key = { name,
 					  .tid = regions->per_thread && *name ? (int)tid : 0 };
@@ -64,6 +64,28 @@ static struct region *make_region(struct regions *regions, const char *name, uin
 		region->measures[i].min = UINT64_MAX;
 	*(*name ? &regions->list[regions->count++] : &regions->calibration) = region;
 	regions->sorted = false;
+	return region;
+}
+
+/* NULL if there is no memory. A name may end in a tab and the iterations of each of @nr_calls. */
+static struct region *make_region(struct regions *regions, const char *name, uint32_t tid,
+				  uint64_t nr_calls)
+{
+	const struct totals *totals = regions->totals;
+	const char *tab = strrchr(name, '\t');
+	struct region *region;
+
+	if (!tab || tab == name || !tab[1] || tab[1 + strspn(tab + 1, "0123456789")])
+		return intern_region(regions, name, tid);
+	region = intern_region(regions, strndupa(name, tab - name), tid);
+	if (!region)
+		return NULL;
+	region->shown.iterated = true;
+	nr_calls *= strtoull(tab + 1, NULL, 10);
+	/* Each pass may have had its own number. */
+	for_each_bit(column, totals->rows->all.scope.columns & ~totals->passes.earlier)
+		region->measures[column].nr_iterations += nr_calls;
+	region->measures[time_number(regions)].nr_iterations += regions->first_pass ? nr_calls : 0;
 	return region;
 }
 
@@ -122,7 +144,7 @@ static int add_call_metrics(struct region *region, struct rawpmc_row *row, const
 static int add_call(void *context, const struct call *call)
 {
 	struct regions *regions = context;
-	struct region *region = make_region(regions, call->name, call->mark->tid);
+	struct region *region = make_region(regions, call->name, call->mark->tid, 1);
 	struct rawpmc_span span = { call->name, call->start_ns, call->end_ns,
 				    (int32_t)call->mark->pid, (int32_t)call->mark->tid };
 	struct delta delta;
@@ -169,7 +191,7 @@ static int add_batch(void *context, const struct call_batch *batch)
 	static const __u64 zeros[RAWPMC_MAX_EVENTS];
 	const struct rawpmc_calls *calls = batch->calls;
 	struct regions *regions = context;
-	struct region *region = make_region(regions, batch->name, calls->tid);
+	struct region *region = make_region(regions, batch->name, calls->tid, calls->calls);
 	const struct layout *layout = &regions->totals->rows->all;
 	const struct rawpmc_calls_count *time = &batch->counts[layout->nr_events];
 	__u64 totals[RAWPMC_MAX_EVENTS] = {};
@@ -210,7 +232,7 @@ static uint64_t *unmatched(struct region *region, enum unmatched why)
 
 static int add_unmatched(void *context, const char *name, uint32_t tid, enum unmatched why)
 {
-	struct region *region = make_region(context, name, tid);
+	struct region *region = make_region(context, name, tid, 0);
 
 	if (!region)
 		return out_of_memory();
@@ -416,6 +438,26 @@ static void describe_count(struct measure *measure, const struct region *region,
 	total->per_repeat = total->value.real / nr_repeats;
 }
 
+/* Only their mean is known, and it stands in for the median. */
+static void describe_iterations(struct measure *measure, const struct region *region,
+				const struct rawpmc_quantity *quantity)
+{
+	struct rawpmc_total *total = &measure->shown;
+	bool is_metric = quantity->kind == RAWPMC_QUANTITY_METRIC;
+	const struct measure *time = &region->measures[time_number(region->regions)];
+	double count = (double)(is_metric ? time : measure)->nr_iterations;
+	struct rawpmc_samples *samples;
+
+	total->nr_calls = (uint64_t)count;
+	total->mean = is_metric ? metric_total(region, quantity, count) : total->value.real / count;
+	total->cost = value_of(NAN, false);
+	distribution_free(&measure->calls);
+	samples = distribution_samples(&measure->calls);
+	if (isfinite(total->mean) && isnan(total->share))
+		samples->median =
+			(struct rawpmc_value){ total->mean, is_metric ? 0 : llround(total->mean) };
+}
+
 const struct rawpmc_total *rawpmc_region_total(const struct rawpmc_region_info *region,
 					       const struct rawpmc_quantity *quantity)
 {
@@ -430,5 +472,7 @@ const struct rawpmc_total *rawpmc_region_total(const struct rawpmc_region_info *
 		describe_metric(measure, own, quantity, totals->passes.repeat + 1.0);
 	else
 		describe_count(measure, own, number, totals->passes.repeat + 1.0);
+	if (region->iterated)
+		describe_iterations(measure, own, quantity);
 	return &measure->shown;
 }

@@ -137,5 +137,26 @@ def test_counters_stop_start_and_reset():
         rawpmc.Counters("instrucions")
 
 
+MARKED = """
+import rawpmc
+@rawpmc.region("decorated")
+def work():
+    with rawpmc.region("block"):
+        return sum(range(1000))
+assert [work() for _ in range(3)] == [499500] * 3
+"""
+
+
+def test_regions_as_a_block_and_a_decorator():
+    subprocess.run(["rawpmc", "record", "-qe", EVENT, "-o", "/tmp/marked", "python3", "-c", MARKED],
+                   check=True)
+    found = rawpmc.read("/tmp/marked", regions=True)
+    assert found["region"][::2] == ["block", "decorated"] and set(found["calls"]) == {3}, found
+    assert 50000 < found["min"][0] < found["min"][2], found
+    exec(MARKED, {})
+    with tap.raises(TypeError, "needs a name"):
+        rawpmc.region(spin)
+
+
 os.sched_setaffinity(0, {0})
 tap.main(globals())

@@ -107,6 +107,7 @@ stage_products()
 		done
 	fi
 	cp "$from"/librawpmc*.so.1 "$3/usr/lib"
+	find "$from" -maxdepth 1 -name 'librawpmc-*.so' -exec install -D -t "$3/usr/local/lib/rawpmc" {} +
 	find "$from/rawpmc" "$from"/example[s] -type f -executable -exec cp -t "$bin" {} +
 	if [[ $arch == amd64 && $wants_32 ]]; then
 		make_for i386 "$(user_dir i386)/rawpmc"

@@ -10,7 +10,9 @@ declare -A TOOL_PACKAGES=(
 	[papi]='papi-examples papi-tools'
 	[prometheus]='prometheus libmicrohttpd12'
 	[python]=python3
+	[pytest]='python3 python3-pytest'
 	[sgx]=libssl3
+	[suites]='libbenchmark-dev libgfortran5 libgomp1 libpapi-dev likwid'
 )
 
 pack_binutils()
@@ -89,6 +91,38 @@ pack_python()
 	quietly /usr/bin/python3 -m compileall -q --invalidation-mode unchecked-hash usr/lib/python3.11
 }
 
+# In place of the tool "python", with nearly all of the standard library.
+pack_pytest()
+{
+	copy_elf "$1" usr/bin/python3 "$1"/usr/lib/python3.*/lib-dynload/{_ctypes,_json,_uuid,mmap}.*
+	tar -c -C "$1" --exclude={lib-dynload,test,pydoc_data,lib2to3,pygments} usr/lib/python3{.11,} | tar -x
+	quietly /usr/bin/python3 -m compileall -q --invalidation-mode unchecked-hash usr/lib/python3*
+}
+
+pack_suites()
+{
+	copy_elf "$1" usr/lib/x86_64-linux-gnu/lib{benchmark.so.1debian,gfortran.so.5,gomp.so.1} \
+		usr/lib/x86_64-linux-gnu/lib{likwid.so.5.2,papi.so.7.0}
+}
+
+# build_suites SYSTEM DIR: programs that know nothing of rawpmc, against Debian's libraries.
+build_suites()
+{
+	local lib=$1/usr/lib/x86_64-linux-gnu from=$TOP/tests/adapters
+	local flags=(-O2 -pthread "-I$1/usr/include" "-L$lib" "-Wl,-rpath-link,$lib" "-I$TOP/tests/selftests")
+	local counted=("-I$TOP"/{lib,uapi,adapters/benchmark} -include rawpmc-benchmark.hpp)
+
+	gcc "${flags[@]}" -fopenmp -DLIKWID_PERFMON "$from/likwid.c" -llikwid -o "$2/with-likwid"
+	gfortran "${flags[@]}" "$from/likwid.f90" -llikwid -o "$2/with-likwid-fortran"
+	gcc "${flags[@]}" "$from/papi.c" -lpapi -o "$2/with-papi"
+	g++ "${flags[@]}" -c "$from/suite.cpp" -o "$2/suite.o"
+	g++ "${flags[@]}" "$2/suite.o" -lbenchmark_main -lbenchmark -o "$2/suite-plain"
+	g++ "${flags[@]}" "${counted[@]}" -Wall -Wextra -Werror -c "$from/suite.cpp" -o "$2/suite.o"
+	g++ "${flags[@]}" "$2/suite.o" -lbenchmark_main -lbenchmark -o "$2/suite"
+	rm "$2/suite.o"
+	cp "$1/usr/share/likwid/perfgroups/skylake/BRANCH.txt" "$2"
+}
+
 # tool_system NAME: print the tool's unpacked packages, whose headers and libraries a build can use.
 tool_system()
 {
@@ -106,7 +140,11 @@ stage_tool()
 	system=$(tool_system "$1")
 	files=$(cached "tool-$1" "pack_$1" "$system")
 	cp -r "$files"/* "$3"
-	if [[ $1 == python ]]; then
+	if [[ $1 == suites ]]; then
+		mkdir -p "$3/usr/libexec/suites"
+		build_suites "$system" "$3/usr/libexec/suites"
+	fi
+	if [[ $1 == python || $1 == pytest ]]; then
 		install -D -t "$3/usr/lib/python3.11/rawpmc" "$TOP"/python/rawpmc/*.py
 		install -D -t "$3/rawpmc/python" "$TOP"/tests/python/*.py
 	fi

@@ -171,12 +171,13 @@ TEST(nanobench_files_become_terms)
 				     " 0e.01.CMSK=16.inv.EDG.CTR=2\tSTALLS.X  # why\r\n"
 				     "CD.01.MSR_3F6H=0x4.TakenAlone LATENCY\n"
 				     "B7.01.MSR_RSP0=0x10001 OFFCORE\n"
-				     "1A0.1E BACKEND"));
+				     "1A0.1E BACKEND",
+				     NULL));
 	EXPECT_STREQ("cycles,cpu/event=0xe,umask=0x1,cmask=0x10,inv=0x1,edge=0x1,name=STALLS.X/,"
 		     "cpu/event=0xb7,umask=0x1,offcore_rsp=0x10001,name=OFFCORE/,"
 		     "cpu/event=0x1a0,umask=0x1e,name=BACKEND/",
 		     events);
-	EXPECT_TRUE(strstr(notes, "left out 1 with MSR_3F6H"));
+	EXPECT_TRUE(strstr(notes, "left out line 4: load latency"));
 	free(events);
 	free(notes);
 }
@@ -192,7 +193,7 @@ TEST(a_bad_line_of_a_nanobench_file_is_quoted)
 		char *wanted = g_strdup_printf("'f', line 3, '%s': ", lines[i]);
 		char *events = NULL, *notes = NULL;
 
-		EXPECT_EQ(-EINVAL, nanobench_parse(&events, &notes, "f", text));
+		EXPECT_EQ(-EINVAL, nanobench_parse(&events, &notes, "f", text, NULL));
 		EXPECT_TRUE(strstr(rawpmc_last_error(), wanted)) TH_LOG("%s", rawpmc_last_error());
 		free(text);
 		free(wanted);

@@ -318,4 +318,113 @@ TEST_F(scratch, work_after_the_last_mark_may_be_unfinished)
 	EXPECT_EQ(STATUS_OK, GATE("a>1%", "--regions", "--to", "3:work"));
 }
 
+#define HOSTILE "<b>|`x`&\"\033"
+
+/* Each name gets one call, of 1,000 and @extra. */
+static void record_regions(struct synth *s, const char *path, const char *const *names,
+			   uint64_t extra)
+{
+	struct synth_thread thread = SYNTH_THREAD(SYNTH_PID);
+	uint64_t ns = 0;
+
+	unlink(path);
+	prepare(s, 0);
+	start_recording(s, path);
+	for (; *names; names++) {
+		synth_mark(s, 0, RAWPMC_RECORD_REGION_BEGIN, ns += US, &thread, *names);
+		thread.values[0] += 1000 + extra;
+		synth_mark(s, 0, RAWPMC_RECORD_REGION_END, ns += US, &thread, *names);
+	}
+	stop_and_finish(s, ns + US);
+}
+
+#define NAMES(...) ((const char *[]){ __VA_ARGS__, NULL })
+
+TEST_F(scratch, a_new_region_passes_and_a_vanished_one_fails_also_against_a_baseline)
+{
+	for (int as_text = 0; as_text < 2; as_text++) {
+		record_regions(S, "A", NAMES("one", HOSTILE), 0);
+		if (as_text) {
+			ASSERT_EQ(STATUS_OK, REPORT("A", "--regions", "--baseline"));
+			ASSERT_EQ(0, system("sed '1s/^/\\xef\\xbb\\xbf/; s/$/\\r/' out >A"));
+			EXPECT_NOT_IN("A", "elapsed");
+		}
+		record_regions(S, "B", NAMES("one", HOSTILE, "three"), 10);
+		EXPECT_EQ(STATUS_OK, GATE("a>1%", "--regions"));
+		EXPECT_IN("err", "a of three is new");
+		record_regions(S, "B", NAMES("one", HOSTILE), 11);
+		EXPECT_EQ(STATUS_GATE, GATE("a>1%", "--regions"));
+		EXPECT_IN("err", "a of one went from 1000 to 1011");
+		record_regions(S, "B", NAMES(HOSTILE, "three"), 0);
+		EXPECT_EQ(STATUS_GATE, GATE("a>1%", "--regions"));
+		EXPECT_IN("err", "B has no a of one");
+	}
+	EXPECT_EQ(STATUS_USAGE, GATE("a>1%"));
+	EXPECT_IN("err", "add --regions");
+}
+
+TEST_F(scratch, a_baseline_is_of_one_model_and_of_a_sound_run)
+{
+	record_plain(S, "B");
+	ASSERT_EQ(STATUS_OK, REPORT("B", "--baseline", "-o", "A"));
+	EXPECT_EQ(STATUS_OK, GATE("a>0"));
+	prepare(S, 0);
+	S->cpus[0].pmu.model = 99;
+	record(S, "B", MS);
+	EXPECT_EQ(STATUS_GATE, GATE("a>1%"));
+	EXPECT_IN("err", "different CPU models");
+	prepare(S, 0);
+	S->outcome.exit_status = 1;
+	record(S, "B", MS);
+	EXPECT_EQ(STATUS_FAILURE, REPORT("B", "--baseline", "-o", "A"));
+	EXPECT_IN("A", "\"median\": 2000");
+	spill("A", "{\n<<<<<<< HEAD", 14);
+	EXPECT_EQ(STATUS_USAGE, GATE("a>1%"));
+	EXPECT_IN("err", "in line 2");
+}
+
+TEST_F(scratch, a_budget_needs_only_one_recording)
+{
+	record_plain(S, "A");
+	EXPECT_EQ(STATUS_OK, REPORT("A", "--fail-above", "a>2000"));
+	EXPECT_EQ(STATUS_GATE, REPORT("A", "--fail-above", "a>1999"));
+	EXPECT_IN("err", "a is 2000, and the budget is 1999");
+	EXPECT_EQ(STATUS_GATE, REPORT("A", "--fail-above", "c>1999"));
+	EXPECT_EQ(STATUS_USAGE, REPORT("A", "--fail-above", "a>1%"));
+	record_regions(S, "A", NAMES("parse/1", "sort"), 0);
+	EXPECT_EQ(STATUS_GATE, REPORT("A", "--regions", "--fail-above", "a>1000,a @ parse/* >999"));
+	EXPECT_IN("err", "a of parse/1 is 1000");
+	EXPECT_NOT_IN("err", "sort");
+	EXPECT_EQ(STATUS_GATE, REPORT("A", "--regions", "--fail-above", "a@gone>5000"));
+}
+
+TEST_F(scratch, iterations_count_by_their_mean_however_many_there_are)
+{
+	record_regions(S, "A", NAMES("loop\t0", "loop\t0", "loop\t7"), 0);
+	record_regions(S, "B",
+		       NAMES("loop\t0", "loop\t0", "loop\t7", "loop\t0", "loop\t0", "loop\t7"), 0);
+	REPORT("B", "--regions", "--csv");
+	EXPECT_IN("out", "\nloop,a,14,6000,,429,,");
+	EXPECT_EQ(STATUS_OK, GATE("a>0%", "--regions"));
+	record_regions(S, "B", NAMES("loop\t0", "loop\t0", "loop\t7"), 1);
+	EXPECT_EQ(STATUS_GATE, GATE("a>0.05%", "--regions"));
+}
+
+TEST_F(scratch, markdown_and_junit_have_each_finding_as_text)
+{
+	record_regions(S, "A", NAMES(HOSTILE), 0);
+	record_regions(S, "B", NAMES(HOSTILE, "two"), 50);
+	EXPECT_EQ(STATUS_GATE, GATE("a>1%", "--regions", "--markdown", "md", "--junit", "xml"));
+	EXPECT_IN(
+		"md",
+		"| &#60;b&#62;&#124;&#96;x&#96;&#38;\"&#92;x1b | a | 1,000 | 1,050 | +5.00% | **fails** |\n"
+		"| two | a | | 1,050 | | new |\n");
+	EXPECT_EQ(
+		0,
+		system("python3 -c 'import xml.etree.ElementTree as xml\n"
+		       "suite = xml.parse(\"xml\").getroot()[0]\n"
+		       "assert [len(case) for case in suite] == [1, 0] and suite.get(\"failures\") == \"1\"\n"
+		       "assert suite[0].get(\"classname\").startswith(\"<b>|\")'"));
+}
+
 TEST_HARNESS_MAIN

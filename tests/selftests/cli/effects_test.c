@@ -57,13 +57,14 @@ static bool is_for(const struct effect *effect, const struct usage *usage)
 	return *effect->commands == '*' || has_option(effect->commands, usage->command);
 }
 
-/* A thread can be in only one measurement. */
+/* A thread cannot be in two measurements that need the same counter. */
 static bool is_measured(pid_t pid)
 {
 	struct request request;
 	bool taken;
 
 	request_init(&request, USER_INSTRUCTIONS, 0);
+	request_add(&request, RAWPMC_EVENT_FIXED, 0, USER_INSTRUCTIONS);
 	request.config.params.flags = SHARED_FLAGS;
 	taken = !request_try(&request) && rawpmc_attach(request.pmc, pid, 0) == -EBUSY;
 	request_close(&request);

@@ -136,9 +136,14 @@ TEST_F(rig, more_events_than_a_plan_holds_come_from_a_nanobench_file)
 	for (int i = 0; i < 35; i++)
 		fprintf(file, "C0.00 INSTRUCTIONS_%d\r\n\r\n%s.00 BRANCHES_%d # none\r\n", i,
 			is_amd() ? "C2" : "C4", i);
+	/* As in nanoBench's own file for Skylake, this lacks the value of its extra register. */
+	if (!strcmp(getenv("RAWPMC_RIG_CPU"), "skylake"))
+		fputs("C6.01.TakenAlone FRONTEND_RETIRED.DSB_MISS\n", file);
+	fputs("CD.01.MSR_3F6H=0x10.TakenAlone LOAD_LATENCY\n", file);
 	fclose(file);
 	run = bench(three, "--config /tmp/config --unroll 10 -r 1");
 	ASSERT_STATUS(run, 0);
+	EXPECT_CONTAINS(run.err, "left out line 106: ");
 	csv = csv_parse(run.out);
 	ASSERT_EQ(70, csv.nr_rows);
 	EXPECT_STREQ("BRANCHES_34", csv_cell(&csv, 69, "event"));

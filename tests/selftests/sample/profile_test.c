@@ -114,7 +114,7 @@ TEST_F(workspace, annotate_agrees_with_perf_on_each_instruction)
 		sum += share;
 	}
 	EXPECT_SAME_SHARE(100, sum);
-	EXPECT_CONTAINS(output_of(shell("rawpmc annotate run often | grep ' 100.00 .* 0x'")),
+	EXPECT_CONTAINS(output_of(shell("rawpmc annotate run often | grep ' 33\\..* 0x'")),
 			"call   leaf");
 	EXPECT_CONTAINS(output_of(shell("rawpmc annotate -i run")),
 			"count_down (inlined) in mine: ");

@@ -15,8 +15,9 @@ int main(void)
 
 	if (!file || sched_getaffinity(0, sizeof(cpus), &cpus))
 		return 1;
-	fprintf(file, "CMD runs as %d on %d CPUs%s\n", getuid(), CPU_COUNT(&cpus),
-		getenv("SGX_DBG_OPTIN") ? ", opted in" : "");
+	fprintf(file, "CMD runs as %d on %d CPUs%s%s\n", getuid(), CPU_COUNT(&cpus),
+		getenv("SGX_DBG_OPTIN") ? ", opted in" : "",
+		getenv("LD_PRELOAD") ? ", preloaded" : "");
 	fclose(file);
 	rawpmc_region_begin("marked");
 	spin(1000);

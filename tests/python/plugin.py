@@ -1,0 +1,40 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The pytest plugin on the simulated PMU. tests/selftests/library/pytest_test.sh runs it."""
+
+import json
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+import tap
+
+TEST = "def test_{}(rawpmc_count):\n    rawpmc_count(sum, range({}))\n"
+
+
+def pytest(option, **sizes):
+    Path("test_it.py").write_text("".join(TEST.format(*pair) for pair in sizes.items()))
+    return subprocess.run(["python3", "-B", "-m", "pytest", "-q", "--assert=plain",
+                           "-p", "rawpmc.pytest_plugin", option, "base.json"],
+                          capture_output=True, text=True, check=False)
+
+
+def test_a_baseline_fails_what_regresses_or_vanishes_and_not_what_is_new():
+    run = pytest("--rawpmc-save", one=5000, two=10000)
+    assert run.returncode == 0, run
+    counts = json.loads(Path("base.json").read_text())["counts"]
+    one, two = (counts[f"test_it.py::test_{name}"]["instructions:u"]["median"]
+                for name in ("one", "two"))
+    assert 1.95 < two / one < 2.1, counts
+
+    run = pytest("--rawpmc-compare", one=5000, two=10000, three=1)
+    assert run.returncode == 0 and "test_three  new" in run.stdout, run
+    run = pytest("--rawpmc-compare", one=5100, two=10000)
+    assert run.returncode == 1 and "1 failed, 1 passed" in run.stdout, run
+    assert "the limit is +1%" in run.stdout, run
+    run = pytest("--rawpmc-compare", one=5000)
+    assert run.returncode == 1 and "test_two is in the baseline" in run.stdout, run
+
+
+os.chdir(tempfile.mkdtemp())
+tap.main(globals())
