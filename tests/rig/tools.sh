@@ -94,7 +94,7 @@ pack_python()
 # In place of the tool "python", with nearly all of the standard library.
 pack_pytest()
 {
-	copy_elf "$1" usr/bin/python3 "$1"/usr/lib/python3.*/lib-dynload/{_ctypes,_json,_uuid,mmap}.*
+	copy_elf "$1" usr/bin/python3 "$1"/usr/lib/python3.*/lib-dynload/{_contextvars,_ctypes,_decimal,_json,_uuid,mmap,termios}.*
 	tar -c -C "$1" --exclude={lib-dynload,test,pydoc_data,lib2to3,pygments} usr/lib/python3{.11,} | tar -x
 	quietly /usr/bin/python3 -m compileall -q --invalidation-mode unchecked-hash usr/lib/python3*
 }
