@@ -9,13 +9,11 @@
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
 
 #define EXPORT __attribute__((visibility("default")))
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares its argument. */
-#define ALIAS(target, name) EXPORT __attribute__((alias(#target))) extern typeof(target) name
+#define SAME_AS(target) __attribute__((visibility("default"), alias(#target)))
 
 #define NOTE_ONCE(format, ...)                                                  \
 	do {                                                                    \
 		static bool said;                                               \
-                                                                                \
 		if (!__atomic_exchange_n(&said, true, __ATOMIC_RELAXED))        \
 			fprintf(stderr, "rawpmc: " format "\n", ##__VA_ARGS__); \
 	} while (0)

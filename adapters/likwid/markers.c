@@ -13,20 +13,21 @@ EXPORT void likwid_markerInit(void)
 {
 }
 
-ALIAS(likwid_markerInit, likwid_markerThreadInit);
-ALIAS(likwid_markerInit, likwid_markerNextGroup);
-ALIAS(likwid_markerInit, likwid_markerClose);
-ALIAS(likwid_markerInit, likwid_markerinit_);
-ALIAS(likwid_markerInit, likwid_markerthreadinit_);
-ALIAS(likwid_markerInit, likwid_markernextgroup_);
-ALIAS(likwid_markerInit, likwid_markerclose_);
+typeof(likwid_markerInit) likwid_markerThreadInit SAME_AS(likwid_markerInit);
+typeof(likwid_markerInit) likwid_markerNextGroup SAME_AS(likwid_markerInit);
+typeof(likwid_markerInit) likwid_markerClose SAME_AS(likwid_markerInit);
+typeof(likwid_markerInit) likwid_markerinit_ SAME_AS(likwid_markerInit);
+typeof(likwid_markerInit) likwid_markerthreadinit_ SAME_AS(likwid_markerInit);
+typeof(likwid_markerInit) likwid_markernextgroup_ SAME_AS(likwid_markerInit);
+typeof(likwid_markerInit) likwid_markerclose_ SAME_AS(likwid_markerInit);
 
 EXPORT int likwid_markerRegisterRegion(const char *tag)
 {
 	return 0;
 }
 
-ALIAS(likwid_markerRegisterRegion, likwid_markerregisterregion_);
+typeof(likwid_markerRegisterRegion) likwid_markerregisterregion_
+	SAME_AS(likwid_markerRegisterRegion);
 
 /* Both libraries return 0 or a negative errno. */
 EXPORT int likwid_markerStartRegion(const char *tag)
@@ -41,16 +42,15 @@ EXPORT int likwid_markerStopRegion(const char *tag)
 
 EXPORT int likwid_markerResetRegion(const char *tag)
 {
-	NOTE_ONCE(
-		"likwid_markerResetRegion() is not served, so the earlier calls stay in the region");
+	NOTE_ONCE("%s() is not served, so the earlier calls stay in the region", __func__);
 	return -EFAULT;
 }
 
-ALIAS(likwid_markerResetRegion, likwid_markerresetregion_);
+typeof(likwid_markerResetRegion) likwid_markerresetregion_ SAME_AS(likwid_markerResetRegion);
 
 EXPORT int likwid_markerWriteFile(const char *path)
 {
-	NOTE_ONCE("likwid_markerWriteFile() is not served; 'rawpmc record' keeps the regions");
+	NOTE_ONCE("%s() is not served; 'rawpmc record' keeps the regions", __func__);
 	return -EFAULT;
 }
 
@@ -58,8 +58,7 @@ EXPORT int likwid_markerWriteFile(const char *path)
 EXPORT void likwid_markerGetRegion(const char *tag, int *nr_events, double *events, double *seconds,
 				   int *calls)
 {
-	NOTE_ONCE(
-		"likwid_markerGetRegion() is not served, and gives no events; rawpmc reports the regions");
+	NOTE_ONCE("%s() is not served, and gives no events; rawpmc reports the regions", __func__);
 	if (nr_events)
 		*nr_events = 0;
 	if (seconds)
@@ -68,7 +67,7 @@ EXPORT void likwid_markerGetRegion(const char *tag, int *nr_events, double *even
 		*calls = 0;
 }
 
-ALIAS(likwid_markerGetRegion, likwid_markergetregion_);
+typeof(likwid_markerGetRegion) likwid_markergetregion_ SAME_AS(likwid_markerGetRegion);
 
 /* Fortran pads a name with blanks, and passes its length after the arguments. */
 static const char *from_fortran(const char *tag, size_t length)

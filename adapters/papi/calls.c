@@ -35,10 +35,10 @@ EXPORT int PAPI_hl_stop(void)
 	return PAPI_OK;
 }
 
-ALIAS(PAPI_hl_stop, PAPI_register_thread);
-ALIAS(PAPI_hl_stop, PAPI_unregister_thread);
-ALIAS(PAPI_hl_stop, PAPI_thread_init);
-ALIAS(PAPI_hl_stop, PAPI_set_debug);
+typeof(PAPI_hl_stop) PAPI_register_thread SAME_AS(PAPI_hl_stop);
+typeof(PAPI_hl_stop) PAPI_unregister_thread SAME_AS(PAPI_hl_stop);
+typeof(PAPI_hl_stop) PAPI_thread_init SAME_AS(PAPI_hl_stop);
+typeof(PAPI_hl_stop) PAPI_set_debug SAME_AS(PAPI_hl_stop);
 
 EXPORT int PAPI_library_init(int version)
 {
@@ -59,8 +59,8 @@ EXPORT unsigned long PAPI_thread_id(void)
 EXPORT int PAPI_set_domain(int domain)
 {
 	if (domain != PAPI_DOM_USER)
-		NOTE_ONCE(
-			"PAPI_set_domain() is served only for user mode; name an event with :k for the kernel");
+		NOTE_ONCE("%s() is served only for user mode; name an event with :k for the kernel",
+			  __func__);
 	return domain == PAPI_DOM_USER ? PAPI_OK : PAPI_ENOSUPP;
 }
 
@@ -129,19 +129,28 @@ EXPORT void PAPI_perror(const char *message)
 }
 
 /* PAPI itself has not been set up, so none of its own functions may run. */
-#define REFUSE_WITH(type, result, name)                                                  \
-	EXPORT type PAPI_##name(void)                                                    \
-	{                                                                                \
-		NOTE_ONCE("PAPI_" #name                                                  \
-			  "() is not served; run without --markers to use PAPI itself"); \
-		return result;                                                           \
-	}
-#define REFUSE(name) REFUSE_WITH(int, PAPI_ENOSUPP, name)
+static void refuse(bool *said, const char *call)
+{
+	if (!__atomic_exchange_n(said, true, __ATOMIC_RELAXED))
+		fprintf(stderr,
+			"rawpmc: %s() is not served; run without --markers to use PAPI itself\n",
+			call);
+}
 
+/* On x86, a caller that expects an int or a pointer finds it in the low part of this result. */
+#define REFUSE_WITH(result, name)                       \
+	long long PAPI_##name(void)                     \
+	{                                               \
+		static bool said;                       \
+		return refuse(&said, __func__), result; \
+	}
+#define REFUSE(name) REFUSE_WITH(PAPI_ENOSUPP, name)
+
+#pragma GCC visibility push(default)
 /* clang-format off */
-REFUSE_WITH(long long, PAPI_ENOSUPP, get_virt_cyc)
-REFUSE_WITH(void *, NULL, get_component_info) REFUSE_WITH(void *, NULL, get_executable_info)
-REFUSE_WITH(void *, NULL, get_hardware_info) REFUSE_WITH(void *, NULL, get_shared_lib_info)
+REFUSE(get_virt_cyc)
+REFUSE_WITH(0, get_component_info) REFUSE_WITH(0, get_executable_info)
+REFUSE_WITH(0, get_hardware_info) REFUSE_WITH(0, get_shared_lib_info)
 REFUSE(attach) REFUSE(detach) REFUSE(disable_component) REFUSE(disable_component_by_name)
 REFUSE(enum_cmp_event) REFUSE(enum_dev_type) REFUSE(enum_event) REFUSE(epc) REFUSE(flips_rate)
 REFUSE(flops_rate) REFUSE(get_cmp_opt) REFUSE(get_component_index) REFUSE(get_dev_attr)

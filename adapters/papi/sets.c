@@ -144,7 +144,8 @@ EXPORT int PAPI_remove_event(int number, int code)
 }
 
 /* After some successes, PAPI returns their number. */
-static int for_each_code(int (*call)(int number, int code), int number, const int *codes, int count)
+static int apply_to_codes(int (*call)(int number, int code), int number, const int *codes,
+			  int count)
 {
 	for (int i = 0; codes && i < count; i++) {
 		int result = call(number, codes[i]);
@@ -157,12 +158,12 @@ static int for_each_code(int (*call)(int number, int code), int number, const in
 
 EXPORT int PAPI_add_events(int number, const int *codes, int count)
 {
-	return for_each_code(PAPI_add_event, number, codes, count);
+	return apply_to_codes(PAPI_add_event, number, codes, count);
 }
 
 EXPORT int PAPI_remove_events(int number, const int *codes, int count)
 {
-	return for_each_code(PAPI_remove_event, number, codes, count);
+	return apply_to_codes(PAPI_remove_event, number, codes, count);
 }
 
 EXPORT int PAPI_add_named_event(int number, const char *name)

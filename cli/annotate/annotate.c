@@ -96,11 +96,11 @@ static int disassemble_holders(struct annotation *annotation)
 	g_ptr_array_sort(own, by_address);
 	for (size_t i = 0; !status && i < own->len; i++) {
 		const struct location *location = own->pdata[i];
-		const struct location *next = i + 1 < own->len ? own->pdata[i + 1] : NULL;
+		const struct location *next = own->pdata[MIN(i + 1, own->len - 1)];
 		struct binary *binary = location->binary;
 		struct range range = function_range(binary, location->address);
 
-		if (next && next->binary == binary &&
+		if (next != location && next->binary == binary &&
 		    function_range(binary, next->address).start == range.start)
 			continue;
 		if (!symbol_at(binary, location->address) &&

@@ -15,8 +15,9 @@ static int run_objdump(const struct binary *binary, const uint8_t *code, size_t 
 	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
 	g_autofree char *base = g_strdup_printf("--adjust-vma=%#" PRIx64, start);
 	const char *machine = gelf_getclass(binary->elf) == ELFCLASS32 ? "i386" : "i386:x86-64";
-	const char *argv[] = { "objdump", "-Dz", "-bbinary", "-m", machine, "--no-show-raw-insn",
-			       base,	  path,	 NULL };
+	const char *const argv[] = { "objdump", "-Dz",	 "-bbinary",
+				     "-m",	machine, "--no-show-raw-insn",
+				     base,	path,	 NULL };
 	g_autoptr(GError) error = NULL;
 	bool done;
 

@@ -94,7 +94,7 @@ static int write_archive(const struct profile *profile, struct output *output)
 	return STATUS_INCOMPLETE;
 }
 
-static int archive(struct rawpmc_session *session, const struct options *options)
+static int pack_recording(struct rawpmc_session *session, const struct options *options)
 {
 	struct profile_request wanted = { .with_lines = true, .debuginfod = options->debuginfod };
 	struct profile *profile;
@@ -126,7 +126,7 @@ static int run_archive(struct options *options)
 		"%.*s.archive" SUFFIX,
 		(int)(strlen(path) - g_str_has_suffix(path, SUFFIX) * strlen(SUFFIX)), path);
 	options->output = options->output ?: name;
-	status = open_recording(&session, path, options, 0) ?: archive(session, options);
+	status = open_recording(&session, path, options, 0) ?: pack_recording(session, options);
 	rawpmc_session_close(session);
 	return status;
 }

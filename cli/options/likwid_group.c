@@ -174,7 +174,7 @@ static char *measure_inverse_clock(void)
 static int read_group(struct options *options, const char *path)
 {
 	g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, free, NULL);
-	g_autofree char *text = g_malloc0(MAX_FILE_SIZE + 1);
+	char *text = options_own(options, g_malloc0(MAX_FILE_SIZE + 1));
 	struct group group = { options, path, .names = names };
 	const struct rawpmc_catalog_request request = { sizeof(request),
 							.tables = options->request.tables };

@@ -73,6 +73,7 @@ struct bench_options {
 	const char *plot;
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there is one, and it is grouped by use. */
 struct options {
 	const struct command *command;
 	char **words; /* what follows the options, to a NULL */

@@ -250,7 +250,7 @@ static void put_tip(const struct flame *flame, const struct box *box, const char
 	fprintf(out, ": %.2f%%, %s sample%s",
 		100 * weights[WEIGHT_AMOUNT] / flame->profile->all[WEIGHT_AMOUNT],
 		grouped(samples).text, plural(samples));
-	if (!isnan(box->value)) {
+	if (flame->metric && !isnan(box->value)) {
 		fputs(", ", out);
 		put_text(flame->metric->name, out);
 		fprintf(out, " %s", metric_text(flame, box->value).text);

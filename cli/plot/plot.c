@@ -165,10 +165,10 @@ static int compare_flames(struct plot *plot, const struct options *options,
 	struct output output;
 	int status = open_recording(&plot->sessions[1], options->other, options, 0) ?:
 			     pair_load(&pair, plot->sessions, wanted);
+	bool loaded = pair.sides[1] && !has_failed(status);
 
-	if (!has_failed(status))
-		status = output_open(&output, options->output);
-	if (!has_failed(status)) {
+	status = loaded ? output_open(&output, options->output) : status;
+	if (loaded && !status) {
 		if (!output_commit(&output, false))
 			write_differential_flame_graph(&pair, options->title ?: title, output.file);
 		print_profile_warnings(pair.sides[0], stderr);

@@ -196,9 +196,11 @@ static void add_line(struct comparison *comparison, int own, const struct rawpmc
 	for (int side = 0; side < 2; side++) {
 		struct rawpmc_session *session = comparison->request->sessions[side];
 
-		if (pair[side] && of_intervals)
+		if (side != own && !other)
+			continue;
+		if (of_intervals)
 			line.samples[side] = rawpmc_session_total(session, pair[side])->intervals;
-		else if (pair[side])
+		else
 			take_side(&line, side, session, NULL, pair[side]);
 	}
 	compare_medians(comparison, &line);

@@ -109,6 +109,12 @@ static bool exceeds(const struct limit *limit, double a, double growth)
 	return limit->percent ? growth * 100 > limit->most * fabs(a) : growth > limit->most;
 }
 
+/* All those of a count, but not of a mean. */
+static int digits_of(double value)
+{
+	return value == floor(value) ? 15 : 7;
+}
+
 /* @subject is the name, with its region. */
 static bool check_limit(struct gate *gate, const struct limit *limit, const struct change *change,
 			const char *subject)
@@ -125,13 +131,13 @@ static bool check_limit(struct gate *gate, const struct limit *limit, const stru
 	else if (change->obstacle)
 		trip(gate, "%s cannot be compared: %s", subject, change->obstacle);
 	else if (gate->is_budget && b + change->error > limit->most)
-		trip(gate, "%s is %s%.15g%s, and the budget is %.15g", subject,
-		     change->error ? "up to " : "", b + change->error, change->where ?: "",
-		     limit->most);
+		trip(gate, "%s is %s%.*g%s, and the budget is %.15g", subject,
+		     change->error ? "up to " : "", digits_of(b), b + change->error,
+		     change->where ?: "", limit->most);
 	else if (exceeds(limit, a, b - a))
-		trip(gate, "%s went from %.15g to %.15g%s (%+.3g%%), and the limit is %+g%s",
-		     subject, a, b, change->where ?: "", 100 * (b - a) / fabs(a), limit->most,
-		     unit);
+		trip(gate, "%s went from %.*g to %.*g%s (%+.3g%%), and the limit is %+g%s", subject,
+		     digits_of(a), a, digits_of(b), b, change->where ?: "", 100 * (b - a) / fabs(a),
+		     limit->most, unit);
 	else if (isnan(change->error) || exceeds(limit, a, b - a + change->error))
 		trip(gate,
 		     "%s went from about %.6g to %.6g, which may be %.3g off and so over the limit of %+g%s; count its events together in one run",

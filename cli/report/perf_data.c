@@ -46,14 +46,19 @@ struct writer {
 	uint64_t last_ns;
 };
 
-#define PUT(to, type, ...) g_string_append_len(to, (char *)&(type){ __VA_ARGS__ }, sizeof(type))
+#define PUT(to, type, ...)                                                      \
+	do {                                                                    \
+		const type value_ = { __VA_ARGS__ };                            \
+		g_string_append_len(to, (const char *)&value_, sizeof(value_)); \
+	} while (0)
 
 static void put_padded(GString *to, const char *text)
 {
 	size_t length = strnlen(text, MAX_TEXT);
+	static const char zeros[8];
 
 	g_string_append_len(to, text, (gssize)length);
-	g_string_append_len(to, (char[8]){}, (gssize)(8 - length % 8));
+	g_string_append_len(to, zeros, (gssize)(8 - length % 8));
 }
 
 static void put_string(GString *to, const char *text)
@@ -254,11 +259,11 @@ static void describe(GString *features[NR_FEATURES], const struct profile *profi
 {
 	const struct rawpmc_info *info = profile->info;
 	uint32_t nr_cpus = info->scopes[info->nr_cpus - 1]->cpu + 1;
-	char release[64] = "", machine[64] = "";
+	g_auto(GStrv) system = g_strsplit(info->kernel, " ", 3);
+	bool is_known = g_strv_length(system) == 3;
 
-	sscanf(info->kernel, "%*s %63s %63s", release, machine);
-	put_string(features[FEATURE_OSRELEASE], release);
-	put_string(features[FEATURE_ARCH], machine);
+	put_string(features[FEATURE_OSRELEASE], is_known ? system[1] : "");
+	put_string(features[FEATURE_ARCH], is_known ? system[2] : "x86_64");
 	PUT(features[FEATURE_NRCPUS], uint32_t, nr_cpus);
 	PUT(features[FEATURE_NRCPUS], uint32_t, nr_cpus);
 	put_string(features[FEATURE_CPUDESC], info->cpu_name);

@@ -38,6 +38,14 @@ struct recent {
 
 #define RECENT_BITS 15
 
+/* The callers' texts are constants, so their addresses stand for them. */
+struct known_label {
+	const char *name, *file;
+	struct location *location;
+};
+
+#define MAX_LABELS 8
+
 struct symbols {
 	const struct address_map *addresses;
 	size_t nr_taken[NR_MAPPING_KINDS];
@@ -50,6 +58,7 @@ struct symbols {
 	size_t nr_placed;
 	struct placed *placed;
 	size_t nr_named; /* of the locations */
+	struct known_label labels[MAX_LABELS];
 	struct recent recent[1 << RECENT_BITS];
 };
 
@@ -312,11 +321,15 @@ struct location *locate_kernel(struct symbols *symbols, uint64_t address)
 
 struct location *locate_label(struct symbols *symbols, const char *name, const char *file)
 {
-	return intern_location(symbols,
-			       &(struct location){
-				       .kind = LOCATION_LABEL,
-				       .label = symbols_function(symbols, name, file, false),
-			       });
+	struct known_label *known = symbols->labels;
+	struct location key = { .kind = LOCATION_LABEL };
+
+	for (; known->location && known < symbols->labels + MAX_LABELS - 1; known++)
+		if (known->name == name && known->file == file)
+			return known->location;
+	key.label = symbols_function(symbols, name, file, false);
+	*known = (struct known_label){ name, file, intern_location(symbols, &key) };
+	return known->location;
 }
 
 const struct function *symbols_function(struct symbols *symbols, const char *name, const char *file,

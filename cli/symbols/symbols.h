@@ -73,6 +73,7 @@ struct location *locate(struct symbols *symbols, uint32_t pid, uint64_t address)
 /* The same, but NULL if no code is known to be there. */
 struct location *locate_caller(struct symbols *symbols, uint32_t pid, uint64_t address);
 struct location *locate_kernel(struct symbols *symbols, uint64_t address);
+/* Its texts are constants. */
 struct location *locate_label(struct symbols *symbols, const char *name, const char *file);
 
 /* Give all new locations their frames. Only @with_source do those have lines, or are inlined. */

@@ -60,11 +60,13 @@ static void mark_truncated(struct walk *walk)
 }
 
 /* Of the outermost location so far. */
-static const struct frame_layout *latest(const struct walk *walk)
+static inline const struct frame_layout *latest(const struct walk *walk)
 {
 	struct location *location = walk->stack[walk->depth - 1];
 
-	if (!location->has_layout && location->kind == LOCATION_FILE)
+	if (location->has_layout)
+		return &location->layout;
+	if (location->kind == LOCATION_FILE)
 		location->layout =
 			find_frame_layout(location->binary, location->address, walk->architecture);
 	location->has_layout = true;
@@ -80,19 +82,25 @@ static bool follow_chain(struct walk *walk, const struct rawpmc_callchain *chain
 	struct machine top = { walk->architecture, .memory = chain->top,
 			       .size = sizeof(chain->top) };
 	unsigned int first = latest(walk)->extra_frame ? 2 : 1;
+	struct location *unknown = locate_label(walk->symbols, UNKNOWN_CALLER_LABEL, "");
+	const struct frame_layout *layout;
 	uint64_t address;
 
 	if (latest(walk)->frameless && !latest(walk)->outermost &&
 	    machine_read(&top, latest(walk)->return_offset, &address))
 		push_caller(walk, address - 1);
-	for (unsigned int i = first; i < chain->nr_user && !latest(walk)->outermost; i++) {
+	layout = latest(walk);
+	for (unsigned int i = first; i < chain->nr_user && !layout->outermost; i++) {
 		struct location *caller =
 			locate_caller(walk->symbols, walk->pid, user_address(chain, i));
 
-		if (caller && latest(walk)->frameless)
-			push_label(walk, UNKNOWN_CALLER_LABEL, "");
-		if (!push(walk, caller, user_address(chain, i)))
+		if (!caller || walk->depth >= MAX_LOCATIONS - 2)
 			return false;
+		/* Without a branch, as nothing predicts which functions have a frame. */
+		walk->stack[walk->depth] = unknown;
+		walk->depth += layout->frameless;
+		push(walk, caller, user_address(chain, i));
+		layout = latest(walk);
 	}
 	/* In a function without a frame, a frame pointer of 0 may be chance. */
 	return latest(walk)->outermost ||

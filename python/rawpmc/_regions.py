@@ -34,7 +34,7 @@ def _encode(name: str) -> bytes:
     return encoded
 
 
-class region(contextlib.ContextDecorator):  # noqa: N801
+class region(contextlib.ContextDecorator):
     """A named part of the calling thread, as a `with` block or as a function's decorator.
 
     `rawpmc --regions` and `rawpmc record` count it. Otherwise it does nothing.

@@ -118,11 +118,11 @@ class _Gate:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
         if not self.save or not self.counts:
             return
-        kept = {test: counts for test, counts in self.earlier.items() if not self.has_vanished(test)}
-        fresh = {test: counts for test, counts in self.counts.items() if test in self.passed}
+        kept: dict[str, Any] = {test: counts for test, counts in self.earlier.items()
+                                if not self.has_vanished(test)}
+        kept.update((test, self.counts[test]) for test in self.counts.keys() & self.passed)
         baseline = {VERSION_KEY: 1, "cpu": _cpu_model(), "of": "regions",
-                    "counts": {test: _figures(counts)
-                               for test, counts in sorted({**kept, **fresh}.items())}}
+                    "counts": {test: _figures(kept[test]) for test in sorted(kept)}}
         Path(self.save).write_text(json.dumps(baseline, indent=1) + "\n", encoding="utf-8")
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
@@ -159,7 +159,7 @@ def _least(counters: Counters, call: Callable[[], object]) -> Counts:
 
 @pytest.fixture
 def rawpmc_count(request: pytest.FixtureRequest) -> Callable[..., Counts]:
-    """rawpmc_count(function, *args, **kwargs) calls it 15 times, and gives the counts of one call."""
+    """rawpmc_count(function, *args, **kwargs) gives the counts of one of 15 calls."""
     gate = request.config.stash[_GATE]
     test = request.node.nodeid
 

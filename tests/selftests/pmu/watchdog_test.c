@@ -17,8 +17,10 @@ FIXTURE_VARIANT(any)
 	const char *option;
 };
 
-FIXTURE_VARIANT_ADD(any, by_default){ "" };
-FIXTURE_VARIANT_ADD(any, exclusive){ "--exclusive" };
+/* clang-format off */
+FIXTURE_VARIANT_ADD(any, by_default) { "" };
+FIXTURE_VARIANT_ADD(any, exclusive) { "--exclusive" };
+/* clang-format on */
 
 FIXTURE_SETUP(any)
 {
