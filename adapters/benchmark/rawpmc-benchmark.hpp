@@ -19,6 +19,7 @@
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
+#include <functional>
 #include <mutex>
 #include <string>
 #include <vector>
@@ -72,8 +73,11 @@ public:
 	{
 		const char *events = std::getenv("RAWPMC_EVENTS");
 
+		/* Names that differ only past the limit still have to be different regions. */
+		if (name.size() > RAWPMC_LONG_NAME_SIZE - 32)
+			name = name.substr(0, RAWPMC_LONG_NAME_SIZE - 48) + "~" +
+			       std::to_string(uint32_t(std::hash<std::string>()(name)));
 		/* The iterations are known only at the end, so the parts before it have none. */
-		name = name.substr(0, RAWPMC_LONG_NAME_SIZE - 32);
 		part = name + "\t0";
 		if (!library())
 			note_once("librawpmc.so.1 is not installed");
@@ -111,6 +115,9 @@ public:
 	{
 		const std::string last = name + "\t" + std::to_string(state.iterations());
 
+		/* After an error, the harness still tells the iterations that it had planned. */
+		if (state.error_occurred())
+			return;
 		for (size_t i = 0; i < sums.size(); i++)
 			state.counters[counters_name(counters, i)] = benchmark::Counter(
 				exact ? double(sums[i]) : NAN, benchmark::Counter::kAvgIterations);
@@ -166,6 +173,11 @@ struct ArgNames {
 	friend Type member_of(ArgNames);
 };
 
+struct Iterations {
+	using Type = benchmark::IterationCount Benchmark::*;
+	friend Type member_of(Iterations);
+};
+
 struct Args {
 	using Type = std::vector<int64_t> State::*;
 	friend Type member_of(Args);
@@ -173,6 +185,7 @@ struct Args {
 
 template struct Expose<Name, &Benchmark::name_>;
 template struct Expose<ArgNames, &Benchmark::arg_names_>;
+template struct Expose<Iterations, &Benchmark::iterations_>;
 template struct Expose<Args, &State::range_>;
 }
 
@@ -186,6 +199,8 @@ static inline std::string name_of(const Benchmark &family, const State &state)
 	for (size_t i = 0; i < args.size(); i++)
 		name += "/" + (i < names.size() && !names[i].empty() ? names[i] + ":" : "") +
 			std::to_string(args[i]);
+	if (family.*member_of(Iterations()))
+		name += "/iterations:" + std::to_string(family.*member_of(Iterations()));
 	return state.threads() > 1 ? name + "/threads:" + std::to_string(state.threads()) : name;
 }
 
@@ -226,7 +241,8 @@ inline void State::StartKeepRunning()
 		meter.name = "benchmark";
 	meter.prepare();
 	rawpmc_benchmark::real_start(this);
-	meter.resume();
+	if (!error_occurred())
+		meter.resume();
 }
 
 inline void State::FinishKeepRunning()
@@ -255,8 +271,15 @@ internal::Benchmark *RawpmcRegisterBenchmark(const std::string &name, Function f
 		new rawpmc_benchmark::Named<rawpmc_benchmark::Callable<Function> >(name.c_str(), std::move(function)));
 }
 
+/* A template cannot choose among a function's overloads. */
+inline internal::Benchmark *RawpmcRegisterBenchmark(const std::string &name, internal::Function *function)
+{
+	return RawpmcRegisterBenchmark(name, [=](State &state) { function(state); });
+}
+
+/* By reference, so that an array is copied into the closure and does not decay to a pointer. */
 template <class Function, class First, class... Rest>
-internal::Benchmark *RawpmcRegisterBenchmark(const std::string &name, Function function, First first, Rest... rest)
+internal::Benchmark *RawpmcRegisterBenchmark(const std::string &name, Function function, First &&first, Rest &&...rest)
 {
 	return RawpmcRegisterBenchmark(name, [=](State &state) { function(state, first, rest...); });
 }

@@ -56,6 +56,20 @@ EXPORT unsigned long PAPI_thread_id(void)
 	return pthread_self();
 }
 
+static pthread_mutex_t user_locks[] = { PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER };
+
+EXPORT int PAPI_lock(int lock)
+{
+	return (lock == 0 || lock == 1) && !pthread_mutex_lock(&user_locks[lock]) ? PAPI_OK :
+										    PAPI_EINVAL;
+}
+
+EXPORT int PAPI_unlock(int lock)
+{
+	return (lock == 0 || lock == 1) && !pthread_mutex_unlock(&user_locks[lock]) ? PAPI_OK :
+										      PAPI_EINVAL;
+}
+
 EXPORT int PAPI_set_domain(int domain)
 {
 	if (domain != PAPI_DOM_USER)
@@ -156,9 +170,9 @@ REFUSE(enum_cmp_event) REFUSE(enum_dev_type) REFUSE(enum_event) REFUSE(epc) REFU
 REFUSE(flops_rate) REFUSE(get_cmp_opt) REFUSE(get_component_index) REFUSE(get_dev_attr)
 REFUSE(get_dev_type_attr) REFUSE(get_dmem_info) REFUSE(get_event_component) REFUSE(get_event_info)
 REFUSE(get_eventset_component) REFUSE(get_multiplex) REFUSE(get_opt) REFUSE(get_overflow_event_index)
-REFUSE(get_thr_specific) REFUSE(ipc) REFUSE(list_threads) REFUSE(lock) REFUSE(multiplex_init)
+REFUSE(get_thr_specific) REFUSE(ipc) REFUSE(list_threads) REFUSE(multiplex_init)
 REFUSE(num_cmp_hwctrs) REFUSE(num_components) REFUSE(num_hwctrs) REFUSE(overflow) REFUSE(profil)
 REFUSE(rate_stop) REFUSE(read_ts) REFUSE(set_cmp_domain) REFUSE(set_cmp_granularity)
 REFUSE(set_granularity) REFUSE(set_multiplex) REFUSE(set_opt) REFUSE(set_thr_specific)
-REFUSE(sprofil) REFUSE(unlock) REFUSE(write)
+REFUSE(sprofil) REFUSE(write)
 	/* clang-format on */

@@ -17,6 +17,7 @@ struct set {
 	int count;
 	int codes[MAX_EVENTS];
 	struct rawpmc_counters *running; /* or NULL */
+	long long at_stop[MAX_EVENTS];
 };
 
 /* The counters that a thread has open, and for which events. */
@@ -119,7 +120,7 @@ static int index_of(const struct set *set, int code)
 /* While another set runs in this thread, a conflict shows only at the start. */
 EXPORT int PAPI_add_event(int number, int code)
 {
-	struct set *set = find_set(number), one = { 1, { code }, NULL };
+	struct set *set = find_set(number), one = { .count = 1, .codes = { code } };
 	int result = check_stopped(set);
 
 	if (result)
@@ -228,18 +229,24 @@ EXPORT int PAPI_read(int number, long long *values)
 {
 	const struct set *set = find_set(number);
 
-	if (!set || !set->running || !values)
-		return !set ? PAPI_ENOEVST : values ? PAPI_ENOTRUN : PAPI_EINVAL;
-	return result_of(rawpmc_counters_read(set->running, (uint64_t *)values));
+	if (!set || !values)
+		return set ? PAPI_EINVAL : PAPI_ENOEVST;
+	if (set->running)
+		return result_of(rawpmc_counters_read(set->running, (uint64_t *)values));
+	memcpy(values, set->at_stop, set->count * sizeof(*values));
+	return PAPI_OK;
 }
 
 EXPORT int PAPI_reset(int number)
 {
-	const struct set *set = find_set(number);
+	struct set *set = find_set(number);
 
-	return !set	    ? PAPI_ENOEVST :
-	       set->running ? result_of(rawpmc_counters_reset(set->running)) :
-			      PAPI_OK;
+	if (!set)
+		return PAPI_ENOEVST;
+	if (set->running)
+		return result_of(rawpmc_counters_reset(set->running));
+	memset(set->at_stop, 0, sizeof(set->at_stop));
+	return PAPI_OK;
 }
 
 EXPORT int PAPI_accum(int number, long long *sums)
@@ -254,11 +261,16 @@ EXPORT int PAPI_accum(int number, long long *sums)
 
 EXPORT int PAPI_stop(int number, long long *values)
 {
-	long long unwanted[MAX_EVENTS];
-	int result = PAPI_read(number, values ?: unwanted);
+	struct set *set = find_set(number);
+	int result;
 
-	if (running_set && running_set == find_set(number)) {
-		running_set->running = NULL;
+	if (!set || !set->running)
+		return set ? PAPI_ENOTRUN : PAPI_ENOEVST;
+	result = PAPI_read(number, set->at_stop);
+	if (values)
+		memcpy(values, set->at_stop, set->count * sizeof(*values));
+	if (running_set == set) {
+		set->running = NULL;
 		running_set = NULL;
 	}
 	return result;

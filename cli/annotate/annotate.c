@@ -6,6 +6,7 @@
 #include "commands.h"
 #include "output/names.h"
 #include "process/file.h"
+#include "profile/pair.h"
 #include "profile/table.h"
 #include "symbols/binary.h"
 
@@ -16,11 +17,14 @@
 static bool is_called(const struct function *function, const char *wanted)
 {
 	g_autofree char *shown = shown_name(function), *folded = folded_name(function->name);
-	g_auto(GStrv) pieces = g_strsplit(folded, "<>", -1);
+	g_autofree char *stem = folded_name(without_clone_suffix(function->name));
+	g_auto(GStrv) pieces = g_strsplit(stem, "<>", -1);
 	g_autofree char *bare = g_strjoinv("", pieces), *scoped = g_strconcat("::", wanted, NULL);
 
 	if (g_strrstr(bare, "()") && !g_strrstr(bare, "()::"))
 		*g_strrstr(bare, "()") = '\0';
+	if (strstr(bare, "[abi:"))
+		*strstr(bare, "[abi:") = '\0';
 	return !strcmp(function->name, wanted) || !strcmp(shown, wanted) ||
 	       !strcmp(folded, wanted) || !strcmp(bare, wanted) || g_str_has_suffix(bare, scoped);
 }

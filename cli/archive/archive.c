@@ -25,7 +25,7 @@ static void add_binary(struct contents *contents, const struct binary *binary)
 	if (*binary->path != '/')
 		return;
 	if (binary->excuse) {
-		contents->nr_missing += strcmp(binary->excuse, "[unknown]") != 0;
+		contents->nr_missing += binary_is_lost(binary);
 		return;
 	}
 	contents->nr_binaries++;
@@ -101,8 +101,6 @@ static int pack_recording(struct rawpmc_session *session, const struct options *
 	struct output output;
 	int status = profile_load(&profile, session, &wanted);
 
-	if (!has_failed(status) && profile->addresses.files)
-		status = bad_usage("'%s' is an archive already", *options->words);
 	if (!has_failed(status))
 		status = output_open_private(&output, options->output);
 	if (!has_failed(status)) {

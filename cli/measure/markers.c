@@ -1,16 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Programs that were written for other tools: --markers, and telling when it is needed. */
-#include <fnmatch.h>
 #include <unistd.h>
 
 #include "measure/measure.h"
 
 static const struct peer {
 	const char *name, *title;
-	const char *symbol; /* that a program with its markers has a part of */
+	const char *symbol, *in_fortran; /* that a program with its markers has a part of */
 } peers[] = {
-	{ "likwid", "LIKWID's markers", "likwid_marker" },
-	{ "papi", "calls of PAPI", "PAPI_" },
+	{ "likwid", "LIKWID's markers", "likwid_marker", "likwid_marker" },
+	{ "papi", "calls of PAPI", "PAPI_", "papif_" },
 };
 
 /* Beside the command in a build, or else where it was installed. */
@@ -42,7 +41,8 @@ int settle_markers(struct options *options)
 
 	for (const struct peer *peer = peers; peer < peers + ARRAY_SIZE(peers); peer++) {
 		if (!options->markers && command && keeps_regions &&
-		    program_has_symbol(command, peer->symbol))
+		    (program_has_symbol(command, peer->symbol) ||
+		     program_has_symbol(command, peer->in_fortran)))
 			note("'%s' has %s; --markers %s makes regions of them", command,
 			     peer->title, peer->name);
 		if (strcasecmp(name, peer->name) != 0)
@@ -59,19 +59,10 @@ int settle_markers(struct options *options)
 				  STATUS_OK;
 }
 
-/* One iteration in Google Benchmark 1.7, and a number with an x after it in later versions. */
-static bool fixes_iterations(char *const *words)
-{
-	for (; *words; words++)
-		if (!fnmatch("--benchmark_min_time=@(0|0s|+([0-9])x)", *words, FNM_EXTMATCH))
-			return true;
-	return false;
-}
-
+/* No flag of the harness fixes the iterations, as a benchmark's MinTime() overrides them all. */
 const char *adaptive_harness(char *const *command)
 {
-	return command && program_has_symbol(*command, "N9benchmark8internal") &&
-			       !fixes_iterations(command) ?
+	return command && program_has_symbol(*command, "N9benchmark8internal") ?
 		       "Google Benchmark" :
 		       NULL;
 }

@@ -8,9 +8,30 @@
 static bool is_same_file(const char *first, const char *second)
 {
 	struct stat a, b;
+	g_autofree char *one = g_canonicalize_filename(first, NULL);
+	g_autofree char *other = g_canonicalize_filename(second, NULL);
 
-	return !stat(first, &a) && !stat(second, &b) && a.st_dev == b.st_dev &&
-	       a.st_ino == b.st_ino;
+	if (stat(first, &a) || stat(second, &b))
+		return !strcmp(one, other);
+	return S_ISREG(a.st_mode) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+int check_outputs(const struct options *options, const char *input)
+{
+	const char *const paths[] = { options->output, options->markdown, options->junit };
+	static const char *const names[] = { "-o", "--markdown", "--junit" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
+		if (paths[i] && is_same_file(paths[i], input))
+			return bad_usage(
+				"%s '%s' is the recording itself, or the baseline; choose another name",
+				names[i], paths[i]);
+		for (size_t j = 0; paths[i] && j < i; j++)
+			if (paths[j] && is_same_file(paths[i], paths[j]))
+				return bad_usage("%s and %s both name '%s'; give each its own file",
+						 names[j], names[i], paths[i]);
+	}
+	return STATUS_OK;
 }
 
 int need_one_recording(struct options *options)
@@ -44,9 +65,8 @@ int open_recording(struct rawpmc_session **session, const char *path, const stru
 	if (err)
 		return err == -EIO || err == -ENOMEM ? explain_error(err) :
 						       bad_usage("%s", rawpmc_last_error());
-	if (options->output && is_same_file(options->output, path))
-		return bad_usage("-o '%s' is the recording itself; choose another name",
-				 options->output);
+	if (check_outputs(options, path))
+		return STATUS_USAGE;
 	err = rawpmc_session_plan(*session);
 	if (rawpmc_session_info(*session)->cut_short)
 		print_error(

@@ -193,5 +193,7 @@ int check_tables(const struct options *options);
 
 /* Leave the name of the recording as the only word. It may also come from -i, or be the default. */
 int need_one_recording(struct options *options);
+/* Refuse outputs that would replace @input, or each other. */
+int check_outputs(const struct options *options, const char *input);
 
 #endif /* CLI_OPTIONS_H */

@@ -153,6 +153,7 @@ const struct option_row option_rows[] = {
 	  "split those by line, address, thread or caller, or join by file", take_sort,
 	  .flags = OPTION_REPEATS },
 	{ "report", 0, "stdio", NULL, "as in perf: --hotspots", FLAG(stdio) },
+	{ "annotate", 0, "stdio", NULL, "as in perf; there is no other way here", FLAG(stdio) },
 	{ "report", 0, "folded", NULL, "the call stacks, for flame graph tools",
 	  VIEW(VIEW_FOLDED) },
 	{ "report", 0, "pprof", NULL, "the call stacks, for pprof", VIEW(VIEW_PPROF) },

@@ -80,6 +80,8 @@ void cut_middle(char *text, int width)
 	char *head = text, *tail = text + strlen(text);
 	int room = width - (int)strlen(DOTS), used = 0;
 
+	if (text_width(text) > width && g_str_has_suffix(text, INLINED_SUFFIX))
+		*(tail -= strlen(INLINED_SUFFIX)) = '\0';
 	if (text_width(text) <= width || room < 0)
 		return;
 	while (used < room / 3) {

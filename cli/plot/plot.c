@@ -176,6 +176,7 @@ static int compare_flames(struct plot *plot, const struct options *options,
 		status = output_close(&output) ?:
 				 comparison_status(pair.sides[0]->info->summary->flags |
 						   pair.sides[1]->info->summary->flags);
+		status = worse(status, pair.lacks_names ? STATUS_INCOMPLETE : STATUS_OK);
 	}
 	pair_free(&pair);
 	return status;

@@ -2,12 +2,15 @@
 #include <math.h>
 
 #include "profile/pair.h"
+#include "symbols/binary.h"
 
 #define RISK 0.05
 /* With fewer on both sides together, the error itself is too uncertain. */
 #define LEAST_SAMPLES 10
 /* One run cannot show how much the next would differ, so this much is assumed. */
 #define LEAST_NOISE 0.02
+/* Up to this share of a run, code without names disturbs no verdict. */
+#define MOST_NAMELESS 0.01
 
 static double noise_of(const struct profile *profile)
 {
@@ -31,6 +34,31 @@ static void note_inlined(struct profile_pair *pair, const struct profile *profil
 	}
 }
 
+static bool has_lost_file(const struct stack *stack)
+{
+	for (size_t i = 0; i < stack->depth; i++)
+		if (stack->locations[i]->binary && binary_is_lost(stack->locations[i]->binary))
+			return true;
+	return false;
+}
+
+/* Its functions would seem to have vanished. */
+static int check_names(struct profile_pair *pair, const struct profile *profile)
+{
+	double nameless = 0;
+
+	for (size_t i = 0; i < profile->stacks->len; i++)
+		if (has_lost_file(profile->stacks->pdata[i]))
+			nameless += stack_weights(profile->stacks->pdata[i])[WEIGHT_AMOUNT];
+	if (nameless <= MOST_NAMELESS * profile->all[WEIGHT_AMOUNT])
+		return STATUS_OK;
+	pair->lacks_names = true;
+	print_error(
+		"%.0f%% of '%s' is in files that are gone, so no change has a verdict; put them back, or use its archive",
+		100 * nameless / profile->all[WEIGHT_AMOUNT], profile->info->path);
+	return STATUS_INCOMPLETE;
+}
+
 int pair_load(struct profile_pair *pair, struct rawpmc_session *const sessions[2],
 	      const struct profile_request *request)
 {
@@ -49,6 +77,7 @@ int pair_load(struct profile_pair *pair, struct rawpmc_session *const sessions[2
 			return status;
 		pair->noise[side] = noise_of(sides[side]);
 		note_inlined(pair, sides[side]);
+		status = worse(status, check_names(pair, sides[side]));
 	}
 	if (strcasecmp(sides[0]->amount_name, sides[1]->amount_name) != 0)
 		return bad_usage("'%s' was sampled by %s and '%s' by %s; record both in one way",
@@ -66,7 +95,7 @@ void pair_free(struct profile_pair *pair)
 }
 
 /* The compiler's own versions of a function come and go from build to build. */
-static const char *without_clone_suffix(const char *name)
+const char *without_clone_suffix(const char *name)
 {
 	static const char *const suffixes[] = { " [clone ", ".constprop.", ".isra.",
 						".part.",   ".lto_priv.",  ".llvm." };
@@ -117,7 +146,8 @@ struct difference difference_of(const struct profile_pair *pair, const double *s
 
 	difference.a = in_one_run(pair, 0, sums_a, in_a, &variance);
 	difference.b = in_one_run(pair, 1, sums_b, in_b, &variance);
-	difference.error = sums_a[WEIGHT_SAMPLES] + sums_b[WEIGHT_SAMPLES] < LEAST_SAMPLES ?
+	difference.error = pair->lacks_names || sums_a[WEIGHT_SAMPLES] + sums_b[WEIGHT_SAMPLES] <
+							LEAST_SAMPLES ?
 				   NAN :
 				   sqrt(variance);
 	return difference;

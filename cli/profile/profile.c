@@ -286,19 +286,24 @@ double profile_metric(const struct profile *profile, const struct rawpmc_quantit
 	return rawpmc_metric_value(metric, weights + WEIGHT_COUNTS, seconds);
 }
 
-void print_profile_warnings(const struct profile *profile, FILE *out)
+void print_sampling_warnings(const struct profile *profile, const char *side, FILE *out)
 {
 	if (profile->truncated)
 		fprintf(out,
-			"%.2f%% of the stacks are " TRUNCATED_LABEL
+			"%s%.2f%% of the stacks are " TRUNCATED_LABEL
 			", so outer callers' totals are too low.\n",
-			100 * profile->truncated / profile->all[WEIGHT_AMOUNT]);
+			side, 100 * profile->truncated / profile->all[WEIGHT_AMOUNT]);
 	if (profile->truncated > MUCH_TRUNCATED * profile->all[WEIGHT_AMOUNT])
 		fputs("Code without frame pointers needs --call-graph dwarf, and a deep stack fp,DEPTH or dwarf,BYTES.\n",
 		      out);
 	if (profile->scales.guessed)
 		fputs("Throttled samples did not say what they stood for, so their functions rank too low.\n",
 		      out);
+}
+
+void print_profile_warnings(const struct profile *profile, FILE *out)
+{
+	print_sampling_warnings(profile, "", out);
 	for_each_quantity(metric, profile->info->metrics) {
 		char *name = printable(metric->name);
 

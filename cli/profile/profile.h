@@ -118,5 +118,7 @@ double profile_metric(const struct profile *profile, const struct rawpmc_quantit
 		      const double *weights);
 /* What qualifies the figures, in sentences. */
 void print_profile_warnings(const struct profile *profile, FILE *out);
+/* Only those about its samples, for one @side of a comparison. */
+void print_sampling_warnings(const struct profile *profile, const char *side, FILE *out);
 
 #endif /* CLI_PROFILE_H */

@@ -8,7 +8,8 @@
 
 /* The higher, the sooner a narrow terminal does without it. */
 enum {
-	DROP_METRIC = 1,
+	DROP_SAMPLES = 1,
+	DROP_METRIC,
 	DROP_FILE,
 	DROP_SHARE,
 	DROP_TOTAL,
@@ -82,7 +83,7 @@ char *shown_name(const struct function *function)
 	bool generated = !strcmp(function->file, JIT_FILE);
 	g_autofree char *name = generated ? g_strdup(function->name) : short_name(function->name);
 
-	return g_strdup_printf("%s%s", name, function->inlined ? " (inlined)" : "");
+	return g_strdup_printf("%s%s", name, function->inlined ? INLINED_SUFFIX : "");
 }
 
 void grid_function(struct grid *grid, const struct function *function)
@@ -239,6 +240,7 @@ size_t print_ranking(struct profile *profile, const struct ranking_layout *layou
 		make_room_for_callers(ranking, layout->max_lines);
 	add_line(&table, NULL);
 	grid_may_cut(&table.grid, "line,caller,function,file");
+	grid_may_drop(&table.grid, "samples,tid", DROP_SAMPLES);
 	if (!(table.splits & SPLIT_FILE))
 		grid_may_drop(&table.grid, "file", DROP_FILE);
 	for (size_t i = 0; i < shown; i++)

@@ -28,6 +28,22 @@ static char *model_of(const struct rawpmc_info *info)
 			       pmu->model);
 }
 
+/* What has to be the same in a run for the figures to be comparable. */
+static char *subject_of(const struct request *request, const struct rawpmc_info *info)
+{
+	GString *text = g_string_new(wants_regions(request) ? "regions" : scope_of(info));
+
+	if (wants_regions(request) || info->params->flags & RAWPMC_CONFIG_TASK)
+		return g_string_free(text, false);
+	for (unsigned int i = 0; i < info->nr_cgroups; i++) {
+		g_autofree char *name = escaped(info->cgroups[i], TEXT_IN_JSON);
+
+		g_string_append_printf(text, " %s", name);
+	}
+	g_string_append_printf(text, " (%u of the CPUs)", info->nr_cpus);
+	return g_string_free(text, false);
+}
+
 static void set_figure(json_t *figures, const char *key, double value)
 {
 	if (isfinite(value))
@@ -82,7 +98,7 @@ static int check_sound(const struct request *request, const struct rawpmc_info *
 int report_baseline(struct request *request)
 {
 	const struct rawpmc_info *info = rawpmc_session_info(request->sessions[0]);
-	g_autofree char *model = model_of(info);
+	g_autofree char *model = model_of(info), *subject = subject_of(request, info);
 	g_autoptr(GArray) lines = NULL;
 	json_auto_t *parts = json_object(), *baseline = NULL;
 	int status = replay_side(request, 0);
@@ -101,10 +117,9 @@ int report_baseline(struct request *request)
 			add_figures(parts, line);
 	}
 	baseline = json_pack("{s:i, s:s, s:s, s:O}", VERSION_KEY, VERSION, "cpu", model, "of",
-			     wants_regions(request) ? "regions" : scope_of(info), "counts", parts);
+			     subject, "counts", parts);
 	if (!output_commit(&request->output, false)) {
-		json_dumpf(baseline, request->output.file,
-			   JSON_INDENT(1) | JSON_REAL_PRECISION(10));
+		json_dumpf(baseline, request->output.file, JSON_INDENT(1));
 		fputc('\n', request->output.file);
 	}
 	return STATUS_OK;
@@ -140,7 +155,7 @@ static void compare_line(struct comparison *comparison, json_t *parts, struct co
 	double median = get_figure(figures, "median");
 	struct rawpmc_samples samples = { .median = { median, round_count(median) } };
 
-	line.is_new = !part;
+	line.is_new = !part && comparison->of_regions;
 	line.samples[0] = figures ? &samples : NULL;
 	line.means[0] = get_figure(figures, "mean");
 	line.totals[0] = get_figure(figures, "total");
@@ -212,7 +227,8 @@ static int compare(struct request *request, const char *path, json_t *parts, con
 int report_baseline_diff(struct request *request, const char *path)
 {
 	const struct rawpmc_info *info = rawpmc_session_info(request->sessions[1]);
-	const char *scope = wants_regions(request) ? "regions" : scope_of(info), *model, *of;
+	g_autofree char *scope = subject_of(request, info);
+	const char *model, *of;
 	g_autoptr(FILE) file = open_baseline(path);
 	json_error_t error = {};
 	json_auto_t *baseline = file ? json_loadf(file, JSON_REJECT_DUPLICATES, &error) : NULL;

@@ -37,6 +37,15 @@ static size_t find_owner(const struct frame **frames, size_t count)
 	return owner < count ? owner : 0;
 }
 
+/* The two builds of the program are one file, whatever they are called. */
+static const char *shared_file(const struct profile_pair *pair, const char *path)
+{
+	char *const *a = pair->sides[0]->info->command, *const *b = pair->sides[1]->info->command;
+	const char *name = basename(path);
+
+	return g_intern_string(a && b && !strcmp(name, basename(*a)) ? basename(*b) : name);
+}
+
 static struct changed *find_changed(struct tally *tally, const struct frame *frame,
 				    const struct frame *caller)
 {
@@ -45,7 +54,7 @@ static struct changed *find_changed(struct tally *tally, const struct frame *fra
 	struct changed key = { .name = shared_name(tally->pair, frame) }, *changed;
 
 	if (ranks_files(tally->splits))
-		key.name = g_intern_string(basename(frame->function->file));
+		key.name = shared_file(tally->pair, frame->function->file);
 	if (tally->splits & SPLIT_CALLER && caller)
 		key.caller_name = shared_name(tally->pair, caller);
 	if (tally->splits & SPLIT_LINE && frame->source) {

@@ -122,7 +122,7 @@ static void check_harness(struct comparison *comparison)
 		refuse_comparison(
 			comparison,
 			g_strdup_printf(
-				"%s runs fewer iterations of slower code, so a whole run says nothing; compile with -include rawpmc-benchmark.hpp and use --regions, or record with --benchmark_min_time=0",
+				"%s runs fewer iterations of slower code, so a whole run says nothing; compile with -include rawpmc-benchmark.hpp and use --regions",
 				name));
 }
 

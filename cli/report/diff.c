@@ -146,7 +146,8 @@ void comparison_begin(struct comparison *comparison, struct request *request, co
 		(struct comparison){ request, .of_regions = g_str_has_prefix(titles, "region,") };
 	grid_init(&comparison->grid, request->format, titles);
 	grid_may_cut(&comparison->grid, "region");
-	grid_may_drop(&comparison->grid, "low,high", 4);
+	grid_may_drop(&comparison->grid, "low,high", 5);
+	grid_may_drop(&comparison->grid, "median_a,median_b", 1);
 	for (int i = 0; i < 2; i++) {
 		const struct rawpmc_info *side =
 			(i ? NULL : request->baseline) ?: rawpmc_session_info(request->sessions[i]);

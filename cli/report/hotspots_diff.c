@@ -152,7 +152,8 @@ static void print_culprit(const struct table *table, FILE *out)
 	g_autofree char *name = shown_name(culprit->frame->function), *clean = NULL;
 
 	g_string_printf(text, "Most of the %s is in %s", total.b > total.a ? "rise" : "fall",
-			ranks_files(table->splits) ? culprit->name : name);
+			ranks_files(table->splits) ? basename(culprit->frame->function->file) :
+						     name);
 	if (culprit->place)
 		g_string_append_printf(text, ", at %s:%u", basename(culprit->place->source),
 				       culprit->place->line);
@@ -176,9 +177,10 @@ static int print_changes(struct request *request, struct profile_pair *pair)
 		has_totals(&table) && for_people ? ", with its callees" : "");
 	comparison_begin(&table.comparison, request, for_people ? TABLE_TITLES : DATA_TITLES);
 	grid_may_cut(&table.comparison.grid, "line,function,caller,file");
-	grid_may_drop(&table.comparison.grid, ranks_files(table.splits) ? "" : "file", 3);
-	grid_may_drop(&table.comparison.grid, "self change", 2);
-	grid_may_drop(&table.comparison.grid, "a,b", 1);
+	grid_may_drop(&table.comparison.grid, ranks_files(table.splits) ? "" : "file", 4);
+	grid_may_drop(&table.comparison.grid, "self change", 3);
+	grid_may_drop(&table.comparison.grid, "a,b", 2);
+	grid_may_drop(&table.comparison.grid, "change", 1);
 	if (table.changes.culprit)
 		print_culprit(&table, remarks(request));
 	for (size_t i = 0; i < shown; i++)
@@ -192,8 +194,11 @@ static int print_changes(struct request *request, struct profile_pair *pair)
 	if (!has_totals(&table) && !quiet)
 		fputs("With call stacks in both, from record -g, it would include the callees.\n",
 		      remarks(request));
+	print_sampling_warnings(pair->sides[0], "A: ", remarks(request));
+	print_sampling_warnings(pair->sides[1], "B: ", remarks(request));
 	g_ptr_array_unref(table.changes.all);
-	return comparison_verdict(&table.comparison, 0);
+	return worse(comparison_verdict(&table.comparison, 0),
+		     pair->lacks_names ? STATUS_INCOMPLETE : STATUS_OK);
 }
 
 int report_hotspots_diff(struct request *request)

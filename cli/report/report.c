@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* rawpmc report */
+#include <glob.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "commands.h"
@@ -139,7 +141,8 @@ static int open_sides(struct request *request)
 		return bad_usage(
 			"'%s' is a baseline, which is only for --diff with a whole recording, or its --regions",
 			*options->words);
-	status = open_recording(&sessions[1], options->other, options, flags);
+	status = check_outputs(options, *options->words) ?:
+			 open_recording(&sessions[1], options->other, options, flags);
 	sessions[0] = sessions[1];
 	return status;
 }
@@ -227,18 +230,24 @@ static int run_report(struct options *options)
 	return status;
 }
 
-/* An output that replaces a recording keeps it as FILE.old, then FILE.old.2, and so on. */
-static const char *latest_kept(const char *path)
+/* An output that replaces a recording keeps it as FILE.old or FILE.old.N, whichever is free. */
+static const char *latest_kept(void)
 {
-	char *kept = g_strdup_printf("%s.old", path);
-	const char *latest = g_intern_string(kept);
+	const char *latest = DEFAULT_RECORDING ".old";
+	struct timespec newest = {};
+	struct stat file;
+	glob_t kept = {};
 
-	for (unsigned int number = 2; !access(kept, F_OK); number++) {
-		latest = g_intern_string(kept);
-		free(kept);
-		kept = g_strdup_printf("%s.old.%u", path, number);
+	glob(DEFAULT_RECORDING ".old*", 0, NULL, &kept);
+	for (size_t i = 0; i < kept.gl_pathc; i++) {
+		if (stat(kept.gl_pathv[i], &file) ||
+		    (COMPARE(file.st_mtim.tv_sec, newest.tv_sec) ?:
+			     COMPARE(file.st_mtim.tv_nsec, newest.tv_nsec)) < 0)
+			continue;
+		newest = file.st_mtim;
+		latest = g_intern_string(kept.gl_pathv[i]);
 	}
-	free(kept);
+	globfree(&kept);
 	return latest;
 }
 
@@ -248,7 +257,7 @@ int run_diff(struct options *options)
 
 	if (options->other || *options->input || (*words && words[1] && words[2]))
 		return bad_usage("diff takes two recordings: rawpmc diff BEFORE AFTER");
-	*options->input = *words ?: (char *)latest_kept(DEFAULT_RECORDING);
+	*options->input = *words ?: (char *)latest_kept();
 	options->other = *words && words[1] ? words[1] : DEFAULT_RECORDING;
 	options->words += g_strv_length(words);
 	return run_report(options);

@@ -203,6 +203,11 @@ GMappedFile *binary_map(const struct binary *binary, enum rawpmc_file_role role)
 	return file ? g_mapped_file_new_from_fd(fileno(file), false, NULL) : NULL;
 }
 
+bool binary_is_lost(const struct binary *binary)
+{
+	return binary->excuse && strcmp(binary->excuse, "[unknown]") != 0;
+}
+
 bool binary_is_in_place(const struct binary *binary)
 {
 	struct binary there = { .path = binary->path, .build_id = binary->build_id };

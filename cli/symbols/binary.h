@@ -35,6 +35,8 @@ const char *binary_open(struct binary *binary);
 void binary_close(struct binary *binary);
 /* The bytes of one of its files, or NULL if it has no such file. */
 GMappedFile *binary_map(const struct binary *binary, enum rawpmc_file_role role);
+/* Whether it was a file, which has changed or is gone. */
+bool binary_is_lost(const struct binary *binary);
 /* Whether the file at its path is still the one that was recorded. */
 bool binary_is_in_place(const struct binary *binary);
 /* These return false for a place outside the loaded segments. */

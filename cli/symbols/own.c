@@ -21,9 +21,9 @@ static bool is_foreign_source(const char *file)
 bool is_own_code(const struct binary *binary, const char *name, const struct source_frame *frame)
 {
 	static const char *const libraries[] = { "/lib", "/usr/lib", "[", NULL };
+	static const char *const rusts[] = { "core::", "alloc::", NULL };
 	static const char *const names[] = {
-		"std::",	   "core::", "alloc::", "runtime.", "operator new",
-		"operator delete", "__",     "[",	NULL
+		"std::", "runtime.", "operator new", "operator delete", "__", "[", NULL
 	};
 
 	if (starts_with_any(binary->path, libraries) || starts_with_any(name, names) ||
@@ -31,7 +31,7 @@ bool is_own_code(const struct binary *binary, const char *name, const struct sou
 		return false;
 	/* In a program with debug information, code without it is a static library's. */
 	if (!frame->file)
-		return !binary_has_source(binary);
+		return !binary_has_source(binary) && !starts_with_any(name, rusts);
 	/* The compiler declares a lambda, but its body is the user's. */
 	if (frame->artificial && !g_str_has_prefix(frame->plain_name ?: "", "operator()"))
 		return false;

@@ -243,6 +243,18 @@ static int copy_bytes(struct recorder *recorder, FILE *from, uint64_t size)
 			      recorder->err;
 }
 
+/* Those of an earlier copy. */
+static void skip_files(FILE *from)
+{
+	struct chunk_header chunk;
+	off_t end = ftello(from);
+
+	while (fread(&chunk, sizeof(chunk), 1, from) && chunk.type == CHUNK_FILE &&
+	       !fseeko(from, chunk.size, SEEK_CUR))
+		end = ftello(from);
+	fseeko(from, end, SEEK_SET);
+}
+
 int recorder_copy(FILE *from, const struct rawpmc_code *const *codes, size_t nr_codes,
 		  int (*write)(void *context, const void *bytes, size_t size), void *context)
 {
@@ -262,6 +274,7 @@ int recorder_copy(FILE *from, const struct rawpmc_code *const *codes, size_t nr_
 	err = err   ?:
 		      copy_bytes(recorder, from,
 				 sizeof(struct file_header) + sizeof(first) + first.size);
+	skip_files(from);
 	for (size_t i = 0; !err && i < nr_codes; i++)
 		err = take_sized(&code, sizeof(code), codes[i], codes[i]->size) ?:
 			      recorder_code(&recorder->consumer, &code);

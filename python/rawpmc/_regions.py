@@ -6,11 +6,14 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import functools
+import inspect
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 CORE_SONAME = "librawpmc-core.so.1"
 MAX_NAME_SIZE = 255
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 @functools.cache
@@ -44,6 +47,13 @@ class region(contextlib.ContextDecorator):
         self._name = _encode(name)
         self._begin = _function("region_begin")
         self._end = _function("region_end")
+
+    def __call__(self, function: _Function) -> _Function:
+        if (inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function)
+                or inspect.isasyncgenfunction(function)):
+            raise TypeError("a coroutine or a generator works after its call has returned; "
+                            "put `with rawpmc.region(...)` round the code that runs it")
+        return super().__call__(function)
 
     def __enter__(self) -> None:
         self._begin(self._name)

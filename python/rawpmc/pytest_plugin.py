@@ -40,7 +40,7 @@ def _cpu_model() -> str:
     return f"{vendor} family {fields['cpu family']} model {fields['model']}"
 
 
-def _load(path: str) -> dict[str, dict[str, float]]:
+def _load(path: str, remedy: str) -> dict[str, dict[str, float]]:
     try:
         baseline = json.loads(Path(path).read_text(encoding="utf-8-sig"))
         counts = {test: {event: float(figures["median"]) for event, figures in events.items()}
@@ -50,11 +50,10 @@ def _load(path: str) -> dict[str, dict[str, float]]:
         raise pytest.UsageError(f"cannot read '{path}': {error.strerror}; "
                                 "make it with --rawpmc-save") from None
     except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise pytest.UsageError(f"'{path}' is no baseline ({error}); "
-                                "make it again with --rawpmc-save") from None
+        raise pytest.UsageError(f"'{path}' is no baseline ({error}); {remedy}") from None
     if model != _cpu_model():
         raise pytest.UsageError(f"'{path}' is from {model}, where counts differ from those of "
-                                f"{_cpu_model()}; make it again here")
+                                f"{_cpu_model()}; {remedy}")
     return counts
 
 
@@ -73,14 +72,16 @@ class _Gate:
         if (self.save or compare) and config.getoption("numprocesses", None):
             raise pytest.UsageError("a baseline needs all tests in one process; leave out -n")
         self.limit = float(limit[1])
-        self.baseline = _load(compare) if compare else None
-        self.earlier = _load(self.save) if self.save and Path(self.save).exists() else {}
+        self.baseline = _load(compare, "make it again with --rawpmc-save") if compare else None
+        self.earlier = (_load(self.save, "remove it first, or choose another name")
+                        if self.save and Path(self.save).exists() else {})
         self.counts: dict[str, Counts] = {}
         self.collected: set[str] = set()
         self.files: set[str] = set()
         self.passed: set[str] = set()
         self.root = config.rootpath
-        self.whole_files = not any("::" in argument for argument in config.args)
+        self.whole_files = not (config.getoption("lf", False)
+                                or any("::" in argument for argument in config.args))
 
     def judge(self, test: str, counts: Counts) -> None:
         self.counts[test] = counts

@@ -45,6 +45,10 @@ static void low(int set)
 	count(set, 1000000, few);
 	count(set, 1617283, many);
 	printf("growth %lld %lld %lld\n", many[0] - few[0], many[1] - few[1], many[2] - few[2]);
+	SHOW(PAPI_read(set, few));
+	SHOW(few[0] == many[0]);
+	SHOW(PAPI_lock(PAPI_USR2_LOCK));
+	SHOW(PAPI_unlock(PAPI_USR2_LOCK));
 	SHOW(PAPI_start(set));
 	SHOW(PAPI_start(set));
 	for (int i = 0; i < 2; i++) {

@@ -2,6 +2,7 @@
 /* A Google Benchmark suite of known loops. $EXTRA adds turns to one of them. */
 #include <benchmark/benchmark.h>
 #include <cstdlib>
+#include <string>
 
 #include "spin.h"
 
@@ -54,3 +55,37 @@ static void run_turns(benchmark::State &state, long turns)
 }
 
 static const bool registered = !std::getenv("MORE") || benchmark::RegisterBenchmark("Late", run_turns, 500);
+
+static void Breaks(benchmark::State &state)
+{
+	const bool breaks = std::getenv("BREAK");
+
+	while (state.KeepRunning())
+		if (breaks)
+			state.SkipWithError("broken");
+}
+BENCHMARK(Breaks)->Iterations(100);
+BENCHMARK(Breaks)->Iterations(200);
+
+static void overloaded(benchmark::State &state)
+{
+	run_turns(state, 100);
+}
+
+static void overloaded(benchmark::State &state, int turns)
+{
+	run_turns(state, turns);
+}
+
+static void from_text(benchmark::State &state, const char *turns)
+{
+	overloaded(state, std::atoi(turns));
+}
+
+static const bool registered_oddly = [] {
+	char turns[] = "100";
+
+	for (; *turns < '3'; ++*turns)
+		benchmark::RegisterBenchmark((std::string(300, '-') + turns).c_str(), from_text, turns);
+	return benchmark::RegisterBenchmark("Overloaded", overloaded);
+}();

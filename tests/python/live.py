@@ -156,6 +156,8 @@ def test_regions_as_a_block_and_a_decorator():
     exec(MARKED, {})
     with tap.raises(TypeError, "needs a name"):
         rawpmc.region(spin)
+    with tap.raises(TypeError, "generator"):
+        rawpmc.region("lazy")(lambda: (yield))
 
 
 os.sched_setaffinity(0, {0})

@@ -12,10 +12,10 @@ import tap
 TEST = "def test_{}(rawpmc_count):\n    rawpmc_count(sum, range({}))\n"
 
 
-def pytest(option, **sizes):
+def pytest(option, *more, **sizes):
     Path("test_it.py").write_text("".join(TEST.format(*pair) for pair in sizes.items()))
     return subprocess.run(["python3", "-B", "-m", "pytest", "-q", "--assert=plain",
-                           "-p", "rawpmc.pytest_plugin", option, "base.json"],
+                           "-p", "rawpmc.pytest_plugin", option, "base.json", *more],
                           capture_output=True, text=True, check=False)
 
 
@@ -32,6 +32,8 @@ def test_a_baseline_fails_what_regresses_or_vanishes_and_not_what_is_new():
     run = pytest("--rawpmc-compare", one=5100, two=10000)
     assert run.returncode == 1 and "1 failed, 1 passed" in run.stdout, run
     assert "the limit is +1%" in run.stdout, run
+    run = pytest("--rawpmc-save", "--lf", one=5100, two=10000)
+    assert "1 passed" in run.stdout and "test_two" in Path("base.json").read_text(), run
     run = pytest("--rawpmc-compare", one=5000)
     assert run.returncode == 1 and "test_two is in the baseline" in run.stdout, run
 

@@ -117,10 +117,10 @@ TEST_F(scratch, perfs_words_find_the_default_files)
 {
 	record_slower_callee(S);
 	link("after", DEFAULT_RECORDING);
-	link("after", DEFAULT_RECORDING ".old");
-	link("before", DEFAULT_RECORDING ".old.2");
+	ASSERT_EQ(0, system("cp before rawpmc.rpmc.old && cp after rawpmc.rpmc.old.2 &&"
+			    "touch -d yesterday rawpmc.rpmc.old.2"));
 	EXPECT_EQ(STATUS_OK, run_command((char *[]){ "diff", "-qo", "out", NULL }));
-	EXPECT_IN("out", "A: rawpmc.rpmc.old.2, 1 run\nB: rawpmc.rpmc, 1 run");
+	EXPECT_IN("out", "A: rawpmc.rpmc.old, 1 run\nB: rawpmc.rpmc, 1 run");
 	EXPECT_IN("out", "Most of the rise is in b.");
 	EXPECT_EQ(STATUS_OK, run_command((char *[]){ "report", "-qo", "out", NULL }));
 	EXPECT_IN("out", "ranking of 800 samples");

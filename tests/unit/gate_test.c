@@ -368,6 +368,11 @@ TEST_F(scratch, a_baseline_is_of_one_model_and_of_a_sound_run)
 	record_plain(S, "B");
 	ASSERT_EQ(STATUS_OK, REPORT("B", "--baseline", "-o", "A"));
 	EXPECT_EQ(STATUS_OK, GATE("a>0"));
+	EXPECT_EQ(STATUS_USAGE, GATE("a>0", "-o", "A"));
+	EXPECT_EQ(STATUS_USAGE, GATE("a>0", "--markdown", "./A"));
+	EXPECT_EQ(STATUS_USAGE, GATE("a>0", "--markdown", "both", "--junit", "./both"));
+	ASSERT_EQ(STATUS_OK, REPORT("B", "--baseline", "--metric", "part=a/6000", "-o", "A"));
+	EXPECT_EQ(STATUS_OK, GATE("part>0", "--metric", "part=a/6000"));
 	prepare(S, 0);
 	S->cpus[0].pmu.model = 99;
 	record(S, "B", MS);

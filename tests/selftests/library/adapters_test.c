@@ -140,6 +140,10 @@ TEST_F(workspace, each_benchmark_has_its_counts_for_one_iteration)
 	EXPECT_NEAR(2003, counter_of(json.out, "Prepared/Spin"), 3);
 	EXPECT_NEAR(1003, counter_of(json.out, "Late"), 3);
 	EXPECT_NEAR(200100, counter_of(json.out, "Paused"), 100);
+	EXPECT_NEAR(203, counter_of(json.out, "-100"), 3);
+	EXPECT_NEAR(403, counter_of(json.out, "-200"), 3);
+	EXPECT_NEAR(203, figure(regions, "Overloaded", "median"), 3);
+	EXPECT_GT(figure(regions, "Breaks/iterations:200", "median"), 0);
 	EXPECT_CONTAINS(regions.err, "instructions:u=2.00");
 	EXPECT_NEAR(2003, figure(regions, "Spin/turns:1000", "median"), 3);
 	EXPECT_NEAR(2006, figure(regions, "Threads/threads:2", "median"), 6);
@@ -170,20 +174,22 @@ TEST_F_TIMEOUT(workspace, the_gate_sees_two_percent_in_a_suite, 120)
 	}
 	EXPECT_CONTAINS(shell("rawpmc report more --diff a" GATE).err,
 			"B has no instructions:u of Late");
+	EXPECT_STREQ("2\n", shell("grep -c -e '---~' a.json").out);
+	run = shell("BREAK=1 " RECORD "broken " AT "suite" QUICKLY
+		    " && rawpmc report a --diff broken" GATE);
+	EXPECT_STATUS(run, 5);
+	EXPECT_CONTAINS(run.err, "of Breaks/iterations:100");
 }
 
 TEST_F(workspace, a_whole_run_of_an_adaptive_harness_never_passes)
 {
-	static const char gate[] =
-		RECORD "run " AT "suite-plain --benchmark_filter=Spin %s &&"
-		       "rawpmc report run --diff run --fail-above 'instructions:u>1%%'";
 	struct result run;
 
 	NEED_SUITES();
-	run = shell(gate, QUICKLY);
+	run = shell(RECORD "run " AT "suite-plain --benchmark_filter=Spin --benchmark_min_time=0 &&"
+			   "rawpmc report run --diff run --fail-above 'instructions:u>1%%'");
 	EXPECT_STATUS(run, 5);
-	EXPECT_CONTAINS(run.err, "--benchmark_min_time=0");
-	EXPECT_STATUS(shell(gate, "--benchmark_min_time=0"), 0);
+	EXPECT_CONTAINS(run.err, "-include rawpmc-benchmark.hpp");
 }
 
 TEST_HARNESS_MAIN

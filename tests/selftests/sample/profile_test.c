@@ -4,7 +4,8 @@
 
 #include "support/workspace.h"
 
-#define EVENTS "-e instructions,branches --every 40009:instructions "
+/* A P6 has one counter beside the trigger's. */
+#define EVENTS "-e instructions$BRANCHES --every 40009:instructions "
 #define PERF_REPORT "HOME=$PWD perf report --stdio -g none -t, "
 
 #define NEED_OBJDUMP()                                       \
@@ -55,12 +56,20 @@ static void compare_with_perf(struct __test_metadata *_metadata, const char *fun
 			  number_in(theirs, "'instructions'", symbol, 0));
 	EXPECT_SAME_SHARE(atof(csv_cell(&ours, row, "percent")),
 			  number_in(theirs, "'instructions'", symbol, 1));
-	EXPECT_SAME_SHARE(atof(csv_cell(&ours, row, "branches total %")),
-			  number_in(theirs, "'branches'", symbol, 0));
+	if (getenv("BRANCHES"))
+		EXPECT_SAME_SHARE(atof(csv_cell(&ours, row, "branches total %")),
+				  number_in(theirs, "'branches'", symbol, 0));
+}
+
+static void choose_events(void)
+{
+	if (pmu_of(counted_cpu()).general > 3)
+		setenv("BRANCHES", ",branches", 1);
 }
 
 TEST_F(workspace, perf_shows_the_same_shares_by_frame_pointer_and_by_dwarf)
 {
+	choose_events();
 	output_of(shell("rawpmc record -o run -g " EVENTS "callers framed 2000000"));
 	compare_with_perf(_metadata, "often");
 	compare_with_perf(_metadata, "leaf");
@@ -75,6 +84,7 @@ TEST_F(workspace, perf_has_the_kernels_frames_and_the_threads)
 {
 	struct csv ours;
 
+	choose_events();
 	output_of(shell("rawpmc record -o run -g " EVENTS "callers kernel 2000000"));
 	compare_with_perf(_metadata, "vfs_read");
 	output_of(shell("rawpmc record -o run " EVENTS "--ip callers threads 2000000"));
@@ -138,6 +148,10 @@ TEST_F(workspace, an_archive_has_every_name_and_line_and_nothing_else)
 	EXPECT_STREQ("600\n0\n",
 		     shell("stat -c %%a run.archive.rpmc; grep -c steps run.archive.rpmc").out);
 	EXPECT_STATUS(shell("rawpmc archive run.rpmc -o late"), INCOMPLETE);
+	EXPECT_STATUS(
+		shell("rawpmc archive run.archive.rpmc -o again && cmp again run.archive.rpmc"), 0);
+	EXPECT_STATUS(shell("rawpmc diff run.rpmc run.archive.rpmc >out"), INCOMPLETE);
+	EXPECT_STREQ("0\n", shell("grep -c 'Most of\\|higher' out").out);
 }
 
 TEST_F(workspace, the_cache_drops_what_was_used_longest_ago_and_says_so)

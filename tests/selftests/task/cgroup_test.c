@@ -112,7 +112,9 @@ TEST_F(cgroups, a_running_task_is_moved_in_and_out_from_another_cpu)
 	spinner = fork();
 	if (!spinner) {
 		move_to(counted_cpu());
-		sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 });
+		/* On PREEMPT_RT it would starve the timers' thread, and so a grace period. */
+		if (access("/sys/kernel/realtime", F_OK))
+			sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 });
 		asm volatile("1: incl %0; jmp 1b" : "+m"(*turns));
 	}
 	while (!*turns)
