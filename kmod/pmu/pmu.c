@@ -123,7 +123,8 @@ static void probe_here(void *data)
 	info->fixed_busy = upper_32_bits(busy);
 	if (IS_ENABLED(CONFIG_X86_LOCAL_APIC) && boot_cpu_has(X86_FEATURE_APIC))
 		info->features |= RAWPMC_PMU_OVERFLOW;
-	if (pmu->family->placeholder_select)
+	/* Where errata need a reset, perf wipes four counters with each event that it adds. */
+	if (pmu->family->placeholder_select && !pmu->reset)
 		info->features |= RAWPMC_PMU_BESIDE_PERF;
 }
 

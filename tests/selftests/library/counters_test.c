@@ -663,6 +663,8 @@ TEST_F(rig, it_counts_exactly_inside_another_measurement_which_is_exact_too)
 
 	if (pmu_of(0).kind == RAWPMC_PMU_P6 || rig_cpu_is("nehalem"))
 		SKIP(return, "these counters cannot be started one by one");
+	if (rig_cpu_is("core2"))
+		SKIP(return, "two general counters are too few for both");
 	ASSERT_EQ(0, rawpmc_session_open(&outer, &request) ?: rawpmc_session_start(outer));
 	before = rig_tally(0, RIG_INSTRUCTIONS, RIG_USER);
 	counters = open_counters(BOTH);
