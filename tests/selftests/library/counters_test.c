@@ -615,14 +615,14 @@ TEST_F(any, bad_events_get_the_commands_own_words)
 	EXPECT_FALSE(strstr(error, "--"));
 }
 
-/* As many events as there are general counters. */
+/* As many events as there are general counters. Half of a Broadwell's cannot count only :u. */
 static const char *all_counters(void)
 {
 	static char events[256];
 	char *end = events;
 
 	for (int i = 0; i < __builtin_popcount(pmu_of(counted_cpu()).general); i++)
-		end += sprintf(end, "%sr%x:u", i ? "," : "", 0xc4 + (i << 24));
+		end += sprintf(end, "%sr%x", i ? "," : "", 0xc4 + (i << 24));
 	return events;
 }
 
@@ -640,8 +640,11 @@ TEST_F(any, whoever_is_in_the_way_is_named)
 	EXPECT_TRUE(is_exact_around(counters, TURNS, nothing));
 	rawpmc_counters_close(counters);
 
-	run = shell("rawpmc -e %s -- man_rawpmc_counters_name branches:u", all_counters());
-	EXPECT_CONTAINS(run.err, "already being counted by 'rawpmc -e ");
+	run = shell("rawpmc -e %s -- taskset -c $CPU man_rawpmc_counters_name branches:u",
+		    all_counters());
+	/* A hybrid's big cores have counters to spare, so it fails only on a small one. */
+	EXPECT_CONTAINS(run.err, rig_cpu_is("hybrid") ? "ran on a type of core" :
+							"already being counted by 'rawpmc -e ");
 	for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_ONLN); cpu++) {
 		struct request *request = malloc(sizeof(*request));
 

@@ -279,6 +279,9 @@ TEST_F(rig, every_counter_can_be_used_beside_perf)
 	int own;
 
 	NEED_SHARING();
+	/* By an erratum, its others count nothing in user mode alone. */
+	if (rig_cpu_is("broadwell"))
+		general &= 0xf;
 	watchdog_set(true);
 	request_init(&request, USER_INSTRUCTIONS, MS);
 	for (int counter = 1; counter < 32; counter++)
