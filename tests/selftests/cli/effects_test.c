@@ -535,4 +535,13 @@ TEST_F_TIMEOUT(workspace, top_joins_no_measurement_that_it_was_asked_to_change, 
 		  run_with(&top, &(struct effect){ "top", "--owner", "1", "" }, NULL, NULL).status);
 }
 
+TEST_F(workspace, export_keeps_its_notes_to_itself_when_quiet)
+{
+	static const char line[] =
+		"rawpmc export %s --detailed --detailed --detailed --textfile series.prom -- true";
+
+	EXPECT_CONTAINS(shell(line, "").err, "--detailed leaves out");
+	EXPECT_STREQ("", shell(line, "--quiet").err);
+}
+
 TEST_HARNESS_MAIN

@@ -643,8 +643,9 @@ TEST_F(any, whoever_is_in_the_way_is_named)
 	run = shell("rawpmc -e %s -- taskset -c $CPU man_rawpmc_counters_name branches:u",
 		    all_counters());
 	/* A hybrid's big cores have counters to spare, so it fails only on a small one. */
-	EXPECT_CONTAINS(run.err, rig_cpu_is("hybrid") ? "ran on a type of core" :
-							"already being counted by 'rawpmc -e ");
+	EXPECT_CONTAINS(run.err, pmu_of(0).features & RAWPMC_PMU_HYBRID ?
+					 "ran on a type of core" :
+					 "already being counted by 'rawpmc -e ");
 	for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_ONLN); cpu++) {
 		struct request *request = malloc(sizeof(*request));
 
