@@ -2,6 +2,7 @@
 /* Intel: the P6, and the architectural PMU in all its versions. */
 #include <linux/bitfield.h>
 #include <linux/kernel.h>
+#include <linux/version.h>
 
 #include "pmu/pmu.h"
 
@@ -196,9 +197,20 @@ static void probe_fixed(struct rawpmc_pmu_info *info, const struct leaf *perfmon
 		info->fixed |= first_bits(3); /* Early Core 2 steppings announce none. */
 }
 
-/* Leaf 0xa has only what all cores of a hybrid share. */
-static void probe_own_counters(struct rawpmc_pmu_info *info, const struct cpuinfo_x86 *c)
+/* Each time perf writes the global control, it stops the counters that it does not know. */
+static bool perf_knows_own_counters(const struct rawpmc_pmu_info *info)
 {
+	if (info->version < 6)
+		return LINUX_VERSION_CODE >= KERNEL_VERSION(6, 8, 0);
+	if (info->features & RAWPMC_PMU_HYBRID)
+		return LINUX_VERSION_CODE >= KERNEL_VERSION(6, 11, 0);
+	return LINUX_VERSION_CODE >= KERNEL_VERSION(6, 16, 0);
+}
+
+/* Leaf 0xa has only what all cores of a hybrid share. */
+static void probe_own_counters(struct rawpmc_pmu *pmu, const struct cpuinfo_x86 *c)
+{
+	struct rawpmc_pmu_info *info = &pmu->info;
 	struct leaf ext = {};
 
 	if (read_leaf(c, LEAF_FEATURES, 1).eax & FEATURES_1_EAX_PERFMON_EXT)
@@ -212,6 +224,7 @@ static void probe_own_counters(struct rawpmc_pmu_info *info, const struct cpuinf
 		ext = read_leaf(c, LEAF_PERFMON_EXT, 1);
 		info->general = ext.eax;
 		info->fixed = ext.ebx;
+		pmu->harmed_by_perf = !perf_knows_own_counters(info);
 	} else if ((info->features & RAWPMC_PMU_HYBRID) && info->version == 5 &&
 		   FIELD_GET(CORE_ID_TYPE, info->core_id) == CORE_TYPE_CORE) {
 		/* Alder and Raptor Lake's big cores have more, and no leaf to say so. */
@@ -285,7 +298,7 @@ static void probe_features(struct rawpmc_pmu *pmu, struct cpuinfo_x86 *c)
 	if (features.edx & FEATURES_EDX_HYBRID)
 		info->features |= RAWPMC_PMU_HYBRID;
 	info->core_id = read_leaf(c, LEAF_CORE_ID, 0).eax;
-	probe_own_counters(info, c);
+	probe_own_counters(pmu, c);
 
 	if (features.ebx & FEATURES_EBX_TSX)
 		info->select_mask |= SELECT_IN_TX | SELECT_IN_TXCP;
@@ -300,8 +313,11 @@ static void probe_features(struct rawpmc_pmu *pmu, struct cpuinfo_x86 *c)
 		info->general &= ~BIT(3);
 		info->features |= RAWPMC_PMU_TSX_ERRATUM;
 	}
-	if (is_model(c, nehalem_and_westmere) && info->version >= 3)
+	if (is_model(c, nehalem_and_westmere) && info->version >= 3) {
 		pmu->reset = nehalem_reset;
+		/* It has the same cure, and wipes four counters with each event that it adds. */
+		pmu->harmed_by_perf = true;
+	}
 
 	if (pmu->family == &v2 && cpu_has(c, X86_FEATURE_PDCM) &&
 	    !rawpmc_rdmsr(IA32_PERF_CAPABILITIES, &value) && (value & CAPABILITY_FW_WRITE))

@@ -123,8 +123,7 @@ static void probe_here(void *data)
 	info->fixed_busy = upper_32_bits(busy);
 	if (IS_ENABLED(CONFIG_X86_LOCAL_APIC) && boot_cpu_has(X86_FEATURE_APIC))
 		info->features |= RAWPMC_PMU_OVERFLOW;
-	/* Where errata need a reset, perf wipes four counters with each event that it adds. */
-	if (pmu->family->placeholder_select && !pmu->reset)
+	if (pmu->family->placeholder_select && !pmu->harmed_by_perf)
 		info->features |= RAWPMC_PMU_BESIDE_PERF;
 }
 

@@ -78,6 +78,8 @@ struct rawpmc_pmu {
 	struct rawpmc_pmu_info info;
 	/* The CPU has been offline since CONFIGURE, so all of this is a guess. */
 	bool assumed;
+	/* perf's driver would spoil the counts even while it has no event that counts. */
+	bool harmed_by_perf;
 	/* Where general counters can be written whole, if not in family->counts. */
 	u32 full_width_counts;
 	/* Select bits with which an overflow cannot be relied on. */
