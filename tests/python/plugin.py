@@ -38,5 +38,19 @@ def test_a_baseline_fails_what_regresses_or_vanishes_and_not_what_is_new():
     assert run.returncode == 1 and "test_two is in the baseline" in run.stdout, run
 
 
+def test_a_count_does_not_depend_on_what_was_allocated_before():
+    Path("test_heap.py").write_text(
+        "import pytest\nkept = []\n@pytest.mark.parametrize('n', range(12))\n"
+        "def test_it(rawpmc_count, n):\n    kept.extend(range(1000, 1000 + 3 * n))\n"
+        "    rawpmc_count(sum, range(2000))\n")
+    Path("base.json").unlink(missing_ok=True)
+    run = pytest("--rawpmc-save")
+    counts = [events["instructions:u"]["median"]
+              for events in json.loads(Path("base.json").read_text())["counts"].values()]
+    for name in ("test_heap.py", "base.json"):
+        Path(name).unlink()
+    assert len(counts) == 12 and max(counts) < 1.001 * min(counts), (counts, run)
+
+
 os.chdir(tempfile.mkdtemp())
 tap.main(globals())
