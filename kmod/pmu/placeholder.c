@@ -190,6 +190,8 @@ static enum rawpmc_refusal place(unsigned int id, struct rawpmc_holder *holder)
 	/* perf has no driver for this PMU, so there is nobody to keep off. */
 	if (PTR_ERR_OR_ZERO(event) == -ENOENT)
 		return RAWPMC_REFUSED_NOTHING;
+	if (PTR_ERR_OR_ZERO(event) == -ENOMEM)
+		return RAWPMC_REFUSED_NO_MEMORY;
 	if (IS_ERR(event))
 		return PTR_ERR(event) == -EOPNOTSUPP ? RAWPMC_REFUSED_MEDIATED :
 						       RAWPMC_REFUSED_RESERVED;

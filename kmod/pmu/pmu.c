@@ -39,6 +39,8 @@ int rawpmc_refusal_errno(enum rawpmc_refusal refusal)
 	case RAWPMC_REFUSED_WATCHDOG:
 	case RAWPMC_REFUSED_MEDIATED:
 		return -EBUSY;
+	case RAWPMC_REFUSED_NO_MEMORY:
+		return -ENOMEM;
 	case RAWPMC_REFUSED_NO_APIC:
 	case RAWPMC_REFUSED_NO_FREEZE:
 	case RAWPMC_REFUSED_NO_SOURCE:

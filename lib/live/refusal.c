@@ -114,6 +114,8 @@ int explain_refusal(enum rawpmc_refusal refusal, int cpu, const struct rawpmc_ev
 			-EBUSY,
 			"the NMI watchdog is using the counters, and %s or the module's parameter pause_watchdog forbids pausing it; allow that, or run 'sudo sysctl kernel.nmi_watchdog=0'",
 			SETTING(KEEP_WATCHDOG));
+	case RAWPMC_REFUSED_NO_MEMORY:
+		return failure(-ENOMEM, "the kernel is out of memory; free some, and try again");
 	case RAWPMC_REFUSED_MEDIATED:
 		return failure(
 			-EBUSY,

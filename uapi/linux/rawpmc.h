@@ -104,6 +104,7 @@ enum rawpmc_refusal {
 	RAWPMC_REFUSED_NO_FREEZE = 21, /* [EOPNOTSUPP] see RAWPMC_CONFIG_FREEZE */
 	RAWPMC_REFUSED_WATCHDOG = 22, /* [EBUSY] the NMI watchdog may not be paused */
 	RAWPMC_REFUSED_MEDIATED = 23, /* [EBUSY] a KVM guest has the mediated PMU */
+	RAWPMC_REFUSED_NO_MEMORY = 24, /* [ENOMEM] for the event that keeps perf off the CPU */
 };
 
 enum rawpmc_vendor {

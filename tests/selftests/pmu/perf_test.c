@@ -241,7 +241,7 @@ TEST_F(rig, a_cpu_that_perf_holds_is_refused_by_name_or_waited_for)
 	EXPECT_STATUS(shell("rawpmc -e page-faults -- steps cpu:$CPU spin:1"), 0);
 
 	waiter = job_start("exec rawpmc -c $CPU -e instructions -d 1ms --wait");
-	usleep(300000);
+	usleep(on_debug_kernel() ? 3000000 : 300000);
 	EXPECT_GT(perf_take(fd).running_ns, 300 * MS);
 	close(fd);
 	run = job_finish(waiter);
