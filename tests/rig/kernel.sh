@@ -47,7 +47,8 @@ unpack_debian_kernel()
 	(cd image && unpack "$suite" "$arch" $names)
 	cp "$(find image -name 'vmlinuz*' -type f)" vmlinuz
 	uncompress_kernel vmlinuz >vmlinux
-	keep_modules modules msr cpuid rapl virtio{,_ring,_pci_legacy_dev,_pci_modern_dev,_pci,_mmio,_blk}
+	keep_modules modules msr cpuid rapl intel-uncore \
+		virtio{,_ring,_pci_legacy_dev,_pci_modern_dev,_pci,_mmio,_blk}
 	keep_modules kvm irqbypass kvm ccp kvm-amd
 	rm -r image
 

@@ -74,7 +74,8 @@ stage_event_tables()
 
 	linux=$(linux_pmu)
 	mkdir -p "$tables"
-	tar -c -C "$linux/tools/perf/pmu-events/arch/x86" --exclude 'uncore*' . | tar -x -C "$tables"
+	tar -c -C "$linux/tools/perf/pmu-events/arch/x86" --exclude 'uncore-[!m]*' . |
+		tar -x -C "$tables"
 }
 
 # stage_products NAME KERNEL_DIR DIR [SUITE...]: build what is stale and lay it out in DIR as the

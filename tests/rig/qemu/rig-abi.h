@@ -130,6 +130,14 @@ enum rig_tally {
 	RIG_ARMED, /* mask of the counters that are enabled, the global control included */
 	RIG_LVTPC_MASKED, /* 0 or 1 */
 
+	/* SSE's arithmetic instructions. These and the next two advance as RIG_CACHE_MISSES does. */
+	RIG_FP_SCALAR_DOUBLE,
+	RIG_FP_SCALAR_SINGLE,
+	RIG_FP_PACKED_DOUBLE,
+	RIG_FP_PACKED_SINGLE,
+	RIG_WRITE_BACKS, /* modified lines that left for memory; each cache miss is a read */
+	RIG_DEVICE_READS, /* lines that RIG_DEVICE_RATE has read in the CPU's package */
+
 	RIG_TALLIES,
 
 	/* RIG_COUNTED + RIG_GENERAL(n) or RIG_FIXED(n): every event that counter ever counted. */
@@ -177,6 +185,7 @@ enum rig_knob {
 
 	RIG_POWER, /* watts that the CPU's package draws, up to 2^24; 0 means RIG_DEFAULT_POWER */
 
+	RIG_DEVICE_RATE, /* lines that a device reads from the package's memory each ns; up to 2^24 */
 	RIG_SETTINGS,
 
 	/* Actions. The value is ignored unless stated. */

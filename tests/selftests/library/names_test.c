@@ -57,8 +57,8 @@ static uint64_t last_count(const char *text)
 static void check_truth(struct __test_metadata *_metadata, int cpu, const struct truth *truth)
 {
 	uint64_t tally = rig_tally(cpu, truth->tally, RIG_USER);
-	struct result run =
-		shell("rawpmc -c %d -e '{%s}:u' --json -- " WORKLOAD, cpu, truth->events);
+	struct result run = shell("rawpmc -c %d -e '{%s}:u' --json -- %s", cpu, truth->events,
+				  truth->tally == RIG_FLOPS ? "triad triad:1" : WORKLOAD);
 
 	tally = rig_tally(cpu, truth->tally, RIG_USER) - tally;
 	ASSERT_STATUS(run, 0);

@@ -312,12 +312,24 @@ TEST_F(model, nehalem_miscounts_without_the_ritual)
 	EXPECT_EQ(LOOP, general_gain(0, INSTRUCTIONS));
 }
 
+/* Four operations in each turn. */
+static __attribute__((noinline)) uint64_t flops_gain(void)
+{
+	uint64_t before;
+
+	start(0, 0xff03 | USR);
+	before = rdmsr(counter_msr(0));
+	for (int i = 0; i < LOOP; i++)
+		__asm__ volatile("maxps %xmm0, %xmm0");
+	return rdmsr(counter_msr(0)) - before;
+}
+
 TEST_F(model, wide_amd_event_needs_merge)
 {
 	NEED(pmu()->stride == 2, "Merge event");
-	EXPECT_EQ(MISCOUNT(16 * LOOP), general_gain(0, 0xff03));
+	EXPECT_EQ(MISCOUNT(4 * LOOP), flops_gain());
 	start(1, 0xf000000ff);
-	EXPECT_EQ(16 * LOOP, general_gain(0, 0xff03));
+	EXPECT_EQ(4 * LOOP, flops_gain());
 	wrmsr(counter_msr(0), BIT(48) - 1);
 	EXPECT_EQ(1, rdmsr(counter_msr(1)));
 	EXPECT_EQ(0, general_gain(2, BIT(32) | INSTRUCTIONS));

@@ -8,7 +8,7 @@
 #include "exec/helper-proto.h"
 #include "qemu/units.h"
 
-#include "rig.h"
+#include "uncore.h"
 
 #define WAYS 8
 #define L1_SETS ((32 * KiB >> LINE_SHIFT) / WAYS)
@@ -78,15 +78,28 @@ static inline struct line *touch(struct set *sets, size_t count, uint64_t tag)
 	return way;
 }
 
+static void go_to_memory(struct rig_cpu *cpu, uint64_t tag, struct line evicted)
+{
+	cpu->state.traffic[READS][tag % INTERLEAVE]++;
+	if (evicted.state != MODIFIED)
+		return;
+	cpu->state.traffic[WRITES][evicted.tag % INTERLEAVE]++;
+	rig_count(cpu, RIG_WRITE_BACKS);
+}
+
 /* What misses the first level is a request to the second. A line's state only ever rises. */
 static inline void access_line(CPUX86State *env, target_ulong address, enum line_state wanted)
 {
 	struct ring_caches *caches = caches_of(env);
 	struct line *l1 = touch(caches->l1, L1_SETS, address >> LINE_SHIFT), *l2;
+	struct line oldest;
 
 	if (l1->state >= wanted)
 		return;
+	oldest = caches->l2[(address >> LINE_SHIFT) % L2_SETS].way[WAYS - 1];
 	l2 = touch(caches->l2, L2_SETS, address >> LINE_SHIFT);
+	if (l2->state == INVALID)
+		go_to_memory(env->rig, l2->tag, oldest);
 	if (l1->state == INVALID)
 		rig_count(env->rig, RIG_CACHE_MISSES + l2->state);
 	if (l2->state < wanted)
@@ -116,9 +129,9 @@ void helper_rig_store(CPUX86State *env, target_ulong address)
 	access_line(env, address, MODIFIED);
 }
 
-void helper_rig_locked(CPUX86State *env)
+void helper_rig_count(CPUX86State *env, uint32_t tally)
 {
-	rig_count(env->rig, RIG_LOCKED);
+	rig_count(env->rig, tally);
 }
 
 /* Only conditional branches are mispredicted. They also stand for instruction fetch. */

@@ -39,6 +39,7 @@ static uint64_t largest_setting(enum rig_knob knob)
 		return UINT64_MAX;
 	case RIG_TICK_RATE:
 	case RIG_POWER:
+	case RIG_DEVICE_RATE:
 		return BIT(24);
 	case RIG_ACCESS_DELAY:
 		return NANOSECONDS_PER_SECOND;
@@ -94,8 +95,9 @@ static bool turn_knob(struct rig_cpu *cpu, enum rig_knob knob, uint64_t value)
 static bool belongs_to_package(enum rig_call call, unsigned int item)
 {
 	if (call == RIG_CALL_SET)
-		return item == RIG_POWER;
-	return item >= RIG_ENERGY_PACKAGE && item <= RIG_ENERGY_PLATFORM;
+		return item == RIG_POWER || item == RIG_DEVICE_RATE;
+	return (item >= RIG_ENERGY_PACKAGE && item <= RIG_ENERGY_PLATFORM) ||
+	       item == RIG_DEVICE_READS;
 }
 
 static bool call_each_cpu(struct rig_cpu *caller, enum rig_call call, uint32_t selector,

@@ -4,6 +4,7 @@
 #include "cpu.h"
 
 #include "sgx.h"
+#include "uncore.h"
 
 #define LEAF_6_ECX_APERF_MPERF BIT(0)
 #define LEAF_7_EDX_TSX_FORCE_ABORT BIT(13)
@@ -12,6 +13,7 @@
 #define LEAF_A_EBX_NO_BRANCH_MISSES BIT(6)
 #define LEAF_A_EDX_NO_ANY_THREAD BIT(15)
 #define LEAF_80000007_EDX_RAPL BIT(14)
+#define LEAF_80000001_ECX_PERFCTR_LLC BIT(28)
 #define ARCHITECTURAL_EVENTS 7
 
 struct answer {
@@ -120,6 +122,17 @@ static void amend_basic_leaf(const struct rig_cpu *cpu, uint32_t leaf, uint32_t 
 	}
 }
 
+static void amend_for_fabric(const struct rig_cpu *cpu, uint32_t leaf, struct answer *answer)
+{
+	if (leaf == 0x80000001)
+		answer->ecx |=
+			CPUID_EXT3_TOPOEXT | CPUID_EXT3_PERFNB | LEAF_80000001_ECX_PERFCTR_LLC;
+	if (leaf == 0x8000001d && extract32(answer->eax, 5, 3) == 3)
+		answer->eax = deposit32(answer->eax, 14, 12, rig_complex_size() - 1);
+	if (leaf == 0x80000022 && cpu->model->uncore == UNCORE_ZEN4)
+		answer->ebx |= rig_fabric_counters_leaf(&answer->ecx);
+}
+
 static void amend_extended_leaf(const struct rig_cpu *cpu, uint32_t leaf, struct answer *answer)
 {
 	if (leaf == 0x80000001 && rig_has(cpu, HAS_AMD_EXT_CORE))
@@ -130,6 +143,8 @@ static void amend_extended_leaf(const struct rig_cpu *cpu, uint32_t leaf, struct
 		answer->edx |= LEAF_80000007_EDX_RAPL;
 	if (leaf == 0x80000022 && rig_has(cpu, HAS_AMD_V2))
 		*answer = (struct answer){ .eax = 1, .ebx = ctpop32(cpu->core->general) };
+	if (cpu->model->uncore >= UNCORE_ZEN && !rig_is_virtual(cpu))
+		amend_for_fabric(cpu, leaf, answer);
 }
 
 static struct answer answer_call(CPUX86State *env)

@@ -4,7 +4,7 @@
 DEF_HELPER_FLAGS_2(rig_attend, TCG_CALL_NO_WG, void, env, i64)
 DEF_HELPER_FLAGS_2(rig_load, TCG_CALL_NO_RWG, void, env, tl)
 DEF_HELPER_FLAGS_2(rig_store, TCG_CALL_NO_RWG, void, env, tl)
-DEF_HELPER_FLAGS_1(rig_locked, TCG_CALL_NO_RWG, void, env)
+DEF_HELPER_FLAGS_2(rig_count, TCG_CALL_NO_RWG, void, env, i32)
 DEF_HELPER_FLAGS_2(rig_watched_store, TCG_CALL_NO_RWG, void, env, tl)
 DEF_HELPER_FLAGS_3(rig_branch, TCG_CALL_NO_RWG, void, env, tl, i32)
 DEF_HELPER_1(rig_encls, void, env)

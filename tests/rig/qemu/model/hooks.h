@@ -34,6 +34,7 @@ bool rig_wrmsr(CPUArchState *env, uint64_t value, uintptr_t ra);
 /* From the translator, in roughly this order. */
 void rig_gen_insn_start(const struct DisasContextBase *db);
 void rig_gen_opcode(struct DisasContextBase *db, int opcode, bool rep, bool lock);
+void rig_gen_sse(int opcode, bool data, bool repz, bool repnz);
 void rig_gen_sgx(struct DisasContextBase *db, bool user);
 void rig_gen_group5(int operation);
 void rig_gen_load(TCGv address);

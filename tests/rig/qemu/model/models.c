@@ -9,6 +9,7 @@
 #define INTEL_V4 (INTEL_V2 | HAS_FULL_WIDTH | HAS_STATUS_SET | HAS_OFFCORE_0 | HAS_OFFCORE_1)
 #define BIG_CORE_V5 (INTEL_V4 | HAS_FRONTEND | HAS_METRICS)
 #define CLIENT_METERS (METER_APERF_MPERF | METER_SMI | METER_CLIENT_RAPL)
+#define SERVER_METERS (METER_APERF_MPERF | METER_SMI | METER_SERVER_RAPL)
 #define ZEN_METERS (METER_APERF_MPERF | METER_AMD_RAPL)
 
 static const struct rig_core no_pmu = { .slots_per_cycle = 3 };
@@ -205,7 +206,7 @@ static const struct rig_model models[] = {
 		.perfmon_version = 3,
 		.last_leaf = 0x14,
 		.invariant_tsc = true,
-		.meters = METER_APERF_MPERF | METER_SMI | METER_SERVER_RAPL,
+		.meters = SERVER_METERS,
 		.core = &broadwell,
 	},
 	{
@@ -216,6 +217,8 @@ static const struct rig_model models[] = {
 		.last_leaf = 0x16,
 		.invariant_tsc = true,
 		.meters = CLIENT_METERS,
+		.uncore = UNCORE_SANDY_BRIDGE,
+		.host_bridge = 0x191f,
 		.core = &skylake,
 	},
 	{
@@ -226,6 +229,8 @@ static const struct rig_model models[] = {
 		.last_leaf = 0x16,
 		.invariant_tsc = true,
 		.meters = CLIENT_METERS,
+		.uncore = UNCORE_SANDY_BRIDGE,
+		.host_bridge = 0x191f,
 		.core = &skylake_tsx,
 	},
 	{
@@ -237,6 +242,8 @@ static const struct rig_model models[] = {
 		.invariant_tsc = true,
 		.epc = true,
 		.meters = CLIENT_METERS,
+		.uncore = UNCORE_SANDY_BRIDGE,
+		.host_bridge = 0x191f,
 		.core = &skylake,
 	},
 	{
@@ -247,6 +254,8 @@ static const struct rig_model models[] = {
 		.last_leaf = 0x1b,
 		.invariant_tsc = true,
 		.meters = CLIENT_METERS,
+		.uncore = UNCORE_SANDY_BRIDGE,
+		.host_bridge = 0x8a02,
 		.core = &icelake,
 	},
 	{
@@ -257,6 +266,8 @@ static const struct rig_model models[] = {
 		.last_leaf = 0x20,
 		.invariant_tsc = true,
 		.meters = CLIENT_METERS,
+		.uncore = UNCORE_ALDER_LAKE,
+		.host_bridge = 0x4660,
 		.core = &golden_cove,
 		.small_core = &gracemont,
 	},
@@ -268,8 +279,66 @@ static const struct rig_model models[] = {
 		.last_leaf = 0x23,
 		.invariant_tsc = true,
 		.meters = CLIENT_METERS,
+		.uncore = UNCORE_ALDER_LAKE,
+		.host_bridge = 0x6400,
 		.core = &lion_cove,
 		.small_core = &skymont,
+	},
+	{
+		.name = "tigerlake",
+		.brand = "Simulated Tiger Lake U",
+		INTEL(6, 0x8c, 1),
+		.perfmon_version = 5,
+		.last_leaf = 0x1b,
+		.invariant_tsc = true,
+		.meters = CLIENT_METERS,
+		.uncore = UNCORE_TIGER_LAKE_U,
+		.host_bridge = 0x9a14,
+		.core = &icelake,
+	},
+	{
+		.name = "skylake-sp",
+		.brand = "Simulated Skylake-SP",
+		INTEL(6, 0x55, 4),
+		.perfmon_version = 4,
+		.last_leaf = 0x16,
+		.invariant_tsc = true,
+		.meters = SERVER_METERS,
+		.uncore = UNCORE_SKYLAKE_SP,
+		.core = &skylake,
+	},
+	{
+		.name = "icelake-sp",
+		.brand = "Simulated Ice Lake-SP",
+		INTEL(6, 0x6a, 6),
+		.perfmon_version = 5,
+		.last_leaf = 0x1b,
+		.invariant_tsc = true,
+		.meters = SERVER_METERS,
+		.uncore = UNCORE_ICE_LAKE_SP,
+		.core = &icelake,
+	},
+	{
+		.name = "sapphire",
+		.brand = "Simulated Sapphire Rapids",
+		INTEL(6, 0x8f, 8),
+		.perfmon_version = 5,
+		.last_leaf = 0x20,
+		.invariant_tsc = true,
+		.meters = METER_APERF_MPERF | METER_SMI,
+		.uncore = UNCORE_SAPPHIRE,
+		.core = &golden_cove,
+	},
+	{
+		.name = "granite",
+		.brand = "Simulated Granite Rapids",
+		INTEL(6, 0xad, 1),
+		.perfmon_version = 5,
+		.last_leaf = 0x20,
+		.invariant_tsc = true,
+		.meters = METER_APERF_MPERF | METER_SMI,
+		.uncore = UNCORE_GRANITE,
+		.core = &golden_cove,
 	},
 	{
 		.name = "future",
@@ -293,9 +362,10 @@ static const struct rig_model models[] = {
 		.brand = "Simulated Zen 2",
 		AMD(0x17, 0x31, 0),
 		.last_leaf = 0xd,
-		.last_extended_leaf = 0x8000000a,
+		.last_extended_leaf = 0x8000001e,
 		.invariant_tsc = true,
 		.meters = ZEN_METERS,
+		.uncore = UNCORE_ZEN,
 		.core = &zen2,
 	},
 	{
@@ -303,9 +373,10 @@ static const struct rig_model models[] = {
 		.brand = "Simulated Zen 3",
 		AMD(0x19, 0x01, 1),
 		.last_leaf = 0xd,
-		.last_extended_leaf = 0x8000000a,
+		.last_extended_leaf = 0x8000001e,
 		.invariant_tsc = true,
 		.meters = ZEN_METERS,
+		.uncore = UNCORE_ZEN,
 		.core = &zen3,
 	},
 	{
@@ -316,6 +387,7 @@ static const struct rig_model models[] = {
 		.last_extended_leaf = 0x80000022,
 		.invariant_tsc = true,
 		.meters = ZEN_METERS,
+		.uncore = UNCORE_ZEN4,
 		.core = &zen4,
 	},
 	{

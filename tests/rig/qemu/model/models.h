@@ -36,12 +36,27 @@ enum rig_meter {
 	METER_AMD_RAPL = BIT(4),
 };
 
+/* Intel's clients, Intel's servers, then AMD's. */
+enum rig_uncore_kind {
+	UNCORE_NONE,
+	UNCORE_SANDY_BRIDGE,
+	UNCORE_TIGER_LAKE_U,
+	UNCORE_ALDER_LAKE,
+	UNCORE_SKYLAKE_SP,
+	UNCORE_ICE_LAKE_SP,
+	UNCORE_SAPPHIRE,
+	UNCORE_GRANITE,
+	UNCORE_ZEN,
+	UNCORE_ZEN4,
+};
+
 enum rig_event_kind {
 	EVENT_END,
 	EVENT_PLAIN,
 	EVENT_NOTHING,
 	EVENT_HALF, /* one of two ports that share the work */
 	EVENT_MESI, /* the umask's low bits choose among the line states */
+	EVENT_FP, /* they choose among the widths */
 	EVENT_OFFCORE_0,
 	EVENT_OFFCORE_1,
 	EVENT_FRONTEND,
@@ -90,6 +105,8 @@ struct rig_model {
 	uint32_t last_leaf;
 	uint32_t last_extended_leaf;
 	unsigned int meters;
+	enum rig_uncore_kind uncore;
+	uint16_t host_bridge; /* a client's PCI device ID */
 	bool invariant_tsc;
 	bool virtual_machine;
 	bool epc; /* the firmware has turned SGX on */

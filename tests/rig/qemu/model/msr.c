@@ -154,6 +154,8 @@ void rig_rdpmc(CPUX86State *env, uintptr_t ra)
 {
 	struct rig_cpu *cpu = env->rig;
 
+	if (rig_fabric_rdpmc(cpu, env->regs[R_ECX]))
+		return;
 	rig_enter(cpu);
 	rig_count(cpu, RIG_RDPMCS);
 	rig_nmi_arm_injection(cpu, RIG_INJECT_AFTER_RDPMC);
@@ -168,12 +170,22 @@ bool rig_rdmsr(CPUX86State *env, uintptr_t ra)
 	if (!decode_msr(cpu, env->regs[R_ECX], &reg)) {
 		rig_count(cpu, RIG_OTHER_RDMSRS);
 		return rig_epc_rdmsr(cpu, env->regs[R_ECX]) ||
+		       rig_fabric_read(cpu, env->regs[R_ECX]) ||
 		       rig_meter_read(cpu, env->regs[R_ECX], ra);
 	}
 	rig_enter(cpu);
 	rig_count(cpu, RIG_PMU_RDMSRS);
 	finish_access(cpu, !fault_is_staged(cpu) && read_into_edx_eax(cpu, reg), ra);
 	return true;
+}
+
+static bool write_other(struct rig_cpu *cpu, uint32_t msr, uint64_t value, uintptr_t ra)
+{
+	enum rig_access access = rig_fabric_write(cpu, msr, value);
+
+	if (access == ACCESS_FAULT)
+		raise_exception_err_ra(cpu->env, EXCP0D_GPF, 0, ra);
+	return access == ACCESS_DONE || rig_meter_write(cpu, msr, value, ra);
 }
 
 bool rig_wrmsr(CPUX86State *env, uint64_t value, uintptr_t ra)
@@ -183,7 +195,7 @@ bool rig_wrmsr(CPUX86State *env, uint64_t value, uintptr_t ra)
 
 	if (!decode_msr(cpu, env->regs[R_ECX], &reg)) {
 		rig_count(cpu, RIG_OTHER_WRMSRS);
-		return rig_meter_write(cpu, env->regs[R_ECX], value, ra);
+		return write_other(cpu, env->regs[R_ECX], value, ra);
 	}
 	rig_enter(cpu);
 	rig_count(cpu, RIG_PMU_WRMSRS);

@@ -77,6 +77,29 @@ struct rig_counter {
 	struct rig_source source;
 };
 
+#define MAX_CHANNELS 8
+#define BOX_COUNTERS 4
+#define FABRIC_COUNTERS 16
+#define L3_COUNTERS 6
+/* Lines are tallied by their number modulo this, which every count of channels divides. */
+#define INTERLEAVE 24
+
+struct rig_box_counter {
+	uint64_t select;
+	uint64_t value;
+	uint64_t seen; /* its source's reading at the last sync */
+};
+
+/* That of a socket's first CPU is the socket's, but for the L3, which each complex has. */
+struct rig_uncore {
+	struct rig_box_counter channel[MAX_CHANNELS][BOX_COUNTERS];
+	bool frozen[MAX_CHANNELS];
+	struct rig_box_counter fabric[FABRIC_COUNTERS];
+	struct rig_box_counter l3[L3_COUNTERS];
+	uint64_t at_power_on[2][INTERLEAVE];
+	bool sizing_bar;
+};
+
 /* Free of pointers: a saved guest holds a plain copy. */
 struct rig_state {
 	uint64_t tally[RINGS][RIG_TALLIES];
@@ -107,6 +130,9 @@ struct rig_state {
 
 	/* With freeze on PMI: every tally, the derived ones too, at the last sync. */
 	uint64_t before_freeze[RINGS][RIG_TALLIES];
+
+	uint64_t traffic[2][INTERLEAVE]; /* lines read from memory, and written to it */
+	struct rig_uncore uncore;
 
 	uint64_t knob[RIG_SETTINGS];
 	uint32_t skid_random;
@@ -276,6 +302,21 @@ void rig_spend_time(CPUState *cs, uint64_t ns);
 bool rig_meter_read(struct rig_cpu *cpu, uint32_t msr, uintptr_t ra);
 bool rig_meter_write(struct rig_cpu *cpu, uint32_t msr, uint64_t value, uintptr_t ra);
 void rig_meters_reset(struct rig_cpu *cpu);
+
+/* memory.c; no CPU's lock may be held */
+void rig_uncore_create(const struct rig_model *model);
+void rig_uncore_reset(struct rig_cpu *cpu);
+
+enum rig_access {
+	ACCESS_ELSEWHERE,
+	ACCESS_DONE,
+	ACCESS_FAULT,
+};
+
+/* fabric.c. These take the locks themselves, and reads return false for another register. */
+bool rig_fabric_read(struct rig_cpu *cpu, uint32_t msr);
+bool rig_fabric_rdpmc(struct rig_cpu *cpu, uint32_t index);
+enum rig_access rig_fabric_write(struct rig_cpu *cpu, uint32_t msr, uint64_t value);
 
 /* freeze.c */
 void rig_freeze(struct rig_cpu *cpu);

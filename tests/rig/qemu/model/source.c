@@ -84,6 +84,8 @@ static uint64_t event_tallies(const struct rig_state *state, const struct rig_ev
 	case EVENT_MESI:
 		/* The tallies are in the umask's order: I, S, E, M. */
 		return extract64(umask, 0, 4) << RIG_CACHE_MISSES;
+	case EVENT_FP:
+		return extract64(umask, 0, 4) << RIG_FP_SCALAR_DOUBLE;
 	case EVENT_OFFCORE_0:
 		return offcore_tallies(state->extra[EXTRA_OFFCORE_0]);
 	case EVENT_OFFCORE_1:
@@ -274,7 +276,8 @@ bool rig_source_is_instructions(const struct rig_source *source)
 bool rig_source_needs_models(const struct rig_source *source)
 {
 	uint64_t modelled =
-		MAKE_64BIT_MASK(RIG_BRANCH_MISSES, RIG_RECOVERY_CYCLES - RIG_BRANCH_MISSES + 1);
+		MAKE_64BIT_MASK(RIG_BRANCH_MISSES, RIG_RECOVERY_CYCLES - RIG_BRANCH_MISSES + 1) |
+		BIT_ULL(RIG_FLOPS) | MAKE_64BIT_MASK(RIG_FP_SCALAR_DOUBLE, 4);
 
 	if (source->interrupts)
 		modelled &= ~(BIT_ULL(RIG_CYCLES) | BIT_ULL(RIG_REF_CYCLES));

@@ -12,9 +12,6 @@
 #define CACHE_HIT_CYCLES 4
 #define CACHE_MISS_CYCLES 40
 
-/* More in a cycle than a single AMD counter can take. */
-#define FLOPS_PER_INSTRUCTION 16
-
 /* Any thread may do this, because the words themselves are left alone. */
 void rig_tally_fold(struct rig_cpu *cpu)
 {
@@ -46,6 +43,8 @@ void rig_tally_clock(struct rig_cpu *cpu)
 	if (now <= state->now)
 		return;
 	state->tally[RING_KERNEL][RIG_TICKS] += (now - state->now) * state->knob[RIG_TICK_RATE];
+	state->tally[RING_KERNEL][RIG_DEVICE_READS] +=
+		(now - state->now) * state->knob[RIG_DEVICE_RATE];
 	add_energy(state, now);
 	state->now = now;
 }
@@ -117,7 +116,8 @@ uint64_t rig_tally_read(const struct rig_cpu *cpu, enum rig_tally which, enum ri
 	case RIG_LOAD_PORT_UOPS:
 		return tally[RIG_LOADS];
 	case RIG_FLOPS:
-		return FLOPS_PER_INSTRUCTION * tally[RIG_INSTRUCTIONS];
+		return tally[RIG_FP_SCALAR_DOUBLE] + tally[RIG_FP_SCALAR_SINGLE] +
+		       2 * tally[RIG_FP_PACKED_DOUBLE] + 4 * tally[RIG_FP_PACKED_SINGLE];
 	case RIG_ENERGY_CORES:
 		return tally[RIG_ENERGY_PACKAGE] / 2;
 	case RIG_ENERGY_DRAM:

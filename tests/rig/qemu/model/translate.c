@@ -25,6 +25,7 @@ static __thread struct {
 	uint64_t unreported_at_start;
 	bool rep_string;
 	bool locked;
+	enum rig_tally arithmetic; /* its RIG_FP_* tally, or 0 */
 	bool jumps; /* the exit being generated goes somewhere other than the next instruction */
 	struct TCGOp *store_partial;
 } insn;
@@ -104,7 +105,7 @@ void rig_gen_insn_start(const DisasContextBase *db)
 }
 
 /* Most instructions make neither a memory access nor a call, and so cannot leave the block. */
-void rig_gen_insn_end(void)
+static void drop_needless_partial(void)
 {
 	TCGOp *op = insn.store_partial;
 
@@ -117,6 +118,13 @@ void rig_gen_insn_end(void)
 	else
 		tcg_op_remove(tcg_ctx, insn.store_partial);
 	insn.store_partial = NULL;
+}
+
+void rig_gen_insn_end(void)
+{
+	drop_needless_partial();
+	if (block.models && insn.arithmetic)
+		gen_helper_rig_count(cpu_env, tcg_constant_i32(insn.arithmetic));
 }
 
 /* The instruction crosses a page, and QEMU has dropped its code to start a new block with it. */
@@ -207,6 +215,19 @@ void rig_gen_opcode(DisasContextBase *db, int opcode, bool rep, bool lock)
 	}
 }
 
+void rig_gen_sse(int opcode, bool data, bool repz, bool repnz)
+{
+	switch (opcode) {
+	case 0x151 ... 0x153: /* SQRT, RSQRT, RCP */
+	case 0x158 ... 0x159: /* ADD, MUL */
+	case 0x15c ... 0x15f: /* SUB, MIN, DIV, MAX */
+		insn.arithmetic = repnz ? RIG_FP_SCALAR_DOUBLE :
+				  repz	? RIG_FP_SCALAR_SINGLE :
+				  data	? RIG_FP_PACKED_DOUBLE :
+					  RIG_FP_PACKED_SINGLE;
+	}
+}
+
 void rig_gen_sgx(DisasContextBase *db, bool user)
 {
 	gen_settle(db);
@@ -236,7 +257,7 @@ void rig_gen_store(TCGv address)
 	if (block.models)
 		gen_helper_rig_store(cpu_env, address);
 	if (block.models && insn.locked)
-		gen_helper_rig_locked(cpu_env);
+		gen_helper_rig_count(cpu_env, tcg_constant_i32(RIG_LOCKED));
 	insn.locked = false;
 	if (block.ring == RING_KERNEL && rig_watch_covers(insn.pc))
 		gen_helper_rig_watched_store(cpu_env, address);

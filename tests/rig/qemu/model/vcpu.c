@@ -193,6 +193,7 @@ static void machine_reset(void *opaque)
 	rig_counters_wipe(cpu);
 	rig_meters_reset(cpu);
 	rig_leave(cpu);
+	rig_uncore_reset(cpu);
 }
 
 static int before_save(void *opaque)
@@ -262,6 +263,8 @@ bool rig_realize(CPUState *cs, Error **errp)
 		set_identity(OBJECT(cs), model);
 	if (!cs->cpu_index)
 		rig_machine_init();
+	if (!cs->cpu_index && !(X86_CPU(cs)->env.user_features[FEAT_1_ECX] & CPUID_EXT_HYPERVISOR))
+		rig_uncore_create(model);
 	if (!cs->cpu_index && model->epc)
 		rig_epc_create();
 
