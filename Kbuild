@@ -11,7 +11,8 @@ rawpmc-y += $(addprefix kmod/task/, backlog.o calls.o fixup.o mappings.o regions
 rawpmc-y += $(addprefix kmod/snapshot/, losses.o name.o ring.o snapshot.o stall.o)
 rawpmc-y += $(addprefix kmod/sample/, enclave.o site.o stack.o)
 rawpmc-y += $(addprefix kmod/source/, enclave.o exits.o kfunc.o msr.o probes.o sources.o \
-	tracepoints.o)
+	tracepoints.o uncore.o)
+rawpmc-y += $(addprefix kmod/uncore/, amd.o claim.o count.o intel.o pci.o)
 rawpmc-y += $(addprefix kmod/pmu/, amd.o counters.o freeze.o intel.o layout.o \
 	placeholder.o pmi.o pmu.o rdpmc.o trial.o watchdog.o)
 rawpmc-y += $(addprefix kmod/common/, access.o hook.o quota.o)

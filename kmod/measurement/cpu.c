@@ -94,6 +94,7 @@ static void begin(struct rawpmc_cpu *cpu, enum rawpmc_record_type type)
 	now = rawpmc_now(cpu);
 	rawpmc_update_totals(cpu, now);
 	rawpmc_cpu_check(cpu, now);
+	rawpmc_sources_arm(cpu, now);
 	cpu->running = true;
 	rawpmc_cpu_update_scope(cpu);
 
@@ -199,6 +200,7 @@ static void end(struct rawpmc_cpu *cpu, enum rawpmc_record_type type)
 {
 	stop_counting(cpu, type);
 	rawpmc_snapshot_enter(cpu);
+	rawpmc_sources_disarm(cpu);
 	rawpmc_counters_release(&cpu->counters);
 	if (rawpmc_is_shared(cpu->measurement))
 		rawpmc_share_leave(cpu);
@@ -222,6 +224,7 @@ void rawpmc_cpu_stop(struct rawpmc_cpu *cpu)
 void rawpmc_cpu_crash(struct rawpmc_cpu *cpu)
 {
 	rawpmc_trigger_disarm(cpu);
+	rawpmc_sources_disarm(cpu);
 	rawpmc_counters_release(&cpu->counters);
 	if (rawpmc_is_shared(cpu->measurement))
 		rawpmc_share_leave(cpu);

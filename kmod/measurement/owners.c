@@ -116,7 +116,8 @@ static int add_owner(struct rawpmc_cpu *cpu, struct rawpmc_holder *holder)
 		return rawpmc_refusal_errno(cpu->owner.refusal);
 	if (cpu->owner.refusal) {
 		cpu->owner.missed = true;
-		rawpmc_ring_add_features(cpu->ring, RAWPMC_PMU_DEFERRED | RAWPMC_PMU_TAKEN);
+		rawpmc_ring_set_features(cpu->ring, cpu->counters.pmu.info.features |
+							    RAWPMC_PMU_DEFERRED | RAWPMC_PMU_TAKEN);
 		if (cpu->measurement->tracker)
 			rawpmc_tracker_drop_cpu(cpu->measurement->tracker, cpu->id);
 		return 0;
@@ -151,9 +152,10 @@ int rawpmc_owners_add(struct rawpmc_measurement *measurement, struct rawpmc_conf
 	int err = 0;
 
 	list_add(&measurement->link, &rawpmc_measurements);
-	if (measurement->counters && (measurement->params.flags & RAWPMC_CONFIG_EXCLUSIVE) &&
-	    hold_all_cpus(measurement, config))
-		return -EBUSY;
+	if (measurement->counters && (measurement->params.flags & RAWPMC_CONFIG_EXCLUSIVE))
+		err = hold_all_cpus(measurement, config);
+	if (err)
+		return err;
 
 	/* The first CPU is online, so without any, its refusal is the one to tell. */
 	for (i = 0; !err && i < measurement->nr_cpus; i++) {

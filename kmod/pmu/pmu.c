@@ -38,6 +38,7 @@ int rawpmc_refusal_errno(enum rawpmc_refusal refusal)
 	case RAWPMC_REFUSED_STARVED:
 	case RAWPMC_REFUSED_WATCHDOG:
 	case RAWPMC_REFUSED_MEDIATED:
+	case RAWPMC_REFUSED_UNCORE_BUSY:
 		return -EBUSY;
 	case RAWPMC_REFUSED_NO_MEMORY:
 		return -ENOMEM;

@@ -72,16 +72,16 @@ void rawpmc_ring_put(struct rawpmc_ring *ring)
 		kref_put(&ring->kref, ring_free);
 }
 
-/* What the module tells programs of a PMU, in an ioctl and in a ring alike. */
-void rawpmc_ring_add_features(struct rawpmc_ring *ring, u32 features)
+void rawpmc_ring_set_features(struct rawpmc_ring *ring, u32 features)
 {
 	struct rawpmc_ring_header *header = ring->header;
 	struct rawpmc_pmu_info_ext *pmu_ext = (void *)header + header->pmu_ext.offset;
 
-	header->pmu.features |= features;
-	pmu_ext->base.features |= features;
+	header->pmu.features = features;
+	pmu_ext->base.features = features;
 }
 
+/* What the module tells programs of a PMU, in an ioctl and in a ring alike. */
 void rawpmc_describe_pmu(struct rawpmc_pmu_info_ext *info, const struct rawpmc_pmu *pmu)
 {
 	*info = (struct rawpmc_pmu_info_ext){ .base = pmu->info };

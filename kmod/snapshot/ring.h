@@ -51,7 +51,7 @@ void rawpmc_ring_uncharge(struct rawpmc_ring *ring, kuid_t user);
 void rawpmc_ring_init_writer(struct rawpmc_ring *ring, struct rawpmc_writer *writer);
 void rawpmc_ring_complete(struct rawpmc_ring *ring);
 /* Before the ring has a reader. */
-void rawpmc_ring_add_features(struct rawpmc_ring *ring, u32 features);
+void rawpmc_ring_set_features(struct rawpmc_ring *ring, u32 features);
 void rawpmc_describe_pmu(struct rawpmc_pmu_info_ext *info, const struct rawpmc_pmu *pmu);
 int rawpmc_map_read_only(struct vm_area_struct *vma, void *memory, size_t size);
 

@@ -102,6 +102,8 @@ void rawpmc_cpu_check(struct rawpmc_cpu *cpu, u64 now)
 {
 	if (cpu->loaded && !rawpmc_counters_intact(&cpu->counters))
 		rawpmc_cpu_lose(cpu);
+	if (cpu->measurement->probes.unsplit && cpu->running && !rawpmc_sources_intact(cpu))
+		rawpmc_flag_foreign(cpu, cpu->snapshot.checked_ns);
 	cpu->snapshot.checked_ns = now;
 	rawpmc_enclave_forget(cpu);
 }
@@ -126,7 +128,7 @@ void rawpmc_update_doubtful(struct rawpmc_cpu *cpu, struct rawpmc_counter *count
 }
 
 /* Also called while not counting, to pass over what happened meanwhile. */
-void rawpmc_update_sources(struct rawpmc_cpu *cpu, u64 now)
+void rawpmc_update_sources(struct rawpmc_cpu *cpu, u64 now, enum rawpmc_update why)
 {
 	if (cpu->lost)
 		cpu->record.tally.foreign++;
@@ -134,7 +136,7 @@ void rawpmc_update_sources(struct rawpmc_cpu *cpu, u64 now)
 		 (atomic_read(&cpu->ring->losses->flags) & RAWPMC_STATUS_CPU_MISSED))
 		cpu->record.tally.gap++;
 	if (cpu->measurement->probes.count)
-		cpu->record.tally.gap += rawpmc_sources_update(cpu, now);
+		cpu->record.tally.gap += rawpmc_sources_update(cpu, now, why);
 }
 
 void rawpmc_publish(struct rawpmc_cpu *cpu, enum rawpmc_record_type type)

@@ -11,6 +11,7 @@
 #include "cpu_state.h"
 #include "snapshot/stall.h"
 #include "source/enclave.h"
+#include "source/source.h"
 
 /*
  * A reason to take snapshots. Only @prepare is required. A trigger takes its snapshots by
@@ -110,7 +111,7 @@ static inline bool rawpmc_snapshot_is_ahead(const struct rawpmc_cpu *cpu,
 /* The rest need the snapshot section. */
 void rawpmc_cpu_check(struct rawpmc_cpu *cpu, u64 now);
 void rawpmc_cpu_lose(struct rawpmc_cpu *cpu);
-void rawpmc_update_sources(struct rawpmc_cpu *cpu, u64 now);
+void rawpmc_update_sources(struct rawpmc_cpu *cpu, u64 now, enum rawpmc_update why);
 void rawpmc_update_doubtful(struct rawpmc_cpu *cpu, struct rawpmc_counter *counter, u64 delta);
 void rawpmc_suspect_since(struct rawpmc_cpu *cpu, u64 since_ns);
 void rawpmc_flag_foreign(struct rawpmc_cpu *cpu, u64 since_ns);
@@ -152,7 +153,8 @@ static __always_inline struct rawpmc_counter *rawpmc_read_counters(struct rawpmc
 	return counter;
 }
 
-static __always_inline void rawpmc_update_totals(struct rawpmc_cpu *cpu, u64 now)
+static __always_inline void rawpmc_update_for(struct rawpmc_cpu *cpu, u64 now,
+					      enum rawpmc_update why)
 {
 	struct rawpmc_counter *doubtful;
 	u64 excess;
@@ -166,16 +168,22 @@ static __always_inline void rawpmc_update_totals(struct rawpmc_cpu *cpu, u64 now
 	if (unlikely(rawpmc_enclave_is_watched(cpu)))
 		rawpmc_enclave_update(cpu);
 	if (unlikely(cpu->snapshot.has_sources))
-		rawpmc_update_sources(cpu, now);
+		rawpmc_update_sources(cpu, now, why);
 	cpu->record.time_ns = now;
+}
+
+static __always_inline void rawpmc_update_totals(struct rawpmc_cpu *cpu, u64 now)
+{
+	rawpmc_update_for(cpu, now, RAWPMC_UPDATE_SNAPSHOT);
 }
 
 /* Reading the clock would cost as much as the rest, and only sources need it. */
 static __always_inline void rawpmc_update_at_switch(struct rawpmc_cpu *cpu)
 {
 	if (cpu->running)
-		rawpmc_update_totals(cpu, cpu->snapshot.has_sources ? rawpmc_now(cpu) :
-								      cpu->record.time_ns);
+		rawpmc_update_for(cpu,
+				  cpu->snapshot.has_sources ? rawpmc_now(cpu) : cpu->record.time_ns,
+				  RAWPMC_UPDATE_SWITCH);
 }
 
 /* Before any record that ends an interval or marks a point in it. */

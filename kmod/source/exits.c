@@ -140,9 +140,12 @@ static void exits_stop(struct rawpmc_probe *probe)
 
 #endif
 
-static bool exits_open(const struct rawpmc_probe *probe, const struct rawpmc_pmu_info *info)
+static enum rawpmc_refusal exits_open(const struct rawpmc_probe *probe,
+				      const struct rawpmc_pmu_info *info,
+				      struct rawpmc_event *event)
 {
-	return info->features & RAWPMC_PMU_ENCLAVE;
+	return info->features & RAWPMC_PMU_ENCLAVE ? RAWPMC_REFUSED_NOTHING :
+						     RAWPMC_REFUSED_NO_SOURCE;
 }
 
 const struct rawpmc_source_ops rawpmc_exit_ops = {

@@ -12,6 +12,9 @@
 /* With a finer unit the register would wrap too often to be followed; no CPU has one. */
 #define MAX_UNIT_SHIFT 24
 
+/* No package or machine is taken to draw more than 2^this watts. */
+#define MAX_POWER_SHIFT 13
+
 #define LEAF_AMD_POWER 0x80000007
 #define AMD_POWER_EDX_RAPL BIT(14)
 
@@ -117,12 +120,14 @@ static void open_here(void *data)
 		*this_cpu_ptr(search->probe->readings) = reading;
 }
 
-static bool msr_open(const struct rawpmc_probe *probe, const struct rawpmc_pmu_info *info)
+static enum rawpmc_refusal msr_open(const struct rawpmc_probe *probe,
+				    const struct rawpmc_pmu_info *info, struct rawpmc_event *event)
 {
 	struct search search = { probe, info };
 
 	smp_call_function_single(info->cpu, open_here, &search, true);
-	return per_cpu_ptr(probe->readings, info->cpu)->msr;
+	return per_cpu_ptr(probe->readings, info->cpu)->msr ? RAWPMC_REFUSED_NOTHING :
+							      RAWPMC_REFUSED_NO_SOURCE;
 }
 
 /* A register that the CPU lacks, or that faults, stands still. */
@@ -136,5 +141,18 @@ static u64 read_register(const struct rawpmc_probe *probe, u64 now)
 
 const struct rawpmc_source_ops rawpmc_msr_ops = {
 	.open = msr_open,
+	.read = read_register,
+};
+
+/* With the usual units, that is within minutes. */
+static u64 energy_wrap_ns(const struct rawpmc_probe *probe, unsigned int cpu)
+{
+	return (u64)NSEC_PER_SEC << (probe->source->width - MAX_POWER_SHIFT) >>
+	       per_cpu_ptr(probe->readings, cpu)->unit_shift;
+}
+
+const struct rawpmc_source_ops rawpmc_energy_ops = {
+	.open = msr_open,
+	.wrap_ns = energy_wrap_ns,
 	.read = read_register,
 };

@@ -27,6 +27,7 @@ static const struct rawpmc_source_ops tsc_ops = { .read = read_tsc };
 
 #define EVENTS(bits) .scope = RAWPMC_SCOPE_THREAD, .width = (bits), .unit = RAWPMC_UNIT_EVENTS
 #define ENERGY(of) .scope = RAWPMC_SCOPE_##of, .width = 32, .unit = RAWPMC_UNIT_MICROJOULES
+#define UNCORE &rawpmc_uncore_ops, RAWPMC_SCOPE_UNCORE, 64, RAWPMC_UNIT_EVENTS
 
 static const struct rawpmc_source sources[] = {
 	[RAWPMC_EVENT_TIME] = { &time_ops, RAWPMC_SCOPE_THREAD, 64, RAWPMC_UNIT_NANOSECONDS },
@@ -40,14 +41,20 @@ static const struct rawpmc_source sources[] = {
 	[RAWPMC_EVENT_APERF] = { &rawpmc_msr_ops, EVENTS(64) },
 	[RAWPMC_EVENT_MPERF] = { &rawpmc_msr_ops, EVENTS(64) },
 	[RAWPMC_EVENT_SMI] = { &rawpmc_msr_ops, EVENTS(32) },
-	[RAWPMC_EVENT_ENERGY_PKG] = { &rawpmc_msr_ops, ENERGY(PACKAGE) },
-	[RAWPMC_EVENT_ENERGY_CORES] = { &rawpmc_msr_ops, ENERGY(PACKAGE),
+	[RAWPMC_EVENT_ENERGY_PKG] = { &rawpmc_energy_ops, ENERGY(PACKAGE) },
+	[RAWPMC_EVENT_ENERGY_CORES] = { &rawpmc_energy_ops, ENERGY(PACKAGE),
 					.amd_has_one_for_each_core = true },
-	[RAWPMC_EVENT_ENERGY_RAM] = { &rawpmc_msr_ops, ENERGY(PACKAGE) },
-	[RAWPMC_EVENT_ENERGY_GPU] = { &rawpmc_msr_ops, ENERGY(PACKAGE) },
-	[RAWPMC_EVENT_ENERGY_PSYS] = { &rawpmc_msr_ops, ENERGY(MACHINE) },
+	[RAWPMC_EVENT_ENERGY_RAM] = { &rawpmc_energy_ops, ENERGY(PACKAGE) },
+	[RAWPMC_EVENT_ENERGY_GPU] = { &rawpmc_energy_ops, ENERGY(PACKAGE) },
+	[RAWPMC_EVENT_ENERGY_PSYS] = { &rawpmc_energy_ops, ENERGY(MACHINE) },
 	[RAWPMC_EVENT_ENCLAVE_EXITS] = { &rawpmc_exit_ops, EVENTS(BITS_PER_LONG) },
 	[RAWPMC_EVENT_OWN_ENCLAVE_EXITS] = { &rawpmc_own_exit_ops, EVENTS(BITS_PER_LONG) },
+	[RAWPMC_EVENT_IMC_FREE_RUNNING] = { UNCORE },
+	[RAWPMC_EVENT_IMC] = { UNCORE },
+	[RAWPMC_EVENT_AMD_L3] = { UNCORE },
+	[RAWPMC_EVENT_AMD_DF] = { UNCORE },
+	[RAWPMC_EVENT_AMD_UMC] = { UNCORE },
+	[RAWPMC_EVENT_AMD_DRAM] = { UNCORE },
 };
 
 const struct rawpmc_source *rawpmc_source_of(unsigned int kind)
@@ -57,12 +64,12 @@ const struct rawpmc_source *rawpmc_source_of(unsigned int kind)
 	return &sources[kind];
 }
 
-/* Power follows the data that other users' programs work on, closely enough to leak keys. */
+/* Power and memory traffic follow what other users' programs do, closely enough to leak keys. */
 bool rawpmc_source_is_privileged(unsigned int kind)
 {
 	const struct rawpmc_source *source = rawpmc_source_of(kind);
 
-	return source && source->unit == RAWPMC_UNIT_MICROJOULES;
+	return source && source->scope != RAWPMC_SCOPE_THREAD;
 }
 
 static int start(struct rawpmc_probe *probe, const struct rawpmc_event *event)
@@ -101,10 +108,14 @@ int rawpmc_probes_create(struct rawpmc_probes *probes, const struct rawpmc_event
 			continue;
 		probe = &probes->all[probes->count++];
 		probe->source = &sources[events[i].kind];
+		probe->owner = probes;
 		probe->event = i;
 		probe->kind = events[i].kind;
 		if (events[i].flags & RAWPMC_EVENT_MACHINE)
 			probes->machine |= BIT_ULL(i);
+		if ((events[i].flags & RAWPMC_EVENT_MACHINE) ||
+		    probe->source->scope == RAWPMC_SCOPE_UNCORE)
+			probes->unsplit |= BIT_ULL(i);
 		if (probe->source->ops->context_switch)
 			probes->switches |= BIT_ULL(probe - probes->all);
 		err = start(probe, &events[i]);

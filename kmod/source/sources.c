@@ -6,12 +6,11 @@
 #include "measurement_state.h"
 
 #define MICROJOULES_PER_JOULE 1000000
-/* No package or machine is taken to draw more than 2^this watts. */
-#define MAX_POWER_SHIFT 13
 
-static bool share(const struct rawpmc_source *source, const struct rawpmc_cpu *a,
+static bool share(const struct rawpmc_probe *probe, const struct rawpmc_cpu *a,
 		  const struct rawpmc_cpu *b)
 {
+	const struct rawpmc_source *source = probe->source;
 	bool amd = a->counters.pmu.info.vendor == RAWPMC_VENDOR_AMD;
 
 	switch (amd && source->amd_has_one_for_each_core ? RAWPMC_SCOPE_CORE : source->scope) {
@@ -21,6 +20,9 @@ static bool share(const struct rawpmc_source *source, const struct rawpmc_cpu *a
 		/* Each die of an Intel package has registers of its own. */
 		return topology_physical_package_id(a->id) == topology_physical_package_id(b->id) &&
 		       (amd || topology_die_id(a->id) == topology_die_id(b->id));
+	case RAWPMC_SCOPE_UNCORE:
+		return per_cpu_ptr(probe->readings, a->id)->uncore ==
+		       per_cpu_ptr(probe->readings, b->id)->uncore;
 	case RAWPMC_SCOPE_MACHINE:
 		return true;
 	default:
@@ -37,91 +39,124 @@ static bool is_shown_by_another(const struct rawpmc_cpu *cpu, const struct rawpm
 
 	for (i = 0; i < count; i++)
 		if (!(cpus[i]->counters.events[probe->event].flags & RAWPMC_EVENT_REPEATED) &&
-		    share(probe->source, cpu, cpus[i]))
+		    share(probe, cpu, cpus[i]))
 			return true;
 	return false;
 }
 
-static void mark_repeated(struct rawpmc_cpu *cpu, const struct rawpmc_probe *probe)
-{
-	rawpmc_ring_events(cpu->ring)[probe->event].flags |= RAWPMC_EVENT_REPEATED;
-	rawpmc_ring_events_ext(cpu->ring)[probe->event].base.flags |= RAWPMC_EVENT_REPEATED;
-}
-
-/* Every CPU reads a shared source, so that a thread's totals have it wherever the thread runs. */
-static bool open_one(struct rawpmc_measurement *measurement, unsigned int cpu_index,
-		     const struct rawpmc_probe *probe)
+/* Every CPU can read a shared source, so that a thread has it wherever the thread runs. */
+static enum rawpmc_refusal open_one(struct rawpmc_measurement *measurement, unsigned int cpu_index,
+				    const struct rawpmc_probe *probe)
 {
 	struct rawpmc_cpu *cpu = measurement->cpus[cpu_index];
+	struct rawpmc_event *event = &rawpmc_ring_events(cpu->ring)[probe->event];
 	const struct rawpmc_source *source = probe->source;
-	bool present;
+	enum rawpmc_refusal refusal;
 
-	if (!source->ops->open)
-		return true;
 	/* An offline CPU has no topology yet; rawpmc_sources_cover() checks this guess. */
 	if (cpu->counters.pmu.assumed) {
-		*per_cpu_ptr(probe->readings, cpu->id) =
-			*per_cpu_ptr(probe->readings, measurement->cpus[cpu_index - 1]->id);
+		const struct rawpmc_cpu *before = measurement->cpus[cpu_index - 1];
+
+		*per_cpu_ptr(probe->readings, cpu->id) = *per_cpu_ptr(probe->readings, before->id);
+		event->leader = before->counters.events[probe->event].leader;
+		event->socket = before->counters.events[probe->event].socket;
 		if (source->scope != RAWPMC_SCOPE_THREAD)
-			mark_repeated(cpu, probe);
-		return true;
+			event->flags |= RAWPMC_EVENT_REPEATED;
+		return RAWPMC_REFUSED_NOTHING;
 	}
-	present = source->ops->open(probe, &cpu->counters.pmu.info);
-	if (!is_shown_by_another(cpu, probe, cpu_index))
-		return present;
-	mark_repeated(cpu, probe);
-	/* Only one package of a server reports the platform's energy. */
-	return true;
+	refusal = source->ops->open(probe, &cpu->counters.pmu.info, event);
+	if (is_shown_by_another(cpu, probe, cpu_index)) {
+		event->flags |= RAWPMC_EVENT_REPEATED;
+		/* Only one package of a server reports the platform's energy. */
+		return RAWPMC_REFUSED_NOTHING;
+	}
+	/* It counts for the others too, so it cannot wait for a thread. */
+	if (source->scope != RAWPMC_SCOPE_THREAD) {
+		cpu->counters.pmu.info.features &= ~RAWPMC_PMU_DEFERRED;
+		rawpmc_ring_set_features(cpu->ring, cpu->counters.pmu.info.features);
+	}
+	return refusal;
 }
 
 bool rawpmc_sources_cover(const struct rawpmc_cpu *cpu)
 {
 	const struct rawpmc_measurement *measurement = cpu->measurement;
 	const struct rawpmc_probes *probes = &measurement->probes;
-	unsigned int i;
+	const struct rawpmc_probe *probe;
 
-	for (i = 0; i < probes->count; i++)
-		if (probes->all[i].source->scope != RAWPMC_SCOPE_THREAD &&
-		    !is_shown_by_another(cpu, &probes->all[i], measurement->nr_cpus))
+	for_each_probe(probe, probes) {
+		const struct rawpmc_source *source = probe->source;
+
+		if (source->scope != RAWPMC_SCOPE_THREAD &&
+		    !(source->ops->covers ? source->ops->covers(probe) :
+					    is_shown_by_another(cpu, probe, measurement->nr_cpus)))
 			return false;
+	}
 	return true;
 }
 
 enum rawpmc_refusal rawpmc_sources_open(struct rawpmc_measurement *measurement,
 					struct rawpmc_config *config)
 {
-	const struct rawpmc_probes *probes = &measurement->probes;
-	unsigned int i, cpu;
+	const struct rawpmc_probe *probe;
+	enum rawpmc_refusal refusal;
+	unsigned int i;
 
-	for (i = 0; i < probes->count; i++) {
-		for (cpu = 0; cpu < measurement->nr_cpus; cpu++) {
-			if (open_one(measurement, cpu, &probes->all[i]))
-				continue;
-			config->refused_cpu = measurement->cpus[cpu]->id;
-			config->refused_event = probes->all[i].event;
-			return RAWPMC_REFUSED_NO_SOURCE;
+	for_each_probe(probe, &measurement->probes) {
+		for (i = 0; probe->source->ops->open && i < measurement->nr_cpus; i++) {
+			struct rawpmc_ring *ring = measurement->cpus[i]->ring;
+
+			refusal = open_one(measurement, i, probe);
+			if (refusal) {
+				config->refused_cpu = measurement->cpus[i]->id;
+				config->refused_event = probe->event;
+				return refusal;
+			}
+			rawpmc_ring_events_ext(ring)[probe->event].base =
+				rawpmc_ring_events(ring)[probe->event];
 		}
 	}
 	return RAWPMC_REFUSED_NOTHING;
 }
 
-/* Only energy wraps soon: with the usual units, within minutes. */
 u64 rawpmc_sources_wrap_ns(const struct rawpmc_cpu *cpu)
 {
-	const struct rawpmc_probes *probes = &cpu->measurement->probes;
+	const struct rawpmc_probe *probe;
 	u64 wrap_ns = U64_MAX;
-	unsigned int i;
 
-	for (i = 0; i < probes->count; i++) {
-		const struct rawpmc_source *source = probes->all[i].source;
-
-		if (source->unit == RAWPMC_UNIT_MICROJOULES)
-			wrap_ns = min(
-				wrap_ns,
-				(u64)NSEC_PER_SEC << (source->width - MAX_POWER_SHIFT) >>
-					per_cpu_ptr(probes->all[i].readings, cpu->id)->unit_shift);
-	}
+	for_each_probe(probe, &cpu->measurement->probes)
+		if (probe->source->ops->wrap_ns)
+			wrap_ns = min(wrap_ns, probe->source->ops->wrap_ns(probe, cpu->id));
 	return wrap_ns;
+}
+
+void rawpmc_sources_arm(struct rawpmc_cpu *cpu, u64 now)
+{
+	const struct rawpmc_probe *probe;
+
+	for_each_probe(probe, &cpu->measurement->probes)
+		if (probe->source->ops->arm)
+			probe->source->ops->arm(probe, now);
+}
+
+void rawpmc_sources_disarm(struct rawpmc_cpu *cpu)
+{
+	const struct rawpmc_probe *probe;
+
+	for_each_probe(probe, &cpu->measurement->probes)
+		if (probe->source->ops->disarm)
+			probe->source->ops->disarm(probe);
+}
+
+bool rawpmc_sources_intact(const struct rawpmc_cpu *cpu)
+{
+	const struct rawpmc_probe *probe;
+	bool intact = true;
+
+	for_each_probe(probe, &cpu->measurement->probes)
+		if (probe->source->ops->intact)
+			intact &= probe->source->ops->intact(probe);
+	return intact;
 }
 
 /* Returns false if counts were lost. */
@@ -151,22 +186,37 @@ static bool add_reading(struct rawpmc_cpu *cpu, const struct rawpmc_probe *probe
 	return true;
 }
 
-unsigned int rawpmc_sources_update(struct rawpmc_cpu *cpu, u64 now)
+/* The uncore is read by its leader for each record, and by the other CPUs only for a mark. */
+static bool is_due(const struct rawpmc_cpu *cpu, const struct rawpmc_probe *probe,
+		   enum rawpmc_update why)
+{
+	if (probe->source->scope != RAWPMC_SCOPE_UNCORE || why == RAWPMC_UPDATE_MARK)
+		return true;
+	return why == RAWPMC_UPDATE_SNAPSHOT &&
+	       !(cpu->counters.events[probe->event].flags & RAWPMC_EVENT_REPEATED);
+}
+
+unsigned int rawpmc_sources_update(struct rawpmc_cpu *cpu, u64 now, enum rawpmc_update why)
 {
 	const struct rawpmc_probes *probes = &cpu->measurement->probes;
-	unsigned int i, gaps = 0;
+	const struct rawpmc_probe *probe;
+	unsigned int gaps = 0;
 
-	for (i = 0; i < probes->count; i++) {
-		const struct rawpmc_probe *probe = &probes->all[i];
+	for_each_probe(probe, probes) {
 		struct rawpmc_reading *reading = this_cpu_ptr(probe->readings);
+		u64 value, *total = &cpu->totals[probe->event];
 		unsigned long missed = reading->missed;
-		u64 value = probe->source->ops->read(probe, now);
 
+		if (!is_due(cpu, probe, why))
+			continue;
+		value = probe->source->ops->read(probe, now);
 		gaps += reading->missed != missed && cpu->running;
-		if (!(probes->machine & BIT_ULL(probe->event)))
+		if (!(probes->unsplit & BIT_ULL(probe->event)))
 			gaps += !add_reading(cpu, probe, reading, value);
 		else if (cpu->running)
-			cpu->totals[probe->event] = value - probe->machine_base;
+			*total = probe->source->scope == RAWPMC_SCOPE_UNCORE ?
+					 max(*total, value) :
+					 value - probe->machine_base;
 	}
 	return gaps;
 }

@@ -46,15 +46,15 @@ static __always_inline void rawpmc_thread_read(const struct rawpmc_cpu *cpu,
 					       size_t stride)
 {
 	const u64 *since = thread == cpu->task.thread ? cpu->task.since : cpu->totals;
-	u64 machine = cpu->measurement->probes.machine;
+	u64 unsplit = cpu->measurement->probes.unsplit;
 	unsigned long i = cpu->nr_events;
 
 	do {
 		i--;
 		values[i * stride] = thread->sum.counts[i] + cpu->totals[i] - since[i];
 	} while (i);
-	for (; unlikely(machine); machine &= machine - 1)
-		values[__ffs64(machine) * stride] = cpu->totals[__ffs64(machine)];
+	for (; unlikely(unsplit); unsplit &= unsplit - 1)
+		values[__ffs64(unsplit) * stride] = cpu->totals[__ffs64(unsplit)];
 }
 
 #endif /* RAWPMC_TASK_TASK_H */

@@ -79,7 +79,7 @@ static __always_inline int begin_snapshot(struct rawpmc_tracker_cpu *local)
 	if (likely(cpu)) {
 		rawpmc_snapshot_enter(cpu);
 		if (likely(cpu->running)) {
-			rawpmc_update_totals(cpu, rawpmc_now(cpu));
+			rawpmc_update_for(cpu, rawpmc_now(cpu), RAWPMC_UPDATE_MARK);
 			return 0;
 		}
 		rawpmc_snapshot_leave(cpu);

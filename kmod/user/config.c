@@ -141,8 +141,10 @@ static bool config_valid(const struct rawpmc_config *config)
 }
 
 /* What does not depend on the PMU; layout.c checks the rest. */
-static bool event_valid(const struct rawpmc_event *event, u32 all_sets)
+static bool event_valid(const struct rawpmc_event *event, const struct rawpmc_params *params)
 {
+	u32 all_sets = GENMASK(params->nr_sets - 1, 0);
+	bool uncore = RAWPMC_EVENT_IS_UNCORE(event->kind);
 	const struct rawpmc_source *source = rawpmc_source_of(event->kind);
 	bool kfunc = event->kind == RAWPMC_EVENT_KFUNC;
 	u8 flags = kfunc ? KFUNC_FLAGS : 0;
@@ -152,7 +154,7 @@ static bool event_valid(const struct rawpmc_event *event, u32 all_sets)
 	if (source && source->scope == RAWPMC_SCOPE_THREAD &&
 	    !(event->flags & RAWPMC_EVENT_MACHINE))
 		flags |= RAWPMC_EVENT_EXCLUDED;
-	if (!is_zero(event->reserved) || !event->sets || (event->sets & ~all_sets) ||
+	if ((!uncore && !is_zero(event->reserved)) || !event->sets || (event->sets & ~all_sets) ||
 	    (event->extra_value && !event->extra) || !memchr(event->name, 0, sizeof(event->name)) ||
 	    !memchr(event->symbol, 0, sizeof(event->symbol)) || kfunc != !!event->symbol[0])
 		return false;
@@ -165,7 +167,8 @@ static bool event_valid(const struct rawpmc_event *event, u32 all_sets)
 		return false;
 	if (event->kind == RAWPMC_EVENT_PAGE_FAULTS)
 		return event->select && !(event->select & ~SELECT_RINGS);
-	return !event->select;
+	/* Its unit knows which selects it takes. */
+	return uncore ? !(params->flags & RAWPMC_CONFIG_SELF) : !event->select;
 }
 
 /* One probe serves all CPUs. */
@@ -173,7 +176,7 @@ static bool same_source(const struct rawpmc_event *a, const struct rawpmc_event 
 {
 	if (!rawpmc_event_is_software(a) && !rawpmc_event_is_software(b))
 		return true;
-	return a->kind == b->kind && a->select == b->select &&
+	return a->kind == b->kind && a->select == b->select && a->box == b->box &&
 	       !((a->flags ^ b->flags) & ~RAWPMC_EVENT_EXCLUDED) && !strcmp(a->symbol, b->symbol);
 }
 
@@ -204,13 +207,14 @@ static int take_events(struct rawpmc_measurement *measurement, struct rawpmc_cpu
 		/* A ring's events can be given again as they are. */
 		if (rawpmc_event_is_software(&events_ext[i].base))
 			events_ext[i].base.flags &= ~RAWPMC_EVENT_REPEATED;
+		if (RAWPMC_EVENT_IS_UNCORE(events_ext[i].base.kind))
+			events_ext[i].base.flags &= ~RAWPMC_EVENT_EXCLUDED;
 		events[i] = events_ext[i].base;
-		if (!event_valid(&events[i], GENMASK(params->nr_sets - 1, 0)) ||
-		    !same_source(&events[i], &first[i])) {
+		if (!event_valid(&events[i], params) || !same_source(&events[i], &first[i])) {
 			config->refused_event = i;
 			return refuse(config, RAWPMC_REFUSED_EVENT);
 		}
-		selects |= events[i].select;
+		selects |= rawpmc_event_uses_counter(&events[i]) ? events[i].select : 0;
 		privilege->perfmon |= rawpmc_source_is_privileged(events[i].kind);
 		privilege->kprobes |= events[i].kind == RAWPMC_EVENT_KFUNC;
 	}

@@ -105,6 +105,8 @@ enum rawpmc_refusal {
 	RAWPMC_REFUSED_WATCHDOG = 22, /* [EBUSY] the NMI watchdog may not be paused */
 	RAWPMC_REFUSED_MEDIATED = 23, /* [EBUSY] a KVM guest has the mediated PMU */
 	RAWPMC_REFUSED_NO_MEMORY = 24, /* [ENOMEM] for the event that keeps perf off the CPU */
+	RAWPMC_REFUSED_UNCORE_BUSY = 25, /* [EBUSY] that unit is counting for someone else */
+	RAWPMC_REFUSED_UNCORE_FULL = 26, /* [EINVAL] it has no counter left for the event */
 };
 
 enum rawpmc_vendor {
@@ -202,6 +204,29 @@ enum rawpmc_event_kind {
 	/* Asynchronous exits from SGX enclaves, and those that rawpmc's own interrupts caused. */
 	RAWPMC_EVENT_ENCLAVE_EXITS = 19,
 	RAWPMC_EVENT_OWN_ENCLAVE_EXITS = 20,
+	/*
+	 * The uncore; these need CAP_PERFMON, and cannot go with RAWPMC_CONFIG_SELF. Each counts
+	 * for all that runs on a socket, die or core complex. Its first CPU in the request reads it.
+	 * The others have RAWPMC_EVENT_REPEATED, and their totals move only at marks.
+	 */
+	RAWPMC_EVENT_IMC_FREE_RUNNING = 21, /* @select is an enum rawpmc_free_running */
+	RAWPMC_EVENT_IMC = 22, /* for these four, @select is perf's config for the unit */
+	RAWPMC_EVENT_AMD_L3 = 23,
+	RAWPMC_EVENT_AMD_DF = 24,
+	RAWPMC_EVENT_AMD_UMC = 25,
+	/* Zen 1 to 3: lines read or written on eight channels, each counted for half of the time. */
+	RAWPMC_EVENT_AMD_DRAM = 26,
+};
+
+#define RAWPMC_EVENT_IS_UNCORE(kind) \
+	((kind) >= RAWPMC_EVENT_IMC_FREE_RUNNING && (kind) <= RAWPMC_EVENT_AMD_DRAM)
+
+/* Lines of 64 bytes, in Intel's memory controllers. */
+enum rawpmc_free_running {
+	RAWPMC_FREE_RUNNING_READS = 0,
+	RAWPMC_FREE_RUNNING_WRITES = 1,
+	RAWPMC_FREE_RUNNING_REQUESTS = 2, /* from Tiger Lake on */
+	RAWPMC_NR_FREE_RUNNING
 };
 
 #define RAWPMC_SELECT_USR (1ULL << 16)
@@ -218,7 +243,10 @@ enum rawpmc_event_kind {
 #define RAWPMC_EVENT_REPEATED (1U << 3)
 /* A KFUNC that returns a pointer or a long: leave out the calls that return an errno. */
 #define RAWPMC_EVENT_SUCCEEDED (1U << 4)
-/* An event that uses no counter, and that CPUs do not share: on this CPU its value stays 0. */
+/*
+ * An event that uses no counter, and that CPUs do not share: on this CPU its value stays 0.
+ * Out, in a ring, for the uncore: its @box is in another socket.
+ */
 #define RAWPMC_EVENT_EXCLUDED (1U << 5)
 
 #define RAWPMC_NO_COLUMN 0xffff
@@ -226,7 +254,8 @@ enum rawpmc_event_kind {
 /*
  * One running total. @select is the event-select register without its enable,
  * interrupt and pin-control bits, and has USR, OS or both. A fixed counter
- * obeys only USR, OS and ANY, page faults USR and OS, and the other kinds take 0.
+ * obeys only USR, OS and ANY, page faults USR and OS, and but for the uncore
+ * the other kinds take 0.
  * The caller keeps to the CPU's constraints on which counter takes which event.
  *
  * Events that use no counter are in every set, and the same on every CPU but for
@@ -241,7 +270,15 @@ struct rawpmc_event {
 	__u8 extra; /* enum rawpmc_extra */
 	__u8 flags; /* RAWPMC_EVENT_PAIR... */
 	__u16 column; /* for readers: events with the same column are shown as their sum */
-	__u16 reserved[3];
+	__extension__ union {
+		/* These are 0 but for the uncore. */
+		__extension__ struct {
+			__u16 box; /* 1 more than its number, or 0 for the sum of all */
+			__u16 leader; /* out, in a ring: the CPU that shows this one's count */
+			__u16 socket; /* out, in a ring */
+		};
+		__u16 reserved[3]; /* their earlier name */
+	};
 	char name[RAWPMC_NAME_SIZE]; /* for readers; ends in NUL */
 	char symbol[RAWPMC_SYMBOL_SIZE]; /* of a KFUNC; ends in NUL */
 };
@@ -756,7 +793,8 @@ struct rawpmc_part {
 /*
  * A thread, a cgroup, or a thread while it was in a cgroup. It is followed by params.nr_events
  * __u64 counts. The SPLIT records between two others share out what the CPU counted between
- * those two, but for energy and machine-wide events. One task may have several of them.
+ * those two, but for energy, the uncore and machine-wide events.
+ * One task may have several of them.
  */
 struct rawpmc_task {
 	__aligned_u64 start_ns; /* tells apart the threads that had one ID */
@@ -860,7 +898,7 @@ struct rawpmc_site {
 
 /*
  * Unless @tid is 0, as it is for RAWPMC_IOC_MARK_ALL, params.nr_events __u64
- * running totals of that thread follow.
+ * running totals of that thread follow. The uncore's are those of its CPU.
  */
 struct rawpmc_mark_data {
 	__u32 pid;
