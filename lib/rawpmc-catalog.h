@@ -79,12 +79,13 @@ const struct rawpmc_identity *rawpmc_identify(const struct rawpmc_pmu_info *pmu)
 #define RAWPMC_ENTRY_PRESET (1U << 2) /* a group of metrics that is built in */
 #define RAWPMC_ENTRY_GROUP (1U << 3) /* one of a table */
 #define RAWPMC_ENTRY_METRIC (1U << 4)
+#define RAWPMC_ENTRY_UNCORE (1U << 5) /* an event of a whole socket or core complex */
 
 /* An event, a metric or a group of metrics. What does not apply to it is NULL or 0. */
 struct rawpmc_entry {
 	const char *name;
 	const char *description; /* never NULL */
-	const struct rawpmc_core *core; /* NULL for a software event or a preset */
+	const struct rawpmc_core *core; /* NULL for a software event, a preset or the uncore */
 	const char *source; /* of an event's code: "generic", "libpfm4", a table's path... */
 	const char *errata;
 	const char *refusal; /* why it cannot be counted */

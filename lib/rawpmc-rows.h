@@ -42,6 +42,7 @@ struct rawpmc_quantity {
 	uint8_t level; /* in a top-down tree, or 0 */
 	const char *label; /* its short name there */
 	const struct rawpmc_quantity *parent; /* or NULL */
+	bool uncore; /* some of it is counted for whole sockets, whatever runs there */
 };
 
 /* What rows are of: a CPU, the machine for its own events, or all of those together. */
@@ -56,6 +57,8 @@ struct rawpmc_scope {
 	uint32_t nr_sets; /* that are multiplexed, or 1 */
 	int32_t trigger_column; /* that counts what the trigger does, or -1 */
 	bool waiting; /* it is offline or someone else's, or the process has yet to use it */
+	bool has_socket; /* it is a CPU, and the uncore is being counted */
+	int32_t socket;
 };
 
 #define RAWPMC_ROW_LATE (1U << 0) /* its snapshot came late */

@@ -64,6 +64,11 @@ int rawpmc_parse_time(const char *text, uint64_t *ns);
 #define RAWPMC_REQUEST_EVERY_CPU (1U << 16)
 /* With ADDRESSES: @period is a number of samples a second, and the real period adapts to that. */
 #define RAWPMC_REQUEST_FREQUENCY (1U << 17)
+/*
+ * A region's time is that in which any thread was in it, and not the sum of its calls. Each call
+ * then makes marks, and is held to their rate. An event of the uncore implies this.
+ */
+#define RAWPMC_REQUEST_WALL_TIME (1U << 18)
 
 #define RAWPMC_TOPDOWN_MAX_LEVEL 6
 #define RAWPMC_TOPDOWN_ANY_LEVEL 255

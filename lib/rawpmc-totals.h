@@ -122,6 +122,10 @@ struct rawpmc_tree {
 /* What these return lasts until the session goes on. Only runs that have ended are in it. */
 const struct rawpmc_total *rawpmc_session_total(struct rawpmc_session *session,
 						const struct rawpmc_quantity *quantity);
+/* One socket's part, of which only the value is set. NULL unless it is made of the uncore alone. */
+const struct rawpmc_total *rawpmc_session_socket_total(struct rawpmc_session *session, int socket,
+						       const struct rawpmc_quantity *quantity);
+
 /* With TASK_TOTALS: a run as one row, the busiest part first. NULL unless it is split and whole. */
 const struct rawpmc_row *rawpmc_session_run_total(struct rawpmc_session *session, unsigned int run);
 /* With REGIONS: they are in the order of their names. NULL past the last. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "catalog/handle.h"
+#include "events/uncore.h"
 
 #define MAX_NAMES 8
 
@@ -232,6 +233,22 @@ static int explain_software(struct walk *walk, const struct spec *spec)
 	return walk->visit(&explanation, walk->context);
 }
 
+static int explain_uncore(struct walk *walk, const struct spec *spec)
+{
+	struct rawpmc_entry entry = { .kind = RAWPMC_ENTRY_UNCORE,
+				      .name = spec->column,
+				      .description = "",
+				      .select = spec->select };
+	struct rawpmc_explanation explanation = {
+		.event = &entry,
+		.names = (const struct rawpmc_entry *[]){ NULL },
+		.fields = (const struct rawpmc_field *[]){ NULL },
+	};
+
+	uncore_describe(walk->catalog->cores.kinds, spec, &entry);
+	return walk->visit(&explanation, walk->context);
+}
+
 int rawpmc_catalog_explain(struct rawpmc_catalog *catalog, const char *events,
 			   int (*visit)(const struct rawpmc_explanation *explanation,
 					void *context),
@@ -247,10 +264,14 @@ int rawpmc_catalog_explain(struct rawpmc_catalog *catalog, const char *events,
 	walk->context = context;
 	err = spec_parse_list(&walk->events, events);
 	for (unsigned int i = 0; !err && i < walk->events.count; i++) {
-		const struct spec *spec = &walk->events.specs[i];
+		struct spec *spec = &walk->events.specs[i];
 
-		err = spec_is_hardware(spec) ? explain_hardware(walk, spec) :
-					       explain_software(walk, spec);
+		err = uncore_resolve(catalog->cores.kinds, spec);
+		if (!err && RAWPMC_EVENT_IS_UNCORE(spec->kind))
+			err = explain_uncore(walk, spec);
+		else if (!err)
+			err = spec_is_hardware(spec) ? explain_hardware(walk, spec) :
+						       explain_software(walk, spec);
 	}
 	free(walk);
 	return err;

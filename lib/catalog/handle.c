@@ -72,13 +72,13 @@ static void show_core(struct shown_core *shown, const struct core *core, unsigne
 		.index = index,
 	};
 	for (unsigned int n = 0; table->paths[n]; n++) {
-		unsigned int counts[2] = { 0 };
+		unsigned int counts[NR_ITEM_KINDS] = { 0 };
 
 		for (size_t i = 0; i < table->nr_items; i++)
-			counts[table->items[i].is_metric] +=
+			counts[table->items[i].kind] +=
 				table->items[i].file->table == table->paths[n];
-		shown->tables[n] =
-			(struct rawpmc_table){ table->paths[n], counts[false], counts[true] };
+		shown->tables[n] = (struct rawpmc_table){ table->paths[n], counts[ITEM_EVENT],
+							  counts[ITEM_METRIC] };
 		shown->list[n] = &shown->tables[n];
 	}
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "catalog/handle.h"
+#include "events/uncore.h"
 #include "metrics/link.h"
 
 struct search {
@@ -58,7 +59,10 @@ static void offer(struct search *search, uint32_t kind, const char *name, const 
 		.kind = kind, .name = name, .description = description, .core = search->shown
 	};
 
-	if (matches(search, name, description, kind == RAWPMC_ENTRY_SOFTWARE ? "software" : ""))
+	if (matches(search, name, description,
+		    kind == RAWPMC_ENTRY_SOFTWARE ? "software" :
+		    kind == RAWPMC_ENTRY_UNCORE	  ? "uncore" :
+						    ""))
 		search->result = search->visit(&entry, search->context);
 }
 
@@ -108,6 +112,14 @@ static void search_software(struct search *search)
 	for (const struct software_event *event = software_events; event->name; event++)
 		offer(search, RAWPMC_ENTRY_SOFTWARE, event->name, event->description);
 	offer(search, RAWPMC_ENTRY_SOFTWARE, "kfunc:NAME", KFUNC_DESCRIPTION);
+}
+
+static int offer_uncore(const char *name, const char *description, void *context)
+{
+	struct search *search = context;
+
+	offer(search, RAWPMC_ENTRY_UNCORE, name, description);
+	return search->result;
 }
 
 static void search_presets(struct search *search)
@@ -209,12 +221,14 @@ int rawpmc_catalog_search(struct rawpmc_catalog *catalog, unsigned int kinds,
 	search->linker.names.columns = &search->columns;
 	linker_init(&search->linker, &search->metrics);
 
-	if (kinds >= 2 * RAWPMC_ENTRY_METRIC)
+	if (kinds >= 2 * RAWPMC_ENTRY_UNCORE)
 		search->result = bad_input("unknown kinds of entry in %#x", kinds);
 	if (kinds & RAWPMC_ENTRY_HARDWARE)
 		search_hardware(search);
 	if (kinds & RAWPMC_ENTRY_SOFTWARE)
 		search_software(search);
+	if (kinds & RAWPMC_ENTRY_UNCORE && !search->result)
+		search->result = uncore_each(catalog->cores.kinds, offer_uncore, search);
 	if (kinds & RAWPMC_ENTRY_PRESET)
 		search_presets(search);
 	if (kinds & (RAWPMC_ENTRY_GROUP | RAWPMC_ENTRY_METRIC))

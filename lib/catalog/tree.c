@@ -35,10 +35,19 @@ static int visit_file(const char *path, void *context)
 }
 
 /* Many rows name one table, and a partial copy of a tree lacks some. */
+static int visit_if_there(struct walk *walk, const char *name)
+{
+	char path[2 * PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/%s", walk->top, name);
+	return access(path, F_OK) ? 0 : visit_file(path, walk);
+}
+
 static int visit_table(const struct map_row *row, void *context)
 {
 	struct walk *walk = context;
 	char path[2 * PATH_MAX];
+	int err;
 
 	snprintf(path, sizeof(path), "%s/%s", walk->top, row->table);
 	if (!*row->table || access(path, F_OK) || json_object_get(walk->seen, row->table))
@@ -47,15 +56,9 @@ static int visit_table(const struct map_row *row, void *context)
 		return out_of_memory();
 	walk->file.tree = is_directory(path) ? LINUX_TREE : INTEL_TREE;
 	walk->file.table++;
-	return table_each_file(path, visit_file, walk);
-}
-
-static int visit_if_there(struct walk *walk, const char *name)
-{
-	char path[2 * PATH_MAX];
-
-	snprintf(path, sizeof(path), "%s/%s", walk->top, name);
-	return access(path, F_OK) ? 0 : visit_file(path, walk);
+	err = table_each_file(path, visit_file, walk);
+	snprintf(path, sizeof(path), "%s/%s/" UNCORE_FILE, walk->top, row->table);
+	return err || access(path, F_OK) ? err : visit_file(path, walk);
 }
 
 static bool wants_none(struct visitor *visitor, const char *name, const char *description)

@@ -173,7 +173,7 @@ static void make_entry(const struct core *core, enum cache cache, unsigned int k
 		row++;
 	if (row == end && cache == LLC && core->uarch & ANY_ZEN) {
 		entry->refusal =
-			"its L3 cache has a PMU of its own, which rawpmc does not use; cache-misses counts the misses of L2";
+			"its L3 cache has a PMU of its own: amd_l3/misses/ counts for a whole core complex, and cache-misses counts the misses of L2";
 	} else if (cache == LLC && core->uarch & OFF_MODULE) {
 		entry->refusal =
 			"it needs an off-module response register, which rawpmc does not program; cache-misses counts the last-level cache's misses";

@@ -9,6 +9,9 @@
 #define INTEL_TREE "perfmon"
 #define LINUX_TREE "pmu-events"
 
+/* In a table of Linux's, the one file of the uncore that has events of supported units. */
+#define UNCORE_FILE "uncore-memory.json"
+
 /* A row that names a table of core events. */
 struct map_row {
 	const char *pattern; /* a regular expression over "GenuineIntel-6-55", or with a stepping */

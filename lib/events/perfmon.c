@@ -223,7 +223,7 @@ static int read_entry(const struct core *core, const struct table_item *item, st
 
 int perfmon_find(const struct core *core, const char *name, struct entry *entry)
 {
-	struct table_item *item = table_lookup(core->table, name, false);
+	struct table_item *item = table_lookup(core->table, name, ITEM_EVENT);
 
 	return item ? read_entry(core, item, entry) : 0;
 }
@@ -237,8 +237,9 @@ int perfmon_each(const struct core *core, struct visitor *visitor)
 		struct table_item *item = &table->items[i];
 		int err;
 
-		if (item->is_metric || (item->file->table != table->paths[0] &&
-					table_lookup(table, item->name, false) != item))
+		if (item->kind != ITEM_EVENT ||
+		    (item->file->table != table->paths[0] &&
+		     table_lookup(table, item->name, ITEM_EVENT) != item))
 			continue;
 		err = read_entry(core, item, &entry);
 		if (err)

@@ -4,6 +4,7 @@
 
 #include "events/planner.h"
 #include "events/rules.h"
+#include "events/uncore.h"
 #include "events/unit.h"
 
 static int check_software(const struct cores *cores, const struct spec *spec)
@@ -23,8 +24,11 @@ int planner_add(struct planner *planner, const struct spec *spec)
 	int err;
 
 	*item = (struct item){ .spec = *spec };
-	err = spec_is_hardware(spec) ? resolve_all(planner->cores, spec, item->encodings) :
-				       check_software(planner->cores, spec);
+	spec = &item->spec;
+	err = uncore_resolve(planner->cores->kinds, &item->spec);
+	if (!err)
+		err = spec_is_hardware(spec) ? resolve_all(planner->cores, spec, item->encodings) :
+					       check_software(planner->cores, spec);
 	*packed = (struct pack_item){ .group = index };
 	for (unsigned int kind = 0; kind < planner->cores->count; kind++)
 		packed->constraints[kind] = item->encodings[kind].constraint;
@@ -81,11 +85,12 @@ static int add_trigger(struct planner *planner, const char *text)
 {
 	struct pack_item *packed = &planner->packing.items[planner->packing.nr_items];
 	struct spec spec;
-	int err = spec_parse(&spec, text);
+	int err = spec_parse(&spec, text) ?: uncore_resolve(planner->cores->kinds, &spec);
 
 	if (!err && !spec_is_hardware(&spec))
-		return bad_input("'%s' cannot be a trigger: only a hardware counter overflows",
-				 spec.column);
+		return bad_input(
+			"'%s' cannot be a trigger: only a core's hardware counter overflows",
+			spec.column);
 	planner->trigger = planner->packing.nr_items;
 	err = err ?: planner_add(planner, &spec);
 	for (unsigned int kind = 0; !err && kind < planner->cores->count; kind++) {
@@ -105,8 +110,9 @@ static int add_trigger(struct planner *planner, const char *text)
 bool is_field_name(const char *name)
 {
 	/* Every field that an output format can have beside the events. */
-	static const char *const keys[] = { "time_ns", "time (s)", "cpu", "elapsed_ns", "flags",
-					    "tick",    "run",	   "set", "set_cycles", "core" };
+	static const char *const keys[] = { "time_ns",	  "time (s)", "cpu",   "elapsed_ns",
+					    "flags",	  "tick",     "run",   "set",
+					    "set_cycles", "core",     "socket" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
 		if (!strcasecmp(name, keys[i]))
@@ -193,7 +199,8 @@ static void fill_event(const struct planner *planner, const struct columns *colu
 	event->flags = item->spec.flags;
 	if (spec_excludes(&item->spec, &planner->cores->kinds[kind]))
 		event->flags |= RAWPMC_EVENT_EXCLUDED;
-	event->select = item->spec.rings;
+	event->select = RAWPMC_EVENT_IS_UNCORE(event->kind) ? item->spec.select : item->spec.rings;
+	event->box = item->spec.box;
 	snprintf(event->symbol, sizeof(event->symbol), "%.*s", RAWPMC_SYMBOL_SIZE - 1,
 		 item->spec.name);
 }

@@ -34,6 +34,16 @@ struct run {
 	struct rawpmc_cgroup *cgroups;
 };
 
+/* Bit n: event n is the uncore's. */
+static inline uint64_t uncore_events(const struct run *run)
+{
+	uint64_t events = 0;
+
+	for (unsigned int i = 0; i < run->params.nr_events; i++)
+		events |= RAWPMC_EVENT_IS_UNCORE(run->cpus->events[i].kind) ? BIT64(i) : 0;
+	return events;
+}
+
 /* Free the CPUs, their events and the cgroups. */
 void run_free(struct run *run);
 

@@ -6,6 +6,7 @@
 
 #include "events/catalog.h"
 #include "events/spec.h"
+#include "events/uncore.h"
 #include "events/unit.h"
 
 #define PUNCTUATION ",:/={}"
@@ -67,6 +68,11 @@ static int parse_pmu_form(struct spec *spec, char *text)
 		if (*word && !spec_take_letters(spec, word))
 			return spec_refuse_modifier(spec, word);
 	}
+	if (is_uncore_pmu(pmu)) {
+		spec->kind = SPEC_UNCORE;
+		snprintf(spec->name, sizeof(spec->name), "%s/", pmu);
+		return terms_keep(spec, terms);
+	}
 	err = terms_parse(spec, terms) ?: spec_set_cores(spec, MAX(cores_named(pmu), ANY_CORE));
 	if (err)
 		return err;
@@ -74,7 +80,7 @@ static int parse_pmu_form(struct spec *spec, char *text)
 		snprintf(event, sizeof(event), *spec->name ? "%s/%s/" : "%s", pmu, spec->name);
 		if (spec->given & SELECT_EVENT || (*spec->name && !software_event_named(event)))
 			return bad_input(
-				"'%s': beside the cores' own PMU (cpu, cpu_core or cpu_atom), rawpmc counts only what 'rawpmc list software' shows",
+				"'%s': beside the cores' own PMU (cpu, cpu_core or cpu_atom), rawpmc counts only what 'rawpmc list software' and 'rawpmc list uncore' show",
 				spec->column);
 		snprintf(spec->name, sizeof(spec->name), "%.*s", MAX_SPEC_LENGTH, event);
 	}
@@ -169,6 +175,8 @@ static int parse_squeezed(struct spec *spec, char *text)
 		err = parse_pmu_form(spec, text);
 	else
 		snprintf(spec->name, sizeof(spec->name), "%s", text);
+	if (spec->kind == SPEC_UNCORE)
+		return err;
 	translate_perf_name(spec->name);
 	err = err ?: spec_take_modes(spec);
 	if (err)
@@ -310,5 +318,5 @@ bool spec_equal(const struct spec *a, const struct spec *b)
 {
 	return a->kind == b->kind && same_name(a->name, b->name) && a->cores == b->cores &&
 	       a->rings == b->rings && a->select == b->select && a->value == b->value &&
-	       a->given == b->given && a->virtual == b->virtual;
+	       a->given == b->given && a->virtual == b->virtual && a->box == b->box;
 }

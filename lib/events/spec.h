@@ -8,6 +8,9 @@
 
 #define MAX_SPEC_LENGTH 255
 
+/* The kind of "uncore_imc/.../" until uncore_resolve(). Its name is then "uncore_imc/...". */
+#define SPEC_UNCORE UINT8_MAX
+
 enum core_choice {
 	ANY_CORE,
 	BIG_CORE,
@@ -27,6 +30,7 @@ struct spec {
 	char name[MAX_SPEC_LENGTH + 1]; /* to look up, or a kfunc's symbol; empty for a raw code */
 	uint8_t kind; /* RAWPMC_EVENT_GENERAL for any hardware event */
 	uint8_t flags;
+	uint16_t box; /* as in struct rawpmc_event */
 	enum core_choice cores;
 	uint64_t rings;
 	uint64_t excluded; /* the rings that u=0 and k=0 turned off */
@@ -89,6 +93,8 @@ static inline bool spec_is_hardware(const struct spec *spec)
 
 /* terms.c: the inside of cpu/.../, which it overwrites. */
 int terms_parse(struct spec *spec, char *terms);
+/* The same for the uncore, whose terms depend on the CPU: all but name= go to the end of the name. */
+int terms_keep(struct spec *spec, char *terms);
 
 /* A number in hex with 0x, or else in decimal. */
 bool parse_number(const char *text, uint64_t *number);

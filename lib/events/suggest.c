@@ -36,7 +36,7 @@ static const char *const perf_only[][2] = {
 	{ "@(sched|syscalls|raw_syscalls|irq|irq_vectors|block|kmem|net|power|timer|tlb|kvm|probe*|sdt_*).*",
 	  "rawpmc has no tracepoints; kfunc:NAME counts the calls of a kernel function" },
 	{ "@(unc|umc|l3_lookup_state|l3_xi|dram_channel)[._]*",
-	  "it belongs to the uncore, and rawpmc counts only the cores' own PMU" },
+	  "the uncore of this CPU has no such event; 'rawpmc list uncore' shows what it has" },
 };
 
 /* For the presets of PAPI's and the cache events of libpfm4's that have no exact equivalent. */

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* Reading a core's JSON files into an index by name. */
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "events/mapfile.h"
 #include "events/table.h"
@@ -15,31 +17,36 @@ struct loader {
 	const char *path; /* of the table */
 };
 
-/* The same for all spellings of a name, and different for an event and a metric. */
-static struct long_text key_of(const char *name, bool is_metric)
+/* The same for all spellings of a name, and different for each kind. */
+static struct long_text key_of(const char *name, enum item_kind kind)
 {
-	struct long_text key = { { is_metric ? 'm' : 'e' } };
+	struct long_text key = { { (char)('a' + kind) } };
 
 	for (size_t i = 0; name[i] && i + 2 < sizeof(key.text); i++)
 		key.text[i + 1] = (char)name_normalize(name[i]);
 	return key;
 }
 
-struct table_item *table_lookup(const struct table *table, const char *name, bool is_metric)
+struct table_item *table_lookup(const struct table *table, const char *name, enum item_kind kind)
 {
-	const json_t *place = json_object_get(table->places, key_of(name, is_metric).text);
+	const json_t *place = json_object_get(table->places, key_of(name, kind).text);
 
 	return place ? &table->items[json_integer_value(place)] : NULL;
 }
 
-/* Linux's tables mix in the uncore, and every type of core of a hybrid. */
+static bool is_uncore(const json_t *event)
+{
+	return strncasecmp(table_text(event, "Unit") ?: "cpu", "cpu", strlen("cpu")) != 0;
+}
+
+/* Linux's tables mix every type of core of a hybrid. */
 static bool is_for_core(const struct core *core, const struct table_item *item)
 {
 	const char *unit = table_text(item->object, "Unit");
 
 	if (!unit || !strcasecmp(unit, "cpu") || !strcasecmp(unit, core_pmu_name(core)))
 		return true;
-	return item->is_metric && strncasecmp(unit, "cpu_", strlen("cpu_")) != 0;
+	return item->kind != ITEM_EVENT && strncasecmp(unit, "cpu_", strlen("cpu_")) != 0;
 }
 
 static int append_item(struct table *table, struct table_item item, const char *name)
@@ -62,7 +69,7 @@ static int append_item(struct table *table, struct table_item item, const char *
 
 static int index_item(struct table *table, struct table_item item, const char *name)
 {
-	struct table_item *first = table_lookup(table, name, item.is_metric);
+	struct table_item *first = table_lookup(table, name, item.kind);
 
 	if (*name && first && first->file->table == item.file->table) {
 		/* Linux's tables repeat a few entries word for word. */
@@ -71,7 +78,7 @@ static int index_item(struct table *table, struct table_item item, const char *n
 	}
 	if (append_item(table, item, name))
 		return -ENOMEM;
-	if (!first && json_object_set_new_nocheck(table->places, key_of(name, item.is_metric).text,
+	if (!first && json_object_set_new_nocheck(table->places, key_of(name, item.kind).text,
 						  json_integer((json_int_t)table->nr_items - 1)))
 		return out_of_memory();
 	return 0;
@@ -85,7 +92,9 @@ static int add_item(const struct loader *loader, json_t *object, size_t number)
 	struct table_item item = { .file = table->files,
 				   .object = object,
 				   .number = number,
-				   .is_metric = *name && !event };
+				   .kind = *name && !event	      ? ITEM_METRIC :
+					   event && is_uncore(object) ? ITEM_UNCORE :
+									ITEM_EVENT };
 	struct long_text word;
 
 	if (!(*name || json_object_get(object, "EventCode")) || !is_for_core(loader->core, &item))
@@ -218,6 +227,24 @@ int table_load(struct core *core)
 	return err;
 }
 
+int table_load_uncore(struct core *core)
+{
+	int err = table_load(core);
+
+	if (err || core->table->has_uncore_file)
+		return err;
+	core->table->has_uncore_file = true;
+	for (char **tree = core->table->paths; !err && *tree; tree++) {
+		struct loader loader = { .core = core, .path = *tree };
+		char path[PATH_MAX];
+
+		snprintf(path, sizeof(path), "%s/" UNCORE_FILE, *tree);
+		if (!access(path, F_OK))
+			err = load_file(path, &loader);
+	}
+	return err;
+}
+
 void table_free(struct table *table)
 {
 	if (!table)
@@ -244,6 +271,17 @@ const char *table_text(const json_t *object, const char *field)
 	return *text && strcasecmp(text, "null") ? text : NULL;
 }
 
+/* AMD adds up eight events of the Data Fabric here, and that has four counters. */
+static const char *expression_of(const struct table_item *metric)
+{
+	const char *text = table_text(metric->object, "MetricExpr");
+
+	if (!strcmp(metric->name, "nps1_die_to_dram") &&
+	    strstr(text, "dram_channel_data_controller_7"))
+		return "2 * dram_half_time";
+	return text;
+}
+
 static int read_metrics(struct table *table)
 {
 	table->nr_metrics = 0;
@@ -253,7 +291,7 @@ static int read_metrics(struct table *table)
 	for (size_t i = 0; i < table->nr_items; i++) {
 		const struct table_item *item = &table->items[i];
 
-		if (!item->is_metric)
+		if (item->kind != ITEM_METRIC)
 			continue;
 		if (item->has_rival)
 			return bad_input("%s: entry %zu, metric %s: " DEFINED_TWICE,
@@ -264,7 +302,7 @@ static int read_metrics(struct table *table)
 				item->file->path, item->number, item->name);
 		table->metrics[table->nr_metrics++] = (struct table_metric){
 			.name = item->name,
-			.expression = table_text(item->object, "MetricExpr"),
+			.expression = expression_of(item),
 			.threshold = table_text(item->object, "MetricThreshold") ?: "",
 			.groups = table_text(item->object, "MetricGroup") ?: "",
 			.unit = table_text(item->object, "ScaleUnit") ?: "",

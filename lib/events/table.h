@@ -18,12 +18,19 @@ struct table_file {
 	char path[];
 };
 
+enum item_kind {
+	ITEM_EVENT,
+	ITEM_METRIC,
+	ITEM_UNCORE,
+	NR_ITEM_KINDS
+};
+
 struct table_item {
 	const struct table_file *file;
 	json_t *object;
 	size_t number; /* its place in the file's list, from 1 */
 	char *name;
-	bool is_metric;
+	enum item_kind kind;
 	bool has_rival; /* a later entry of the same table has this name, and differs */
 };
 
@@ -35,14 +42,17 @@ struct table {
 	json_t *places; /* from a name to the index of its first item */
 	struct table_metric *metrics;
 	unsigned int nr_metrics;
+	bool has_uncore_file;
 };
 
 /* Make @core->table, unless it is there. A core that has no tables gets an empty one. */
 int table_load(struct core *core);
+/* The same, and add the events of Intel's memory controllers, which have a large file of their own. */
+int table_load_uncore(struct core *core);
 void table_free(struct table *table);
 
-/* The first event or metric of that name, or NULL. */
-struct table_item *table_lookup(const struct table *table, const char *name, bool is_metric);
+/* The first of that name and kind, or NULL. */
+struct table_item *table_lookup(const struct table *table, const char *name, enum item_kind kind);
 /* A field's text, or NULL if it is missing, blank or "null". */
 const char *table_text(const json_t *object, const char *field);
 

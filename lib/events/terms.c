@@ -243,3 +243,24 @@ int terms_parse(struct spec *spec, char *terms)
 	}
 	return name ? set_name(spec, name) : 0;
 }
+
+int terms_keep(struct spec *spec, char *terms)
+{
+	size_t start = strlen(spec->name);
+	const char *name = NULL;
+
+	while (terms) {
+		const char *term = next_term(&terms);
+		size_t used = strlen(spec->name);
+
+		if (!strncasecmp(term, "name=", strlen("name=")))
+			name = term + strlen("name=");
+		else if (*term)
+			snprintf(spec->name + used, sizeof(spec->name) - used, "%s%s",
+				 used > start ? "," : "", term);
+	}
+	if (!spec->name[start])
+		return bad_input("'%s' has no event; 'rawpmc list uncore' shows the names",
+				 spec->column);
+	return name ? set_name(spec, name) : 0;
+}

@@ -11,6 +11,8 @@
 #include "common/common.h"
 
 #define MICROJOULES " (uJ)"
+/* So does a metric of counters that the uncore multiplexes by itself. */
+#define ESTIMATE " (estimate)"
 
 /* What follows the event in a column's name. @kind is an enum rawpmc_event_kind. */
 static inline const char *unit_suffix(unsigned int kind)
@@ -21,12 +23,12 @@ static inline const char *unit_suffix(unsigned int kind)
 
 static inline struct long_text without_unit(const char *column)
 {
-	const char *unit = strstr(column, MICROJOULES);
+	const char *unit = strstr(column, MICROJOULES) ?: strstr(column, ESTIMATE);
 	struct long_text name;
 
 	snprintf(name.text, sizeof(name.text), "%.*s%s",
 		 (int)(unit ? (size_t)(unit - column) : strlen(column)), column,
-		 unit ? unit + strlen(MICROJOULES) : "");
+		 unit ? strchr(unit, ')') + 1 : "");
 	return name;
 }
 

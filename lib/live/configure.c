@@ -174,8 +174,14 @@ static int prepare_run(struct live *live, const struct run *planned)
 	if (params->flags & RAWPMC_CONFIG_TASK && params->flags & RAWPMC_CONFIG_ALL_CPUS &&
 	    !request->needs_every_cpu)
 		params->flags |= RAWPMC_CONFIG_FREE_CPUS;
-	if (params->flags & RAWPMC_CONFIG_TRACK && !(params->flags & RAWPMC_CONFIG_SELF))
+	/* Only marks tell which calls overlap. */
+	if (params->flags & RAWPMC_CONFIG_TRACK && !(params->flags & RAWPMC_CONFIG_SELF) &&
+	    !request->wall_time && !uncore_events(run))
 		params->flags |= RAWPMC_CONFIG_REGIONS;
+	if (params->flags & RAWPMC_CONFIG_SELF && uncore_events(run))
+		return bad_input(
+			"'%s' counts a whole socket, and a thread has no part of that; count it in a region",
+			run->cpus->events[__builtin_ctzll(uncore_events(run))].name);
 	/* These are dropped again if the module says that we may not. */
 	if (params->flags & RAWPMC_CONFIG_IP)
 		params->flags |= PRIVILEGED_FLAGS | RAWPMC_CONFIG_PERIOD;
@@ -189,6 +195,19 @@ static int prepare_run(struct live *live, const struct run *planned)
 	if (request->stop_event && find_stop_event(run, request->stop_event))
 		return -EINVAL;
 	return size_ring(params, request->last_ns);
+}
+
+#define OF_WHOLE_SOCKETS "the uncore counts whole sockets, with the traffic of every other program"
+
+/* The totals say so themselves, but rows have no room for it. */
+static int note_uncore(struct live *live)
+{
+	const struct rawpmc_params *params = &live->run.params;
+
+	if (!uncore_events(&live->run) || !counts_some_tasks(params) || !has_intervals(params) ||
+	    strstr(live->notes ?: "", OF_WHOLE_SOCKETS))
+		return 0;
+	return add_note(&live->notes, OF_WHOLE_SOCKETS);
 }
 
 int live_plan(struct live *live)
@@ -211,7 +230,7 @@ int live_plan(struct live *live)
 	if (err)
 		return err;
 	live->plan = plan;
-	return prepare_run(live, plan.runs);
+	return prepare_run(live, plan.runs) ?: note_uncore(live);
 }
 
 bool live_avoid_busy_counters(struct live *live)
@@ -366,7 +385,7 @@ static void learn_from_rings(struct live *live)
 
 		run->cpus[i].pmu.features = merge_header(&live->merge, i)->pmu.features;
 		for (unsigned int event = 0; event < run->params.nr_events; event++)
-			run->cpus[i].events[event].flags = taken[event].flags;
+			run->cpus[i].events[event] = taken[event];
 	}
 }
 

@@ -32,6 +32,7 @@ struct live_request {
 	struct rawpmc_params params; /* but for what the plan decides */
 	bool every; /* the period ends rows, and not slices */
 	bool needs_every_cpu; /* a process is not counted without those that others hold */
+	bool wall_time;
 	const char *stop_event;
 	uint64_t last_ns; /* that the rings must hold */
 	uint64_t max_rows; /* for each CPU; 0 for no limit */

@@ -37,6 +37,11 @@ static bool counts_exits(const struct rawpmc_event *event)
 
 static int explain_no_source(int cpu, const struct rawpmc_event *event, const char *name)
 {
+	if (event && RAWPMC_EVENT_IS_UNCORE(event->kind))
+		return bad_input("CPU %d has no '%s': %s; leave it out", cpu, name,
+				 event->box ?
+					 "its unit has no box of that number" :
+					 "the firmware hides or locks that unit of the uncore");
 	if (counts_exits(event))
 		return bad_input(
 			"CPU %d has no '%s': it lacks SGX, or the firmware has turned that off; leave it out",
@@ -138,16 +143,25 @@ int explain_refusal(enum rawpmc_refusal refusal, int cpu, const struct rawpmc_ev
 			cpu);
 	case RAWPMC_REFUSED_NO_SOURCE:
 		return explain_no_source(cpu, event, name);
+	case RAWPMC_REFUSED_UNCORE_BUSY:
+		return failure(
+			-EBUSY,
+			"cannot count '%s': perf or another measurement is using that unit of the uncore; wait for it to end",
+			name);
+	case RAWPMC_REFUSED_UNCORE_FULL:
+		return bad_input(
+			"no counter of the uncore is left for '%s'; leave out some of that unit's events, and count those in another run",
+			name);
 	case RAWPMC_REFUSED_PROBE:
 		return explain_probe(event);
 	case RAWPMC_REFUSED_CAPABILITY:
 		return failure(
 			-EPERM,
-			"energy, kernel probes, AnyThread events and other users' measurements need root");
+			"the uncore, energy, kernel probes, AnyThread events and other users' measurements need root");
 	case RAWPMC_REFUSED_LOCKDOWN:
 		return failure(
 			-EOPNOTSUPP,
-			"kernel lockdown forbids energy, kernel probes and AnyThread events; leave them out, or boot without lockdown=confidentiality");
+			"kernel lockdown forbids the uncore, energy, kernel probes and AnyThread events; leave them out, or boot without lockdown=confidentiality");
 	case RAWPMC_REFUSED_MEMORY_LIMIT:
 		return failure(
 			-EDQUOT,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <string.h>
 
+#include "events/uncore.h"
 #include "events/unit.h"
 #include "metrics/expand.h"
 
@@ -17,7 +18,7 @@ static bool recipe_suits(const struct recipe *recipe, struct core *core)
 		struct encoding encoding;
 		struct spec spec;
 
-		if (spec_parse(&spec, *event))
+		if (spec_parse(&spec, *event) || uncore_resolve(core, &spec))
 			return false;
 		/* Only the module can tell whether the machine has a source. */
 		if (spec_is_hardware(&spec) &&
@@ -142,7 +143,8 @@ static int make_term(struct expansion *expansion, const char *name, struct term 
 	int err;
 
 	*term = (struct term){ .origin = expansion->current->origin };
-	if (spec_parse(&term->spec, spelling_of(expansion, name))) {
+	if (spec_parse(&term->spec, spelling_of(expansion, name)) ||
+	    uncore_resolve(expansion->core, &term->spec)) {
 		snprintf(term->problem.text, sizeof(term->problem.text), "%s", rawpmc_last_error());
 		return 0;
 	}
@@ -182,7 +184,9 @@ static int add_recipe(struct expansion *expansion, const struct recipe *recipe)
 	for (const char *const *event = recipe->events; node >= 0 && *event; event++) {
 		struct term term = { .origin = FROM_PRESET };
 
-		node = spec_parse(&term.spec, *event) ?: add_term(expansion, &term);
+		node = spec_parse(&term.spec, *event)			   ?:
+			       uncore_resolve(expansion->core, &term.spec) ?:
+			       add_term(expansion, &term);
 	}
 	return node < 0 ? node : 0;
 }
@@ -277,7 +281,7 @@ static int mean_in_preset(struct expansion *expansion, const char *name, struct 
 	for (const char *const *event = recipe->events; !meaning->is_metric && *event; event++)
 		if (!spec_parse(&meaning->term.spec, *event) &&
 		    same_name(meaning->term.spec.column, name))
-			return 0;
+			return uncore_resolve(expansion->core, &meaning->term.spec);
 	snprintf(meaning->term.problem.text, sizeof(meaning->term.problem.text),
 		 "not in the preset");
 	return 0;
@@ -362,6 +366,20 @@ static int look_up_constant(struct expansion *expansion, const char *name)
 	return program_number(&expansion->program, value);
 }
 
+/* Only the uncore's events have several, and only the module knows how many. */
+static int count_sources(struct expansion *expansion, const char *name)
+{
+	struct term term;
+	int err = make_term(expansion, name, &term);
+
+	if (!err && RAWPMC_EVENT_IS_UNCORE(term.spec.kind))
+		return failure(
+			-EUNAVAILABLE,
+			"metric '%s': the number of boxes that count '%s' is not known; write the number instead",
+			expansion->current->metric.name, name);
+	return err ?: program_number(&expansion->program, 1);
+}
+
 /* The module counts microjoules, and perf's formulas are written for joules. */
 static int add_scaled_term(struct expansion *expansion, const struct term *term)
 {
@@ -386,8 +404,7 @@ static int look_up(struct scope *scope, const char *name, enum name_use use)
 	case USE_HAS_EVENT:
 		return program_number(scope->program, knows(scope, name));
 	case USE_SOURCE_COUNT:
-		/* Only uncore events have several sources. */
-		return program_number(scope->program, 1);
+		return count_sources(expansion, name);
 	case USE_CPUID:
 		return program_number(scope->program, has_cpuid(expansion->core, name));
 	case USE_VALUE:

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
+#include "events/unit.h"
 #include "metrics/link.h"
 
 void linker_init(struct linker *linker, struct metrics *metrics)
@@ -158,6 +160,8 @@ static int add_column(struct linker *linker, const struct term *term, struct fil
 		return column;
 	if (names->recorded)
 		return refuse_unrecorded(names, &spec);
+	if (linker->skips_uncore && RAWPMC_EVENT_IS_UNCORE(spec.kind))
+		return failure(-EUNAVAILABLE, "it needs the uncore; ask for it by its own name");
 	if (spec_append(names->columns, &spec))
 		return failure(-E2BIG, "the metrics need over %d events, the limit of one run",
 			       MAX_COLUMNS);
@@ -216,6 +220,16 @@ static int link_value(struct linker *linker, const struct expansion *expansion, 
 	return copy_nodes(&linker->metrics->program, &expansion->program, root, columns);
 }
 
+static bool is_estimate(const struct expansion *expansion, int root)
+{
+	bool needed[MAX_TERMS], estimate = false;
+
+	mark_terms(expansion, root, needed);
+	for (unsigned int i = 0; i < expansion->nr_terms; i++)
+		estimate |= needed[i] && expansion->terms[i].spec.kind == RAWPMC_EVENT_AMD_DRAM;
+	return estimate;
+}
+
 static int find_linked(const struct linker *linker, const char *name)
 {
 	for (unsigned int i = 0; i < linker->metrics->count; i++)
@@ -235,6 +249,8 @@ static int link_expansion(struct linker *linker, const struct definition *defini
 
 	snprintf(name, sizeof(name), "%s", definition->metric.name);
 	decorate(name, filter);
+	if (is_estimate(expansion, root))
+		stpcpy(name + MIN(strlen(name), sizeof(name) - sizeof(ESTIMATE)), ESTIMATE);
 	if (find_linked(linker, name) >= 0)
 		return find_linked(linker, name);
 	if (unit != definition->metric.unit && scale != 1)

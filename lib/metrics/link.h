@@ -18,6 +18,7 @@ struct filter {
 struct linker {
 	struct names names;
 	struct metrics *metrics;
+	bool skips_uncore; /* which needs root, and so is only for those who ask for it by name */
 	/* One core of each type that is in use; performance cores come first. */
 	unsigned int nr_types;
 	struct core *types[NR_CORE_TYPES];

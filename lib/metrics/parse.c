@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <ctype.h>
+#include <fnmatch.h>
 #include <locale.h>
 #include <math.h>
 #include <stdlib.h>
@@ -94,12 +95,12 @@ static bool take_word(struct parser *parser, const char *word)
 /* No event has one of these names, so a '/' after it is no division. */
 static bool is_pmu(const char *text, size_t length)
 {
-	static const char *const pmus[] = { "cpu", "cpu_core", "cpu_atom", "msr", "power" };
+	struct short_text name;
 
-	for (size_t i = 0; i < ARRAY_SIZE(pmus); i++)
-		if (strlen(pmus[i]) == length && !strncasecmp(text, pmus[i], length))
-			return true;
-	return false;
+	snprintf(name.text, sizeof(name.text), "%.*s", (int)length, text);
+	return !fnmatch(
+		"@(cpu?(_core|_atom)|msr|power|uncore_imc?(_*)|amd_@(l3|df|umc?(_+([0-9]))))",
+		name.text, FNM_EXTMATCH | FNM_CASEFOLD);
 }
 
 /* The end of a name as perf reads it, except that anything goes between a PMU's two '@' or '/'. */

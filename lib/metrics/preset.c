@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "events/catalog.h"
+#include "events/uncore.h"
 #include "metrics/preset.h"
 
 #define ANY_CPU (ANY_INTEL | ANY_AMD)
@@ -19,6 +20,7 @@ static bool has_sgx(const struct core *core)
 }
 
 /* clang-format off */
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 const struct preset presets[] = {
 	{ "ipc", "Instructions for each cycle", { "ipc" }, {} },
 	{ "cache", "Last-level cache misses: their share of requests, and for each thousand instructions",
@@ -34,6 +36,8 @@ const struct preset presets[] = {
 	  { "l1d-mpki", "l2-mpki", "cache-mpki", "branch-mpki" }, {} },
 	{ "flops", "Floating-point operations of SSE and AVX, and billions of them a second",
 	  { "flop", "gflops" }, {} },
+	{ "memory-bandwidth", "Gigabytes a second to and from each socket's memory",
+	  { "read-gb-per-s", "write-gb-per-s", "memory-gb-per-s" }, {}, uncore_why_none },
 	{ "frequency", "The real clock frequency while not halted", { "ghz" }, {} },
 	{ "energy", "The power that the package draws", { "watts" }, {} },
 	{ "sgx", "Cache misses, EPC paging and enclave exits, and rawpmc's share of those",
@@ -49,6 +53,10 @@ const struct preset presets[] = {
 
 #define FLOPS(sum) { { "flop", "", sum }, { "gflops", "", "flop / 1e9 / duration_time" } }
 
+#define GB_PER_S(name, lines) { name, "", "64 * (" lines ") / 1e9 / duration_time" }
+#define TRAFFIC(lines) GB_PER_S("memory-gb-per-s", lines), { "memory-bytes", "", "64 * (" lines ")" }
+#define BANDWIDTH(reads, writes) \
+	{ GB_PER_S("read-gb-per-s", reads), GB_PER_S("write-gb-per-s", writes), TRAFFIC(reads " + " writes) }
 /* Events with the same number of operations share a counter, by joining their umasks. */
 #define FP_ARITH(umask, name) \
 	"cpu/fp_arith_inst_retired.scalar_double,umask=" #umask ",name=" name "/"
@@ -69,7 +77,6 @@ const struct preset presets[] = {
 		  "(topdown-slots-issued - topdown-retiring) / " slots, \
 		  "topdown-fe-bound / " slots, "topdown-be-bound / " slots), true }
 
-#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 const struct recipe recipes[] = {
 	{ ANY_CPU, { "cycles", "instructions" },
 	  { { "ipc", "", "instructions / cycles" }, { "cpi", "", "cycles / instructions" } } },
@@ -123,6 +130,13 @@ const struct recipe recipes[] = {
 	{ ANY_INTEL, { "fp_flops_retired.all" }, FLOPS("fp_flops_retired.all") },
 	{ ANY_ZEN, { "fp_ret_sse_avx_ops.all" }, FLOPS("fp_ret_sse_avx_ops.all") },
 	{ ANY_ZEN, { "retired_sse_avx_flops:any" }, FLOPS("retired_sse_avx_flops:any") },
+
+	{ ANY_CPU, { "memory-reads", "memory-writes" }, BANDWIDTH("memory-reads", "memory-writes") },
+	{ ANY_INTEL, { "cas_count_read_sch0", "cas_count_read_sch1", "cas_count_write_sch0",
+		       "cas_count_write_sch1" },
+	  BANDWIDTH("cas_count_read_sch0 + cas_count_read_sch1",
+		    "cas_count_write_sch0 + cas_count_write_sch1") },
+	{ ANY_ZEN, { "dram_half_time" }, { TRAFFIC("2 * dram_half_time") } },
 
 	/* Unlike duration_time, task-clock is added up over the CPUs, as the ticks are. */
 	{ ANY_CPU, { "msr/aperf/", "msr/mperf/", "msr/tsc/", "task-clock" },

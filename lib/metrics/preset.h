@@ -14,6 +14,7 @@ struct preset {
 	const char *description;
 	const char *metrics[MAX_PRESET_METRICS + 1];
 	const char *extras[MAX_PRESET_METRICS + 1]; /* added only while counters are free */
+	const char *(*why_none)(const struct core *core); /* if none can be counted; or NULL */
 };
 
 struct formula {

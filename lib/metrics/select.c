@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "events/uncore.h"
 #include "events/unit.h"
 #include "metrics/link.h"
 #include "metrics/select.h"
@@ -126,7 +127,7 @@ static int add_member(struct selection *selection, struct group *group, enum met
 	return 0;
 }
 
-static int add_from_tables(struct selection *selection, struct group *group, const char *name)
+static int add_members(struct selection *selection, struct group *group, const char *name)
 {
 	struct linker *linker = &selection->linker;
 	int err = 0;
@@ -140,6 +141,21 @@ static int add_from_tables(struct selection *selection, struct group *group, con
 			if (same_name(table[i].name, name) || in_group(table[i].groups, name))
 				err = add_member(selection, group, FROM_TABLE, table[i].name);
 	}
+	return err;
+}
+
+/* A group has the uncore's metrics only if it has no others. */
+static int add_from_tables(struct selection *selection, struct group *group, const char *name)
+{
+	struct group others = *group;
+	int err;
+
+	selection->linker.skips_uncore = true;
+	err = add_members(selection, &others, name);
+	selection->linker.skips_uncore = false;
+	if (!err && !others.nr_added)
+		return add_members(selection, group, name);
+	*group = others;
 	return err;
 }
 
@@ -157,7 +173,7 @@ static int refuse_wanted(struct selection *selection, const struct spec *wanted)
 	if (err)
 		return err;
 	rawpmc_set_error(
-		"unknown metric or group '%s' on %s%s; 'rawpmc list metric' shows the names, and the presets are ipc, cache, branch, tlb, ports, topdown, l1, l2, mpki, flops, frequency, energy and sgx",
+		"unknown metric or group '%s' on %s%s; 'rawpmc list metric' shows the names, and the presets are ipc, cache, branch, tlb, ports, topdown, l1, l2, mpki, flops, memory-bandwidth, frequency, energy and sgx",
 		wanted->column, core->title, count ? "" : ", which has no table of metrics");
 	if (*catalog_advice(core).text)
 		extend_error("\n%s", catalog_advice(core).text);
@@ -193,7 +209,10 @@ static int add_wanted(struct selection *selection, const struct spec *wanted)
 	if (!group.nr_left_out)
 		return refuse_wanted(selection, wanted);
 	if (!group.nr_added)
-		return bad_input(SETTING(metrics) " %s: %s", wanted->column, group.reason);
+		return bad_input(SETTING(metrics) " %s: %s", wanted->column,
+				 preset && preset->why_none ?
+					 preset->why_none(selection->cores.kinds) :
+					 group.reason);
 	return add_note(&selection->notes,
 			SETTING(metrics) " %s leaves out %u of its metrics, such as %s",
 			wanted->column, group.nr_left_out, group.reason);
@@ -350,8 +369,11 @@ static int select_with_tree(struct selection *selection, struct tree_depth depth
 {
 	struct linker *linker = &selection->linker;
 	struct link_mark mark = link_mark(linker);
-	int err = depth.stalls ? add_tree(selection, depth) : 0;
+	int err;
 
+	linker->skips_uncore = true;
+	err = depth.stalls ? add_tree(selection, depth) : 0;
+	linker->skips_uncore = false;
 	err = err ?: add_metrics(selection) ?: add_extras(selection);
 	err = err ?: link_thresholds(linker) ?: note_siblings(selection);
 	if (!err && plan)
@@ -434,6 +456,8 @@ static int add_events(struct selection *selection, const char *events)
 	struct spec_list *list = &selection->columns;
 	int err = spec_parse_list(list, events);
 
+	for (unsigned int i = 0; !err && i < list->count; i++)
+		err = uncore_resolve(selection->cores.kinds, &list->specs[i]);
 	if (!err && selection->request->detail)
 		err = detail_add(&selection->cores, selection->request->detail, list);
 	for (unsigned int i = list->count; !err && i--;) {
@@ -487,7 +511,7 @@ int metrics_plan(struct plan *plan, struct metrics *metrics, const struct plan_r
 }
 
 /* A column's name is its event's spelling, unless name= gave it one. */
-static void add_recorded_column(struct spec_list *list, const char *column)
+static void add_recorded_column(struct spec_list *list, struct core *core, const char *column)
 {
 	struct spec *spec = &list->specs[list->count++];
 	struct long_text bare = without_unit(column);
@@ -497,6 +521,7 @@ static void add_recorded_column(struct spec_list *list, const char *column)
 		*spec = (struct spec){ .kind = RAWPMC_EVENT_NONE };
 		snprintf(spec->name, sizeof(spec->name), "%s", name);
 	}
+	uncore_resolve(core, spec);
 	/* Of renamed energy only the unit is known. The select keeps it from matching an event. */
 	if (strstr(column, MICROJOULES) && !*unit_suffix(spec->kind))
 		*spec = (struct spec){ .kind = RAWPMC_EVENT_ENERGY_PKG, .select = list->count };
@@ -512,8 +537,6 @@ int metrics_for_recording(struct metrics *metrics, const struct plan_request *re
 	if (!selection)
 		return out_of_memory();
 	selection->request = request;
-	for (unsigned int i = 0; i < columns->count; i++)
-		add_recorded_column(&selection->columns, columns->names[i]);
 	err = use_tables(&selection->cores, request->tables);
 	for (unsigned int i = 0; err >= 0 && i < run->nr_cpus; i++) {
 		struct rawpmc_pmu_info pmu = run->cpus[i].pmu;
@@ -523,6 +546,8 @@ int metrics_for_recording(struct metrics *metrics, const struct plan_request *re
 		pmu.extras = (typeof(pmu.extras))~0U;
 		err = cores_add(&selection->cores, &pmu);
 	}
+	for (unsigned int i = 0; err >= 0 && i < columns->count; i++)
+		add_recorded_column(&selection->columns, selection->cores.kinds, columns->names[i]);
 	if (err >= 0)
 		err = select_all(selection, metrics, request->metrics, NULL);
 	return selection_finish(selection, notes, err);

@@ -286,6 +286,11 @@ static void code_event(struct codec *codec, struct rawpmc_event *event)
 	CODE(event->column);
 	CODE_TEXT(event->name);
 	CODE_TEXT(event->symbol);
+	if (!RAWPMC_EVENT_IS_UNCORE(event->kind))
+		return;
+	CODE(event->box);
+	CODE(event->leader);
+	CODE(event->socket);
 }
 
 static void code_cgroups(struct codec *codec, struct run *run)

@@ -36,15 +36,25 @@ static void place_event(struct layout *layout, unsigned int index, const struct 
 			layout->column[index] = event->column;
 			layout->live[set] |= BIT64(event->column);
 			layout->scope.columns |= BIT64(event->column);
-			if (!is_energy(event))
+			if (!is_energy(event) && !RAWPMC_EVENT_IS_UNCORE(event->kind))
 				layout->scope.task_columns |= BIT64(event->column);
 		}
 	}
 }
 
-static uint64_t shared_columns(const struct run *run, unsigned int nr_columns)
+static uint64_t uncore_columns(const struct run *run, unsigned int nr_columns)
 {
 	uint64_t columns = 0;
+
+	for_each_bit(event, uncore_events(run))
+		if (run->cpus->events[event].column < nr_columns)
+			columns |= BIT64(run->cpus->events[event].column);
+	return columns;
+}
+
+static uint64_t shared_columns(const struct run *run, unsigned int nr_columns)
+{
+	uint64_t columns = uncore_columns(run, nr_columns);
 
 	for (const struct run_cpu *cpu = run->cpus; cpu < run->cpus + run->nr_cpus; cpu++)
 		for (unsigned int i = 0; i < run->params.nr_events; i++)
@@ -103,6 +113,7 @@ void layout_init_all(struct layout *all, const struct experiment *experiment, co
 		.nr_events = run->params.nr_events,
 		.nr_columns = experiment->columns.count,
 		.shared = shared_columns(run, experiment->columns.count),
+		.uncore = uncore_columns(run, experiment->columns.count),
 		.pmu = run->cpus->pmu,
 	};
 	clear_events(all);
@@ -126,6 +137,17 @@ static void describe_scope(struct layout *layout, const struct run_cpu *cpu, boo
 	scope->name = layout->name.text;
 	snprintf(layout->name.text, sizeof(layout->name.text), "CPU %d%s%s", scope->cpu,
 		 scope->core ? " " : "", scope->core ?: "");
+}
+
+static void describe_socket(struct layout *layout, const struct rawpmc_event *event)
+{
+	size_t length = strlen(layout->name.text);
+
+	layout->scope.has_socket = true;
+	layout->scope.socket = event->socket;
+	if (layout->scope.columns & layout->uncore)
+		snprintf(layout->name.text + length, sizeof(layout->name.text) - length,
+			 " (socket %u)", event->socket);
 }
 
 /* A thread's totals have this layout, since every CPU adds to them. */
@@ -164,6 +186,8 @@ void layout_init(struct layout *layout, struct layout *all, const struct run *ru
 			place_event(layout, i, event);
 		layout->one_to_one &= layout->column[i] == i;
 	}
+	if (!machine && layout->uncore)
+		describe_socket(layout, &cpu->events[__builtin_ctzll(uncore_events(run))]);
 	if (machine || !(run->params.flags & RAWPMC_CONFIG_SPLIT))
 		layout->scope.task_columns = 0;
 	for (unsigned int set = 0; set < layout->scope.nr_sets; set++) {

@@ -18,6 +18,7 @@ struct layout {
 	bool one_to_one; /* event n is column n, as is usual */
 	uint64_t multiplexed; /* the columns that some set does not count */
 	uint64_t shared; /* those that one scope counts for several, such as energy */
+	uint64_t uncore; /* those of them that are the uncore's */
 	uint64_t live[RAWPMC_MAX_SETS];
 	/* The metrics of which a set counts only a part. They have no value in a sum with it. */
 	uint64_t skewed[RAWPMC_MAX_SETS];

@@ -31,10 +31,10 @@ static void describe_metric(struct quantity *first, const struct metrics *metric
 	struct quantity *quantity = first + index;
 
 	snprintf(quantity->short_name, sizeof(quantity->short_name), "%.*s", RAWPMC_NAME_SIZE - 1,
-		 metric->level ? topdown_label(metric).text : "");
+		 metric->level ? topdown_label(metric).text : without_unit(metric->name).text);
 	quantity->shown = (struct rawpmc_quantity){
 		.name = metric->name,
-		.bare_name = metric->name,
+		.bare_name = metric->level ? metric->name : quantity->short_name,
 		.unit = metric->unit,
 		.kind = RAWPMC_QUANTITY_METRIC,
 		.index = index,
@@ -42,7 +42,7 @@ static void describe_metric(struct quantity *first, const struct metrics *metric
 		.extra = index + metrics->nr_extra_metrics >= metrics->count,
 		.bounded = metric->preset,
 		.level = metric->level,
-		.label = quantity->short_name,
+		.label = metric->level ? quantity->short_name : "",
 		.parent = metric->parent == NO_PARENT ? NULL : &first[metric->parent].shown,
 	};
 }
@@ -91,7 +91,7 @@ static uint32_t digest_event(const struct rawpmc_pmu_info *pmu, const struct raw
 		on_counter ? pmu->core_id : 0,
 		offcore ? event->select & ~SELECT_CODE : event->select,
 		offcore ? RAWPMC_EXTRA_OFFCORE0 : event->extra,
-		event->extra_value,
+		RAWPMC_EVENT_IS_UNCORE(event->kind) ? event->box : event->extra_value,
 		event->flags & (RAWPMC_EVENT_MACHINE | RAWPMC_EVENT_SUCCEEDED),
 	};
 

@@ -147,6 +147,14 @@ const struct rawpmc_total *rawpmc_session_total(struct rawpmc_session *session,
 		       NULL;
 }
 
+const struct rawpmc_total *rawpmc_session_socket_total(struct rawpmc_session *session, int socket,
+						       const struct rawpmc_quantity *quantity)
+{
+	return quantity && session->totals.summary.nr_runs ?
+		       totals_get_socket(&session->totals, socket, quantity) :
+		       NULL;
+}
+
 const struct rawpmc_row *rawpmc_session_run_total(struct rawpmc_session *session, unsigned int run)
 {
 	return totals_get_run(&session->totals, run);

@@ -5,7 +5,7 @@
 
 /* The first release's request ended here. */
 #define MIN_REQUEST_SIZE (offsetof(struct rawpmc_request, multiplex_ns) + sizeof(uint64_t))
-#define KNOWN_FLAGS (2ULL * RAWPMC_REQUEST_FREQUENCY - 1)
+#define KNOWN_FLAGS (2ULL * RAWPMC_REQUEST_WALL_TIME - 1)
 
 static bool period_ends_rows(const struct rawpmc_request *request)
 {
@@ -141,6 +141,7 @@ int make_live_request(struct live_request *live, const struct rawpmc_request *re
 		.every = period_ends_rows(request),
 		.needs_every_cpu =
 			request->flags & (RAWPMC_REQUEST_EVERY_CPU | RAWPMC_REQUEST_EXCLUSIVE),
+		.wall_time = request->flags & RAWPMC_REQUEST_WALL_TIME,
 		.stop_event = request->stop_event,
 		.last_ns = request->last_ns,
 		.max_rows = request->max_rows,

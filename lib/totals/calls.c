@@ -18,6 +18,7 @@ struct beginning {
 	char name[RAWPMC_LONG_NAME_SIZE];
 	uint64_t time_ns;
 	uint64_t slice;
+	unsigned int cpu;
 	__u64 values[RAWPMC_MAX_EVENTS];
 };
 
@@ -36,10 +37,25 @@ static void give_up(struct matcher *matcher, const struct thread *thread, const 
 	matcher->err = matcher->err ?: matcher->unmatched(matcher->context, name, thread->tid, why);
 }
 
+static void tell_opened(struct matcher *matcher, const struct thread *thread,
+			const struct beginning *beginning, bool dropped)
+{
+	if (matcher->wall_time && !matcher->err)
+		matcher->err = matcher->opened(matcher->context, beginning->name, thread->tid,
+					       beginning->cpu, dropped);
+}
+
+static void drop(struct matcher *matcher, const struct thread *thread,
+		 const struct beginning *beginning, enum unmatched why)
+{
+	tell_opened(matcher, thread, beginning, true);
+	give_up(matcher, thread, beginning->name, why);
+}
+
 static void abandon(struct matcher *matcher, struct thread *thread, enum unmatched why)
 {
 	while (thread->depth)
-		give_up(matcher, thread, thread->open[--thread->depth].name, why);
+		drop(matcher, thread, &thread->open[--thread->depth], why);
 }
 
 /* The latest beginning of that name, from @first on, or NULL. */
@@ -58,7 +74,7 @@ static void drop_repeated(struct matcher *matcher, struct thread *thread)
 
 	for (size_t i = 0; i < thread->depth; i++) {
 		if (find_open(thread, i + 1, thread->open[i].name))
-			give_up(matcher, thread, thread->open[i].name, UNMATCHED_UNBALANCED);
+			drop(matcher, thread, &thread->open[i], UNMATCHED_UNBALANCED);
 		else
 			thread->open[kept++] = thread->open[i];
 	}
@@ -82,7 +98,7 @@ static void check_sequence(struct matcher *matcher, struct thread *thread, uint3
 	thread->next_seq = seq + 1;
 }
 
-static void begin_region(struct matcher *matcher, struct thread *thread,
+static void begin_region(struct matcher *matcher, struct thread *thread, unsigned int cpu,
 			 const struct rawpmc_mark_data *mark, const struct rawpmc_record *record)
 {
 	struct beginning *beginning;
@@ -99,6 +115,8 @@ static void begin_region(struct matcher *matcher, struct thread *thread,
 	memcpy(beginning->values, mark + 1, matcher->nr_events * sizeof(__u64));
 	beginning->time_ns = record->time_ns;
 	beginning->slice = matcher->slice;
+	beginning->cpu = cpu;
+	tell_opened(matcher, thread, beginning, false);
 }
 
 static enum unmatched why_no_beginning(const struct matcher *matcher, const struct thread *thread)
@@ -131,7 +149,7 @@ static void take_own_counts(struct call *call, const struct rawpmc_call *own,
 	call->weight = own->weight ?: 1;
 }
 
-static void end_region(struct matcher *matcher, struct thread *thread,
+static void end_region(struct matcher *matcher, struct thread *thread, unsigned int cpu,
 		       const struct rawpmc_mark_data *mark, const struct rawpmc_record *record)
 {
 	struct call call = {
@@ -143,6 +161,7 @@ static void end_region(struct matcher *matcher, struct thread *thread,
 	};
 	const struct rawpmc_call *own = record_call(record, matcher->nr_events);
 	struct beginning *beginning = find_open(thread, 0, call.name);
+	__u64 after[RAWPMC_MAX_EVENTS];
 
 	if (!beginning) {
 		give_up(matcher, thread, call.name, why_no_beginning(matcher, thread));
@@ -154,8 +173,15 @@ static void end_region(struct matcher *matcher, struct thread *thread,
 	call.last_slice = matcher->slice;
 	call.elapsed_ns = call.end_ns - call.start_ns;
 	call.flags = flags_since(matcher, call.start_ns);
-	if (own)
+	call.cpu = beginning->cpu;
+	if (own) {
 		take_own_counts(&call, own, matcher->nr_events);
+	} else if (matcher->uncore.events) {
+		/* A thread that has moved to another socket has no fresh count of the one that it left. */
+		call.after = memcpy(after, call.after, matcher->nr_events * sizeof(*after));
+		if (!uncore_totals_get(&matcher->uncore, call.cpu, cpu, after))
+			call.flags |= RAWPMC_ROW_GAP;
+	}
 	matcher->err = matcher->err ?: matcher->matched(matcher->context, &call);
 	memmove(beginning, beginning + 1,
 		(thread->open + --thread->depth - beginning) * sizeof(*beginning));
@@ -224,6 +250,8 @@ int matcher_record(struct matcher *matcher, unsigned int index, const struct raw
 	struct thread *thread;
 
 	follow_cpu(matcher, index, record);
+	if (matcher->wall_time)
+		uncore_totals_follow(&matcher->uncore, index, record);
 	if (calls)
 		pass_batch(matcher, calls, record);
 	if (!mark || !mark->tid)
@@ -233,9 +261,9 @@ int matcher_record(struct matcher *matcher, unsigned int index, const struct raw
 		return out_of_memory();
 	check_sequence(matcher, thread, mark->seq);
 	if (record->type == RAWPMC_RECORD_REGION_BEGIN)
-		begin_region(matcher, thread, mark, record);
+		begin_region(matcher, thread, index, mark, record);
 	else if (record->type == RAWPMC_RECORD_REGION_END)
-		end_region(matcher, thread, mark, record);
+		end_region(matcher, thread, index, mark, record);
 	return matcher->err;
 }
 
@@ -247,7 +275,9 @@ int matcher_begin_run(struct matcher *matcher, const struct run *run, bool attac
 	matcher->slice++;
 	memset(matcher->flagged_ns, 0, sizeof(matcher->flagged_ns));
 	matcher->cpus = calloc(run->nr_cpus, sizeof(*matcher->cpus));
-	return matcher->cpus ? 0 : out_of_memory();
+	if (!matcher->cpus)
+		return out_of_memory();
+	return matcher->wall_time ? uncore_totals_init(&matcher->uncore, run) : 0;
 }
 
 int matcher_end_run(struct matcher *matcher, enum unmatched why)
@@ -260,6 +290,7 @@ int matcher_end_run(struct matcher *matcher, enum unmatched why)
 		free(thread->open);
 		free(thread);
 	}
+	uncore_totals_free(&matcher->uncore);
 	free(matcher->cpus);
 	matcher->cpus = NULL;
 	return matcher->err;

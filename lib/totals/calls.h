@@ -8,6 +8,7 @@
 #define RAWPMC_TOTALS_CALLS_H
 
 #include "rows/row.h"
+#include "totals/overlap.h"
 
 struct call {
 	const char *name;
@@ -15,6 +16,7 @@ struct call {
 	uint64_t start_ns, end_ns;
 	const __u64 *before, *after; /* the thread's totals */
 	uint64_t elapsed_ns; /* between those readings */
+	unsigned int cpu; /* the index of the one that it began on */
 	uint32_t weight; /* how many calls it is a sample of */
 	uint64_t first_slice, last_slice;
 	unsigned int flags; /* the RAWPMC_ROW_COMPROMISED that any CPU reported meanwhile */
@@ -36,12 +38,16 @@ enum unmatched {
 	UNMATCHED_LOST,
 };
 
-/* All zeros but for the callbacks and @context is a matcher that has seen nothing. */
+/* All zeros but for the callbacks, @context and @wall_time is a matcher that has seen nothing. */
 struct matcher {
+	/* With @wall_time: a call has begun on a CPU or, with @dropped, will never end. */
+	int (*opened)(void *context, const char *name, uint32_t tid, unsigned int cpu,
+		      bool dropped);
 	int (*matched)(void *context, const struct call *call);
 	int (*summed)(void *context, const struct call_batch *batch);
 	int (*unmatched)(void *context, const char *name, uint32_t tid, enum unmatched why);
 	void *context;
+	bool wall_time;
 	uint64_t missed_marks;
 	bool missed_records; /* which may have been batches */
 
@@ -51,6 +57,7 @@ struct matcher {
 	uint64_t slice;
 	uint64_t flagged_ns[RAWPMC_NR_ROW_FLAGS]; /* when each was last reported */
 	struct matcher_cpu *cpus;
+	struct uncore_totals uncore; /* with @wall_time */
 	void *threads; /* a tree */
 	int err; /* the first result of a callback that was not 0 */
 };

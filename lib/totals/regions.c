@@ -24,6 +24,7 @@ struct region {
 	uint64_t last_ns; /* when a call or batch was last reported */
 	uint64_t slices, last_slice; /* that its calls touched */
 	uint64_t elapsed_ns;
+	struct overlap *overlaps; /* in this run, or NULL */
 	struct rawpmc_sum sum;
 	struct measure measures[]; /* by quantity_number(); its name follows them */
 };
@@ -141,22 +142,54 @@ static int add_call_metrics(struct region *region, struct rawpmc_row *row, const
 	return err;
 }
 
+static int open_call(void *context, const char *name, uint32_t tid, unsigned int cpu, bool dropped)
+{
+	const struct uncore_totals *uncore = &((struct regions *)context)->matcher.uncore;
+	struct region *region = make_region(context, name, tid, 0);
+
+	if (region && !region->overlaps)
+		region->overlaps = calloc(uncore->nr_slots + 1, sizeof(*region->overlaps));
+	if (!region || !region->overlaps)
+		return out_of_memory();
+	(dropped ? overlap_drop : overlap_enter)(region->overlaps, uncore, cpu);
+	return 0;
+}
+
+/* The sum has all of @delta. Take out what other calls saw too, and return the time that is new. */
+static uint64_t remove_overlap(struct region *region, const struct call *call,
+			       const struct delta *delta)
+{
+	const struct uncore_totals *uncore = &region->regions->matcher.uncore;
+	const uint8_t *columns = region->regions->totals->rows->all.column;
+	__u64 counts[RAWPMC_MAX_EVENTS];
+	uint64_t elapsed_ns = overlap_leave(region->overlaps, uncore, call->cpu, counts);
+
+	for_each_bit(event, uncore->events)
+		if (columns[event] < MAX_COLUMNS && delta->row.measured & BIT64(columns[event]))
+			region->sum.counts[columns[event]] +=
+				counts[event] - delta->counts[columns[event]];
+	return elapsed_ns;
+}
+
 static int add_call(void *context, const struct call *call)
 {
 	struct regions *regions = context;
 	struct region *region = make_region(regions, call->name, call->mark->tid, 1);
 	struct rawpmc_span span = { call->name, call->start_ns, call->end_ns,
 				    (int32_t)call->mark->pid, (int32_t)call->mark->tid };
+	uint64_t elapsed_ns = call->elapsed_ns;
 	struct delta delta;
 	int err = 0;
 
 	if (!region || add_counts(region, call->after, call->before, &delta))
 		return out_of_memory();
+	if (region->overlaps)
+		elapsed_ns = remove_overlap(region, call, &delta);
 	for_each_bit(column, delta.row.measured & ~regions->totals->multiplexed)
 		err = add_exact(&region->measures[column], delta.counts[column], call->weight) ?:
 												 err;
 	if (!err && regions->first_pass) {
-		region->elapsed_ns += call->elapsed_ns;
+		region->elapsed_ns += elapsed_ns;
 		err = add_exact(&region->measures[time_number(regions)], call->elapsed_ns,
 				call->weight);
 	}
@@ -243,6 +276,10 @@ static int add_unmatched(void *context, const char *name, uint32_t tid, enum unm
 int regions_begin_run(struct regions *regions, const struct run *run)
 {
 	regions->first_pass = !run->pass;
+	regions->matcher.wall_time =
+		!(run->params.flags & RAWPMC_CONFIG_REGIONS) &&
+		(uncore_events(run) || regions->totals->keep & RAWPMC_REQUEST_WALL_TIME);
+	regions->matcher.opened = open_call;
 	regions->matcher.matched = add_call;
 	regions->matcher.summed = add_batch;
 	regions->matcher.unmatched = add_unmatched;
@@ -267,6 +304,14 @@ static void name_thread(struct region *region, const struct rawpmc_sum *run)
 		region->shown.thread = memcpy(region->thread, latest->name, sizeof(region->thread));
 }
 
+static void forget_overlaps(struct region *region)
+{
+	if (!region)
+		return;
+	free(region->overlaps);
+	region->overlaps = NULL;
+}
+
 static int close_region(struct region *region, enum unmatched why)
 {
 	const struct totals *totals = region->regions->totals;
@@ -277,6 +322,7 @@ static int close_region(struct region *region, enum unmatched why)
 	if (region->unended > 0)
 		*unmatched(region, why) += region->unended;
 	region->unended = 0;
+	forget_overlaps(region);
 	/* A part of a recording can have calls of a hot region, and none that is in the timeline. */
 	for (unsigned int i = 0; !err && i <= time_number(region->regions); i++) {
 		struct measure *measure = &region->measures[i];
@@ -306,6 +352,7 @@ int regions_end_run(struct regions *regions, const struct outcome *outcome)
 		 params->duration_ns || params->flags & RAWPMC_CONFIG_STOP_ABOVE)
 		why = UNMATCHED_CUT;
 	err = matcher_end_run(matcher, why);
+	forget_overlaps(regions->calibration);
 	for (size_t i = 0; !err && i < regions->count; i++)
 		err = close_region(regions->list[i], why);
 	return err;
@@ -317,6 +364,7 @@ static void free_region(void *node)
 
 	for (unsigned int i = 0; i <= time_number(region->regions); i++)
 		distribution_free(&region->measures[i].calls);
+	forget_overlaps(region);
 	sum_release(&region->sum);
 	free(region);
 }

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* The totals as programs see them: medians, estimates, metrics and how far they may be off. */
 #include <stdlib.h>
+#include <string.h>
 
+#include "events/unit.h"
 #include "metrics/topdown.h"
 #include "totals/totals.h"
 
@@ -180,9 +182,51 @@ const struct rawpmc_total *totals_get(struct totals *totals, const struct rawpmc
 		struct metric_result result = evaluate(totals, quantity);
 
 		total->value = value_of(result.value, false);
-		total->error = result.error;
+		total->error = strstr(quantity->name, ESTIMATE) ? INFINITY : result.error;
 		total->high = result.threshold == ABOVE_THRESHOLD;
 	}
+	return total;
+}
+
+/* Its share of all repeats together, taken of their median. */
+static struct rawpmc_value socket_count(struct totals *totals, int socket, unsigned int column)
+{
+	uint64_t all = 0, own = 0;
+	bool counted = false;
+
+	for (const struct cpu_total *cpu = totals->cpus; cpu < totals->cpus + totals->nr_cpus;
+	     cpu++) {
+		all += cpu->counts[column];
+		if (cpu->socket == socket && cpu->uncore & BIT64(column)) {
+			own += cpu->counts[column];
+			counted = true;
+		}
+	}
+	if (!counted)
+		return value_of(NAN, true);
+	return value_of(roundl(own *
+			       (distribution_median(&totals->of[column].repeats) / (all ?: 1))),
+			true);
+}
+
+const struct rawpmc_total *totals_get_socket(struct totals *totals, int socket,
+					     const struct rawpmc_quantity *quantity)
+{
+	struct rawpmc_total *total = &totals->of_socket;
+	double counts[MAX_COLUMNS];
+
+	if (!quantity->columns || quantity->columns & ~totals->uncore)
+		return NULL;
+	*total = empty_total(totals, quantity);
+	for_each_bit(column, quantity->columns) {
+		total->value = socket_count(totals, socket, column);
+		counts[column] = total->value.real;
+	}
+	if (quantity->kind == RAWPMC_QUANTITY_METRIC)
+		total->value =
+			value_of(rawpmc_metric_value(quantity, counts,
+						     median_count(durations(totals)) / NS_PER_SEC),
+				 false);
 	return total;
 }
 

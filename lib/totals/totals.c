@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "events/unit.h"
 #include "totals/totals.h"
 
 /* Ticks cut a slice into rows, but it is the slice that was drawn at random. */
@@ -135,7 +136,9 @@ static void describe_quantities(struct totals *totals)
 		     pass++)
 			nr_passes += !!(totals->passes.columns[pass] & quantity->columns);
 		quantity->across_passes = nr_passes > 1;
-		quantity->multiplexed = quantity->columns & totals->multiplexed;
+		quantity->multiplexed =
+			quantity->columns & totals->multiplexed || strstr(quantity->name, ESTIMATE);
+		quantity->uncore = quantity->columns & totals->uncore;
 		quantity->uneven = is_uneven(totals, quantity->columns);
 	}
 }
@@ -162,6 +165,7 @@ static void begin_pass(struct totals *totals, const struct run *run)
 	for (unsigned int i = 0; i < MIN(run->nr_cpus, totals->nr_cpus); i++)
 		totals->cpus[i].columns |= own_columns(totals, i);
 	totals->multiplexed |= totals->rows->all.multiplexed;
+	totals->uncore |= totals->rows->all.uncore;
 	describe_quantities(totals);
 }
 
@@ -228,6 +232,18 @@ static void compare_anchor(struct totals *totals, const struct rawpmc_row *whole
 	}
 }
 
+static void add_to_cpu(struct totals *totals, unsigned int index, const struct rawpmc_row *row)
+{
+	uint64_t uncore = totals->uncore & row->measured & ~totals->passes.earlier;
+	struct cpu_total *cpu = &totals->cpus[index];
+
+	if (uncore)
+		cpu->socket = row->scope->socket;
+	cpu->uncore |= uncore;
+	for_each_bit(column, (own_columns(totals, index) & row->measured) | uncore)
+		cpu->counts[column] += row->counts[column];
+}
+
 static int add_up_scopes(struct totals *totals)
 {
 	for (unsigned int i = 0; i < totals->run.nr_scopes; i++) {
@@ -235,9 +251,8 @@ static int add_up_scopes(struct totals *totals)
 
 		if (!row)
 			continue;
-		for_each_bit(column,
-			     i < totals->nr_cpus ? own_columns(totals, i) & row->measured : 0)
-			totals->cpus[i].counts[column] += row->counts[column];
+		if (i < totals->nr_cpus)
+			add_to_cpu(totals, i, row);
 		if (sum_add_counts(totals->run.whole, row))
 			return -ENOMEM;
 	}

@@ -23,6 +23,8 @@ struct quantity_total {
 /* What a CPU has added to the totals. */
 struct cpu_total {
 	uint64_t columns;
+	uint64_t uncore; /* the columns that it counts for its socket; they are not in @columns */
+	int socket;
 	uint64_t counts[MAX_COLUMNS];
 };
 
@@ -57,6 +59,8 @@ struct totals {
 	struct rawpmc_status status;
 	uint64_t flagged[RAWPMC_NR_ROW_FLAGS];
 	uint64_t multiplexed;
+	uint64_t uncore;
+	struct rawpmc_total of_socket;
 	struct quantity_total *of; /* by quantity_number() */
 	unsigned int nr_cpus;
 	struct cpu_total *cpus;
@@ -99,6 +103,8 @@ void totals_add_outcome(struct totals *totals, const struct outcome *outcome);
 /* results.c */
 const struct rawpmc_total *totals_get(struct totals *totals,
 				      const struct rawpmc_quantity *quantity);
+const struct rawpmc_total *totals_get_socket(struct totals *totals, int socket,
+					     const struct rawpmc_quantity *quantity);
 /* From the totals of the repeat that has just ended. */
 double metric_of_repeat(const struct totals *totals, unsigned int index);
 /* With no values, but with what does not depend on those. */

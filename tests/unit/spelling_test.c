@@ -170,7 +170,7 @@ TEST(bad_spellings_name_the_cause)
 		{ "cpu_core/cycles,cpu=cpu_atom/", "both types" },
 		{ "power/energy-pkg,cpu=cpu_core/", "the cores share" },
 		{ "cycles/cpu=1/", "with request.cpus" },
-		{ "uncore_imc/event=1/", "cores' own PMU" },
+		{ "intel_pt/event=1/", "cores' own PMU" },
 		{ "{cycles", "needs its '}'" },
 		{ "{{cycles}}", "do not nest" },
 		{ "cycles}", "unexpected '}'" },
