@@ -6,10 +6,23 @@
 #include "process/process.h"
 
 const struct command *const commands[] = {
-	&stat_command,	  &record_command,  &report_command, &annotate_command,
-	&plot_command,	  &archive_command, &follow_command, &top_command,
-	&export_command,  &mark_command,    &bench_command,  &list_command,
-	&explain_command, &tables_command,  &doctor_command, NULL,
+	&stat_command,
+	&record_command,
+	&report_command,
+	&annotate_command,
+	&plot_command,
+	&archive_command,
+	&follow_command,
+	&top_command,
+	&export_command,
+	&mark_command,
+	&bench_command,
+	&roofline_command,
+	&list_command,
+	&explain_command,
+	&tables_command,
+	&doctor_command,
+	NULL,
 };
 
 /* What the library's sentences call the parts of a request. */

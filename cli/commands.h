@@ -7,7 +7,8 @@
 
 extern const struct command stat_command, record_command, report_command, plot_command,
 	follow_command, top_command, export_command, mark_command, bench_command, list_command,
-	explain_command, tables_command, doctor_command, annotate_command, archive_command;
+	explain_command, tables_command, doctor_command, annotate_command, archive_command,
+	roofline_command;
 
 /* perf's word for report --diff, with report's options. */
 int run_diff(struct options *options);

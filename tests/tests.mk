@@ -13,8 +13,8 @@ UNIT_TESTS := $(patsubst tests/%.c,$(B)/%,$(wildcard tests/unit/*_test.c))
 # Unlike the command, a test may call the library's inner functions, which its archive hides.
 INNER_OBJS := $(filter-out %/cli/main.o,$(CLI_OBJS)) $(SESSION_OBJS)
 
-.PHONY: demo demo-kvm demo-sgx shell test test-all test-soak selftest lint selftests unit-tests
-.PHONY: test-programs user-flags
+.PHONY: demo demo-kvm demo-sgx demo-bandwidth shell test test-all test-soak selftest lint
+.PHONY: selftests unit-tests test-programs user-flags
 
 demo:
 	@tests/rig/setup build guest
@@ -27,10 +27,10 @@ demo-kvm:
 	@tests/rig/boot --kvm --only none --no-load -- \
 		'PS4="$$ "; set -ex; sudo insmod rawpmc.ko; $(DEMO_KVM)'
 
-demo-sgx:
+demo-sgx demo-bandwidth:
 	@tests/rig/setup build guest host
 	@$(MAKE) -s user
-	@tests/rig/demo-sgx $(B)
+	@tests/rig/$@ $(B)
 
 shell:
 	@tests/rig/setup build guest

@@ -40,6 +40,8 @@ static int run_doctor(struct options *options)
 	else
 		diagnose(&diagnosis, VERDICT_SKIP, "counters", NULL,
 			 "not tried, for the reasons above");
+	if (!diagnosis.verdicts[VERDICT_FAIL])
+		check_uncore(&diagnosis, &options->cpus);
 	status = diagnosis_end(&diagnosis);
 	if (!diagnosis.as_text)
 		diagnosis_write(&diagnosis, stdout);
@@ -54,8 +56,8 @@ const struct command doctor_command = {
 	.summary = "test the counters and the set-up",
 	.arguments = "[OPTIONS]",
 	.purpose =
-		"Check the set-up, then run a loop of known length on every counter. Each failure\n"
-		"comes with its fix, and makes the status 1.",
+		"Check the set-up, then run a loop of known length on every counter, and a stream of\n"
+		"known size through memory. Each failure comes with its fix, and makes the status 1.",
 	.examples = "  sudo rawpmc doctor\n"
 		    "  sudo rawpmc doctor -c 2 --report doctor.json\n",
 	.run = run_doctor,

@@ -61,6 +61,9 @@ void diagnose_no_pmu(struct diagnosis *diagnosis, const struct rawpmc_pmu_info *
 /* counters.c */
 void check_counters(struct diagnosis *diagnosis, const struct cpuset *cpus);
 
+/* uncore.c */
+void check_uncore(struct diagnosis *diagnosis, const struct cpuset *cpus);
+
 /* freeze.c */
 void check_freeze(struct diagnosis *diagnosis, unsigned int cpu);
 

@@ -93,6 +93,14 @@ static int print_explanation(const struct rawpmc_explanation *explanation, void 
 	if (*printed && (!event->core || !event->core->index))
 		putchar('\n');
 	*printed = true;
+	if (event->kind == RAWPMC_ENTRY_UNCORE) {
+		puts(event->name);
+		print_line("uncore", event->source);
+		print_line("meaning", *event->description ? event->description : NULL);
+		printf("  %-10s%#llx\n", "config", (unsigned long long)event->select);
+		print_line("counters", event->counters);
+		return 0;
+	}
 	if (event->kind == RAWPMC_ENTRY_SOFTWARE || !event->core) {
 		puts(event->name);
 		print_line("software", event->description);

@@ -33,6 +33,8 @@ static void put_scope(const struct page *page, const struct scope_series *series
 		put_label(page->out, '{', "cpu", "all");
 	else
 		fprintf(page->out, "{cpu=\"%d\"", series->scope->cpu);
+	if (series->scope->has_socket)
+		fprintf(page->out, ",socket=\"%d\"", series->scope->socket);
 	if (series->scope->core)
 		put_label(page->out, ',', "core", series->scope->core);
 }

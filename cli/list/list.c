@@ -25,6 +25,8 @@ static char *heading_of(const struct rawpmc_entry *entry)
 		return g_strdup_printf("%s, %s", entry->core->name, entry->source);
 	case RAWPMC_ENTRY_SOFTWARE:
 		return g_strdup("Software events, which use no counter");
+	case RAWPMC_ENTRY_UNCORE:
+		return g_strdup("Uncore events, which count whole sockets and need root");
 	case RAWPMC_ENTRY_PRESET:
 		return g_strdup("Presets, for -M");
 	case RAWPMC_ENTRY_GROUP:
@@ -86,8 +88,9 @@ static int list_entries(struct rawpmc_catalog *catalog, const struct options *op
 
 	if (options->names)
 		return explain_error(rawpmc_catalog_search(
-			catalog, RAWPMC_ENTRY_HARDWARE | RAWPMC_ENTRY_SOFTWARE, patterns,
-			print_name, NULL));
+			catalog,
+			RAWPMC_ENTRY_HARDWARE | RAWPMC_ENTRY_SOFTWARE | RAWPMC_ENTRY_UNCORE,
+			patterns, print_name, NULL));
 	if (!ioctl(STDOUT_FILENO, TIOCGWINSZ, &window))
 		listing.width = window.ws_col;
 	err = rawpmc_catalog_search(catalog, RAWPMC_ENTRY_HARDWARE, patterns, print_row, &listing);
@@ -95,8 +98,9 @@ static int list_entries(struct rawpmc_catalog *catalog, const struct options *op
 		if (core->advice)
 			note("%s", core->advice);
 	if (!err)
-		err = rawpmc_catalog_search(catalog, RAWPMC_ENTRY_SOFTWARE | METRICS, patterns,
-					    print_row, &listing);
+		err = rawpmc_catalog_search(catalog,
+					    RAWPMC_ENTRY_SOFTWARE | RAWPMC_ENTRY_UNCORE | METRICS,
+					    patterns, print_row, &listing);
 	if (!err && !listing.heading && rawpmc_catalog_core(catalog, 0, &core) > 0)
 		return fail("no event on %s matches; try a shorter pattern", core->name);
 	free(listing.heading);

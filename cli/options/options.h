@@ -95,6 +95,7 @@ struct options {
 	uint64_t pid;
 	const char *seed;
 	bool enclave_opt_in;
+	bool no_uncore;
 	const char *markers;
 	const char *preload; /* the library for those */
 
@@ -112,6 +113,7 @@ struct options {
 	bool baseline;
 	const char *panels;
 	const char *title;
+	const char *picture; /* beside what goes to stdout */
 	size_t nr_placements;
 	struct placement *placements;
 	unsigned int splits;

@@ -9,7 +9,7 @@
 #define DERIVING COUNTING " bench follow " READING
 #define NAMING READING " annotate"
 #define QUERYING "list explain tables"
-#define USING_MODULE COUNTING " follow mark bench"
+#define USING_MODULE COUNTING " follow mark bench roofline"
 #define ALL "*"
 
 #define AT(field) offsetof(struct options, field)
@@ -55,8 +55,8 @@ const struct option_row option_rows[] = {
 	  TEXT(bench.plot) },
 
 	{ "bench", 'c', "cpus", "CPU", "run on this CPU", CPUS, .heading = "Which CPUs and tasks" },
-	{ COUNTING, 'c', "cpus", "CPUS", "these CPUs (2, 0-3,8 or all); CMD is pinned to them",
-	  CPUS },
+	{ COUNTING " roofline", 'c', "cpus", "CPUS",
+	  "these CPUs (2, 0-3,8 or all); CMD is pinned to them", CPUS },
 	{ "follow mark doctor", 'c', "cpus", "CPUS", "these CPUs: 2, 0-3,8 or all", CPUS },
 	{ COUNTING " doctor", 'C', "cpu", "CPUS", "as in perf: the same, without pinning", CPUS },
 	{ COUNTING, 'a', "all-cpus", NULL, "as in perf: all CPUs, unless -C names some",
@@ -68,8 +68,8 @@ const struct option_row option_rows[] = {
 	  .flags = OPTION_REPEATS },
 	{ COUNTING, 'G', "cgroup", "CGROUPS", "count only these cgroups, each with its descendants",
 	  LIST(request.cgroups) },
-	{ WHOLE_RUNS, 0, "markers", "TOOL", "serve CMD's calls of likwid or papi, as regions",
-	  TEXT(markers) },
+	{ WHOLE_RUNS " roofline", 0, "markers", "TOOL",
+	  "serve CMD's calls of likwid or papi, as regions", TEXT(markers) },
 	{ COUNTING, 0, "enclave-opt-in", NULL, "count inside the process's SGX debug enclaves too",
 	  FLAG(enclave_opt_in) },
 
@@ -79,7 +79,7 @@ const struct option_row option_rows[] = {
 	{ "bench", 0, "config", "FILE", "also the events in this nanoBench configuration",
 	  TEXT(bench.config) },
 	{ DERIVING, 'M', "preset", "PRESET",
-	  "ipc, cache, branch, tlb, topdown, flops, frequency, energy...", LIST(request.metrics) },
+	  "ipc, cache, branch, tlb, topdown, flops, memory-bandwidth...", LIST(request.metrics) },
 	{ DERIVING, 0, "metrics", "NAMES",
 	  "-M also takes what 'rawpmc list metric' shows, or LIKWID's GROUP.txt",
 	  LIST(request.metrics) },
@@ -91,6 +91,8 @@ const struct option_row option_rows[] = {
 	{ COUNTING, 0, "detailed", NULL,
 	  "add perf's cache events, and multiplex; repeat it for more", take_increment,
 	  AT(request.detail) },
+	{ "roofline", 0, "no-uncore", NULL, "take the bytes from cache misses, which need no root",
+	  FLAG(no_uncore) },
 	{ QUERYING, 0, "cpu", "MODEL",
 	  "another CPU: pentium-m, skylake, zen4, GenuineIntel-6-BD...", TEXT(model) },
 	{ DERIVING " " QUERYING, 0, "events", "PATH",
@@ -134,7 +136,7 @@ const struct option_row option_rows[] = {
 	{ "report", 0, "perfetto", NULL, "a trace for Perfetto", VIEW(VIEW_PERFETTO) },
 	{ "plot", 0, "panels", "NAMES", "draw only these events and metrics, in this order",
 	  LIST(panels) },
-	{ "plot", 0, "title", "TEXT", "in place of the recorded command", TEXT(title) },
+	{ "plot roofline", 0, "title", "TEXT", "in place of the command line", TEXT(title) },
 
 	{ "record top", 0, "ip", NULL, "sample what was interrupted, to rank functions",
 	  BIT(request.flags, RAWPMC_REQUEST_ADDRESSES), .heading = "Profiling" },
@@ -186,9 +188,10 @@ const struct option_row option_rows[] = {
 	{ "report", 0, "baseline", NULL, "a small text file that --diff takes in place of FILE",
 	  FLAG(baseline) },
 
-	{ PRINTING " bench annotate", 0, "csv", NULL, "print CSV", FORMAT(csv_format),
+	{ PRINTING " bench annotate roofline", 0, "csv", NULL, "print CSV", FORMAT(csv_format),
 	  .heading = "Output" },
-	{ PRINTING " bench doctor annotate", 0, "json", NULL, "print JSON", FORMAT(json_format) },
+	{ PRINTING " bench doctor annotate roofline", 0, "json", NULL, "print JSON",
+	  FORMAT(json_format) },
 	{ PRINTING, 0, "perf-csv", NULL, "print the columns of 'perf stat -x, -I'",
 	  FORMAT(perf_csv_format) },
 	{ "stat", 'A', "no-aggr", NULL, "as in perf: keep the CPUs apart",
@@ -201,6 +204,8 @@ const struct option_row option_rows[] = {
 	  TEXT(output) },
 	{ "plot", 'o', "output", "PICTURE",
 	  "a name that ends in .svg or .png, or in .gp for the script", TEXT(output) },
+	{ "roofline", 'o', "output", "PICTURE",
+	  "in place of roofline.svg: a name that ends in .svg, .png or .gp", TEXT(picture) },
 	{ "tables", 0, "to", "PATH", "install in this directory, not /var/lib/rawpmc",
 	  TEXT(output) },
 	{ "export", 0, "listen", "ADDRESS:PORT", "serve there, not on 127.0.0.1:9742; or just PORT",
@@ -238,8 +243,8 @@ const struct option_row option_rows[] = {
 	  COUNT(request.nr_slots, 1, 1U << 31), .heading = "General" },
 	{ USING_MODULE, 0, "no-sudo", NULL, "fail rather than start over with sudo",
 	  FLAG(no_sudo) },
-	{ COUNTING " follow", 0, "as-root", NULL, "under sudo, run CMD and own files as root",
-	  FLAG(as_root) },
+	{ COUNTING " follow roofline", 0, "as-root", NULL,
+	  "under sudo, run CMD and own files as root", FLAG(as_root) },
 	{ USING_MODULE, 0, "restarted", "PID:UMASK", NULL, TEXT(restarted) },
 	{ USING_MODULE " archive " NAMING, 'q', "quiet", NULL,
 	  "print no notes and no summary; warnings stay", FLAG(quiet) },

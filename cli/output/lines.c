@@ -75,6 +75,8 @@ static inline __attribute__((always_inline)) char *put_field(
 								     to;
 	case FIELD_CORE:
 		return stpcpy(to, row->scope->core ?: "");
+	case FIELD_SOCKET:
+		return row->scope->has_socket ? put_count(to, row->scope->socket) : to;
 	case FIELD_PID:
 	case FIELD_TID:
 	case FIELD_THREAD:

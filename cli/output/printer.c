@@ -65,6 +65,8 @@ static void choose_fields(struct printer *printer)
 	}
 	if (info->scopes[0]->core && printer->rows == ROWS_OF_EACH_CPU)
 		add_field(printer, FIELD_CORE, 0, "core");
+	if (info->scopes[0]->has_socket && printer->rows == ROWS_OF_EACH_CPU)
+		add_field(printer, FIELD_SOCKET, 0, "socket");
 	if (!table && printer->by_task)
 		add_task_fields(printer);
 	add_quantities(printer, FIELD_METRIC, false);

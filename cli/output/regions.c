@@ -4,6 +4,7 @@
 
 #include "output/metrics.h"
 #include "output/regions.h"
+#include "output/sockets.h"
 #include "output/text.h"
 #include "process/file.h"
 
@@ -146,6 +147,10 @@ void print_regions(struct rawpmc_session *session, const struct format *format, 
 		      out);
 	else if (table.approximate)
 		fputs("Medians are approximate, within 1%.\n", out);
+	if (counts_uncore(info))
+		fputs("The uncore's counts are those of the whole socket, whatever ran there. In their totals and\n"
+		      "in that of the time, calls that overlap count once.\n",
+		      out);
 	if (info->multiplexed)
 		fputs("For multiplexed events, the total is raw and the estimate is scaled by cycles.\n",
 		      out);

@@ -5,9 +5,12 @@
 
 #include "base/advice.h"
 #include "output/metrics.h"
+#include "output/sockets.h"
 #include "output/summary.h"
 #include "output/tasks.h"
 #include "output/text.h"
+
+#define WHOLE_SOCKETS "(whole sockets)"
 
 static unsigned int nr_counted(const struct rawpmc_info *info)
 {
@@ -68,7 +71,9 @@ static struct long_text metric_remark(const struct rawpmc_info *info,
 	}
 	if (*metric->unit)
 		end += sprintf(end, "%s ", metric->unit);
-	if (is_inexact(metric))
+	if (metric->uncore)
+		end = stpcpy(end, WHOLE_SOCKETS " ");
+	if (is_inexact(metric) && !(metric->uncore && isinf(total->error)))
 		end = stpcpy(put_doubt(end, metric, total->error, true), " ");
 	if (total->nr_cpus < info->nr_cpus)
 		end += sprintf(end, "(on %u of the CPUs) ", total->nr_cpus);
@@ -98,6 +103,7 @@ static void add_total(struct grid *grid, const struct rawpmc_info *info,
 	else
 		grid_text(grid, !has_value	      ? "not measured" :
 				quantity->multiplexed ? "(estimate)" :
+				quantity->uncore      ? WHOLE_SOCKETS :
 							"");
 }
 
@@ -163,6 +169,7 @@ void print_totals(struct rawpmc_session *session, FILE *out)
 		print_anchor(info, out);
 	if (info->summary->nr_left_out)
 		fputs("The last run did not finish, and is left out.\n", out);
+	print_sockets(session, out);
 	print_topdown(session, out);
 	print_tasks(session, out);
 }
@@ -187,6 +194,30 @@ static void add_line(struct grid *grid, struct rawpmc_session *session,
 	grid_text(grid, quantity->kind == RAWPMC_QUANTITY_EVENT ? "" : quantity->unit);
 	grid_text(grid, flags_text(info->summary->flags).text);
 	add_no_task(grid, info);
+	grid_skip(grid, counts_uncore(info));
+}
+
+static void add_socket_lines(struct grid *grid, struct rawpmc_session *session, int socket)
+{
+	const struct rawpmc_info *info = rawpmc_session_info(session);
+
+	for_each_quantity(quantity, info->quantities) {
+		const struct rawpmc_total *total =
+			rawpmc_session_socket_total(session, socket, quantity);
+
+		if (!total)
+			continue;
+		grid_text(grid, quantity->name);
+		grid_value(grid, quantity, total->value);
+		grid_skip(grid, 2);
+		grid_count(grid, info->summary->nr_repeats);
+		grid_boolean(grid, is_inexact(quantity));
+		grid_skip(grid, 1);
+		grid_text(grid, is_metric(quantity) ? quantity->unit : "");
+		grid_text(grid, flags_text(info->summary->flags).text);
+		add_no_task(grid, info);
+		grid_count(grid, socket);
+	}
 }
 
 void print_totals_grid(struct rawpmc_session *session, const struct format *format, FILE *out)
@@ -196,9 +227,13 @@ void print_totals_grid(struct rawpmc_session *session, const struct format *form
 
 	grid_init(&grid, format, "event,value,min,max,repeats,estimate,error,unit,flags");
 	add_task_titles(&grid, info);
+	if (counts_uncore(info))
+		grid_title(&grid, "socket");
 	for_each_quantity(quantity, info->quantities)
 		add_line(&grid, session, quantity);
 	add_line(&grid, session, info->elapsed);
+	for (int socket = next_socket(info, -1); socket >= 0; socket = next_socket(info, socket))
+		add_socket_lines(&grid, session, socket);
 	add_task_lines(&grid, session);
 	grid_print(&grid, out);
 }

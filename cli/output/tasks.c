@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "output/metrics.h"
+#include "output/sockets.h"
 #include "output/tasks.h"
 #include "output/text.h"
 
@@ -147,6 +148,7 @@ static void add_program_lines(struct grid *grid, const struct line *line)
 		grid_text(grid, is_metric(quantity) ? quantity->unit : "");
 		grid_text(grid, flags_text(line->info->summary->flags).text);
 		add_task(grid, line);
+		grid_skip(grid, counts_uncore(line->info));
 	}
 }
 

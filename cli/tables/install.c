@@ -83,7 +83,7 @@ static int unpack(const char *archive, const char *source)
 	/* clang-format off */
 	const char *const argv[] = {
 		"tar", "--extract", "--force-local", "--file", archive, "--directory", UNPACKED,
-		"--no-same-owner", "--no-same-permissions", "--exclude=uncore*.json",
+		"--no-same-owner", "--no-same-permissions", "--exclude=uncore-[!m]*.json",
 		"--wildcards", "*mapfile.csv", "*.json", NULL
 	};
 	/* clang-format on */

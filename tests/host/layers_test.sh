@@ -6,8 +6,8 @@
 
 # From the bottom up; docs/architecture.md draws the same. All other folders are commands.
 user_layers=(base lib lib/{common,events,metrics,catalog,rows,live,recording,totals,session}
-	lib/{counters,bench} cli/{util,process,symbols,output,profile,options,query,measure})
-module_layers=(kmod/{common,pmu,source,sample,snapshot,task,trigger,measurement,user})
+	lib/{counters,bench} cli/{util,kernels,process,symbols,output,profile,options,query,measure})
+module_layers=(kmod/{common,pmu,uncore,source,sample,snapshot,task,trigger,measurement,user})
 
 # symbols NM_OPTION OBJECT_DIR SOURCE...: "SYMBOL FOLDER" for the object of each source.
 symbols()

@@ -47,7 +47,7 @@ all_resolve()
 from_linux()
 {
 	(umask 077 && install "$linux") | grep -E "^Installed [0-9]{2} tables in $to/pmu-events$"
-	diff /dev/null <(find "$to" -name 'uncore*' -o -name '.*' -o ! -perm -o=r)
+	diff /dev/null <(find "$to" -name 'uncore-[!m]*' -o -name '.*' -o ! -perm -o=r)
 	"$RAWPMC" tables --cpu zen4 --events "$to/pmu-events" | grep -E 'amdzen4: 336 events, [0-9]+ metrics'
 }
 

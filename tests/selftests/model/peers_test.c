@@ -99,6 +99,33 @@ TEST_F_TIMEOUT(rig, likwid_agrees_with_rawpmc, 120)
 	expect_agreement(_metadata, by_likwid, 1000);
 }
 
+static void expect_same_triad(struct __test_metadata *_metadata, const char *ours,
+			      const char *theirs)
+{
+	struct result likwid = shell(
+		"e=%s; likwid-perfctr -f -O -C $CPU -g $e triad triad:16 | awk -F, -v e=${e%%%%,*} '$1 \":\" $2 == e { print $3 }'",
+		theirs);
+	uint64_t count = total_of(shell("rawpmc -c $CPU --csv -e %s -- triad triad:16", ours), "n");
+
+	TH_LOG("%s: rawpmc %llu, LIKWID %s", theirs, (unsigned long long)count, likwid.out);
+	EXPECT_GT(count, 100000);
+	EXPECT_NEAR(count, atoll(likwid.out), count / 100);
+}
+
+TEST_F_TIMEOUT(rig, likwid_agrees_on_a_triad, 120)
+{
+	NEED("command -v likwid-perfctr");
+	if (!__builtin_cpu_is("amd")) {
+		expect_same_triad(_metadata, "cpu/r04c7,name=n/u",
+				  "FP_ARITH_INST_RETIRED_128B_PACKED_DOUBLE:PMC0");
+		expect_same_triad(_metadata, "uncore_imc/data_reads,name=n/", "DRAM_READS:MBOX0C1");
+		return;
+	}
+	expect_same_triad(_metadata, "cpu/r0f03,name=n/u",
+			  "RETIRED_SSE_AVX_FLOPS_ALL:PMC0,MERGE:PMC1");
+	expect_same_triad(_metadata, "amd_df/event=7,umask=0x38,name=n/", "DRAM_CHANNEL_0:DFC0");
+}
+
 TEST_F_TIMEOUT(rig, papi_agrees_with_rawpmc, 120)
 {
 	NEED("ls " PAPI_PROGRAMS);
