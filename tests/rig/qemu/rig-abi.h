@@ -137,6 +137,8 @@ enum rig_tally {
 	RIG_FP_PACKED_SINGLE,
 	RIG_WRITE_BACKS, /* modified lines that left for memory; each cache miss is a read */
 	RIG_DEVICE_READS, /* lines that RIG_DEVICE_RATE has read in the CPU's package */
+	RIG_PRECISE_SAMPLES, /* records of PEBS, or ops that IBS tagged */
+	RIG_PEBS_FAULTS, /* accesses of PEBS to an address that had no page */
 
 	RIG_TALLIES,
 

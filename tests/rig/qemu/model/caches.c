@@ -87,50 +87,126 @@ static void go_to_memory(struct rig_cpu *cpu, uint64_t tag, struct line evicted)
 	rig_count(cpu, RIG_WRITE_BACKS);
 }
 
-/* What misses the first level is a request to the second. A line's state only ever rises. */
-static inline void access_line(CPUX86State *env, target_ulong address, enum line_state wanted)
+/* Returns the state that it had. */
+static enum line_state take_away(struct set *sets, size_t count, uint64_t tag,
+				 enum line_state least)
+{
+	for (struct line *way = sets[tag % count].way; way < sets[tag % count].way + WAYS; way++) {
+		enum line_state state = way->state;
+
+		if (way->tag != tag || state < least)
+			continue;
+		way->state = INVALID;
+		return state;
+	}
+	return INVALID;
+}
+
+/*
+ * A modified line is in one core at a time. Only precise samples can show that, so it holds only
+ * for them, and between CPUs whose user mode is in one address space. Returns whether it came here.
+ */
+static bool snoop(CPUX86State *env, uint64_t tag, enum line_state wanted)
+{
+	enum line_state least = wanted == MODIFIED ? SHARED : MODIFIED;
+	bool found = false;
+	CPUState *cs;
+
+	if (!(env->hflags & HF_RIG_PRECISE) || rig_ring_of(env->hflags) != RING_USER)
+		return false;
+	CPU_FOREACH(cs)
+	{
+		struct rig_cpu *other = rig_cpu_of(cs);
+		struct ring_caches *caches = &other->caches->ring[RING_USER];
+
+		if (other == env->rig || other->address_space != env->rig->address_space)
+			continue;
+		take_away(caches->l1, L1_SETS, tag, least);
+		found |= take_away(caches->l2, L2_SETS, tag, least) == MODIFIED;
+	}
+	return found;
+}
+
+/* What misses the first level is a request to the second. Only a snoop lowers a line's state. */
+static inline enum rig_level access_line(CPUX86State *env, target_ulong address,
+					 enum line_state wanted)
 {
 	struct ring_caches *caches = caches_of(env);
 	struct line *l1 = touch(caches->l1, L1_SETS, address >> LINE_SHIFT), *l2;
+	enum rig_level source = l1->state == INVALID ? FROM_L2 : FROM_L1;
 	struct line oldest;
 
 	if (l1->state >= wanted)
-		return;
+		return FROM_L1;
 	oldest = caches->l2[(address >> LINE_SHIFT) % L2_SETS].way[WAYS - 1];
 	l2 = touch(caches->l2, L2_SETS, address >> LINE_SHIFT);
-	if (l2->state == INVALID)
+	if (snoop(env, l2->tag, wanted)) {
+		source = FROM_OTHER_CORE;
+	} else if (l2->state == INVALID) {
+		source = FROM_MEMORY;
 		go_to_memory(env->rig, l2->tag, oldest);
+	}
 	if (l1->state == INVALID)
 		rig_count(env->rig, RIG_CACHE_MISSES + l2->state);
 	if (l2->state < wanted)
 		l2->state = wanted;
 	l1->state = l2->state;
+	return source;
 }
 
-static inline void access_page(CPUX86State *env, target_ulong address, enum rig_tally walks)
+/* Returns whether it missed. */
+static inline bool access_page(CPUX86State *env, target_ulong address, enum rig_tally walks)
 {
 	struct line *entry = touch(caches_of(env)->tlb, TLB_SETS, address >> TARGET_PAGE_BITS);
 
-	if (entry->state == INVALID) {
-		entry->state = SHARED;
-		rig_count(env->rig, walks);
+	if (entry->state != INVALID)
+		return false;
+	entry->state = SHARED;
+	rig_count(env->rig, walks);
+	return true;
+}
+
+/* Tags are virtual, so an earlier process may have left one line modified in several cores. */
+static void follow_address_space(CPUX86State *env)
+{
+	if (rig_ring_of(env->hflags) != RING_USER ||
+	    env->rig->address_space == (env->cr[3] & TARGET_PAGE_MASK))
+		return;
+	env->rig->address_space = env->cr[3] & TARGET_PAGE_MASK;
+	memset(caches_of(env), 0, sizeof(struct ring_caches));
+}
+
+static inline void access_data(CPUX86State *env, target_ulong address, bool stores)
+{
+	bool missed_tlb =
+		access_page(env, address, stores ? RIG_DTLB_STORE_WALKS : RIG_DTLB_LOAD_WALKS);
+	enum rig_level source = access_line(env, address, stores ? MODIFIED : EXCLUSIVE);
+	struct rig_op *op = &env->rig->op;
+
+	if (!(env->hflags & HF_RIG_PRECISE))
+		return;
+	follow_address_space(env);
+	op->retires |= RETIRED(stores ? RIG_STORES : RIG_LOADS);
+	op->missed_tlb |= missed_tlb;
+	if (!op->address || source > op->source) {
+		op->address = address;
+		op->source = source;
 	}
 }
 
 void helper_rig_load(CPUX86State *env, target_ulong address)
 {
-	access_page(env, address, RIG_DTLB_LOAD_WALKS);
-	access_line(env, address, EXCLUSIVE);
+	access_data(env, address, false);
 }
 
 void helper_rig_store(CPUX86State *env, target_ulong address)
 {
-	access_page(env, address, RIG_DTLB_STORE_WALKS);
-	access_line(env, address, MODIFIED);
+	access_data(env, address, true);
 }
 
 void helper_rig_count(CPUX86State *env, uint32_t tally)
 {
+	env->rig->op.locked |= tally == RIG_LOCKED;
 	rig_count(env->rig, tally);
 }
 

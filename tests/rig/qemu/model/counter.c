@@ -63,7 +63,7 @@ static void advance(struct rig_cpu *cpu, unsigned int n, uint64_t events)
 	cpu->state.wrapped |= BIT_ULL(n);
 	if (period_is_bad(cpu, n))
 		rig_count_as_kernel(cpu, RIG_BAD_PERIODS);
-	rig_nmi_overflowed(cpu, !counts_ticks(counter));
+	rig_nmi_request(cpu, LINE_COUNTERS, !counts_ticks(counter));
 	rig_freeze(cpu);
 }
 
@@ -77,6 +77,7 @@ void rig_counter_write(struct rig_cpu *cpu, unsigned int n, uint64_t value)
 	counter->value = value & rig_counter_mask(cpu);
 	counter->period = events_to_overflow(cpu, counter);
 	state->wrapped &= ~BIT_ULL(n);
+	state->pebs_armed &= ~BIT_ULL(n);
 	state->to_reload &= ~BIT_ULL(n);
 }
 
@@ -133,7 +134,7 @@ void rig_counters_sync(struct rig_cpu *cpu)
 	uint64_t cuts[RINGS] = { rig_freeze_cut(cpu, RING_KERNEL), rig_freeze_cut(cpu, RING_USER) };
 
 	/* The bitmap is read once, so a freeze leaves the rest their events up to it. */
-	for_each_bit(n, cpu->state.running & ~cpu->state.starved)
+	for_each_bit(n, cpu->state.running & ~cpu->state.starved & ~cpu->state.with_pebs)
 		sync_counter(cpu, n, cuts);
 	rig_freeze_remember(cpu);
 }
@@ -197,10 +198,14 @@ static uint64_t starved_counters(const struct rig_state *state)
 void rig_counters_configure(struct rig_cpu *cpu)
 {
 	struct rig_state *state = &cpu->state;
+	bool models = state->knob[RIG_FORCE_MODELS];
+	bool precise = state->extra[EXTRA_IBS_CONTROL] & IBS_ENABLE;
 	uint64_t enabled = globally_enabled(cpu);
 
 	state->armed = 0;
-	state->needs_models = state->knob[RIG_FORCE_MODELS];
+	/* Before the adaptive formats, the upper half is not for the fixed counters. */
+	state->with_pebs = state->extra[EXTRA_PEBS_ENABLE] &
+			   (cpu->model->pebs_format > 3 ? UINT64_MAX : UINT32_MAX);
 	for_each_bit(n, rig_counters_present(cpu) | enabled) {
 		struct rig_counter *counter = &state->counter[n];
 
@@ -208,11 +213,13 @@ void rig_counters_configure(struct rig_cpu *cpu)
 		if (!rig_source_decode(cpu, n, &counter->source))
 			continue;
 		/* Whatever the global control says, which an NMI handler keeps changing. */
-		state->needs_models |= rig_source_needs_models(&counter->source);
+		models |= rig_source_needs_models(&counter->source);
+		precise |= !!(state->with_pebs & BIT_ULL(n));
 		state->armed |= enabled & BIT_ULL(n);
 		for_each_bit(ring, counter->source.rings)
 			counter->seen[ring] = rig_source_read(cpu, &counter->source, ring);
 	}
+	state->block_flags = precise ? HF_RIG_MODELS | HF_RIG_PRECISE : models ? HF_RIG_MODELS : 0;
 	state->running = state->armed & ~with_metrics(state->knob[RIG_DEAD_COUNTERS]);
 	state->starved = starved_counters(state);
 	rig_freeze_remember(cpu);
@@ -230,6 +237,7 @@ void rig_counters_wipe(struct rig_cpu *cpu)
 	state->global_control = cpu->core->general;
 	state->global_status = 0;
 	state->wrapped = 0;
+	state->pebs_armed = 0;
 	state->awaits_unmask = false;
 	state->overflow_step = NEVER;
 	for (int n = 0; n < ALL_COUNTERS; n++) {

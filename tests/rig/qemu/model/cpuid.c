@@ -14,6 +14,9 @@
 #define LEAF_A_EDX_NO_ANY_THREAD BIT(15)
 #define LEAF_80000007_EDX_RAPL BIT(14)
 #define LEAF_80000001_ECX_PERFCTR_LLC BIT(28)
+/* Valid; ops; a count that can be written; counting ops; long periods; the check of the RIP. */
+#define IBS_OPS 0xdd
+#define IBS_ZEN4 BIT(11)
 #define ARCHITECTURAL_EVENTS 7
 
 struct answer {
@@ -98,6 +101,10 @@ static void amend_basic_leaf(const struct rig_cpu *cpu, uint32_t leaf, uint32_t 
 			answer->ecx &= ~CPUID_EXT_HYPERVISOR;
 		if (rig_has(cpu, HAS_GLOBAL_CONTROL))
 			answer->ecx |= CPUID_EXT_PDCM;
+		if (rig_has_pebs(cpu)) {
+			answer->ecx |= CPUID_EXT_DTES64;
+			answer->edx |= CPUID_DTS;
+		}
 		break;
 	case 6:
 		if (rig_has_meter(cpu, METER_APERF_MPERF))
@@ -137,6 +144,11 @@ static void amend_extended_leaf(const struct rig_cpu *cpu, uint32_t leaf, struct
 {
 	if (leaf == 0x80000001 && rig_has(cpu, HAS_AMD_EXT_CORE))
 		answer->ecx |= CPUID_EXT3_PERFCORE;
+	if (leaf == 0x80000001 && rig_has_ibs(cpu))
+		answer->ecx |= CPUID_EXT3_IBS | CPUID_EXT3_EXTAPIC;
+	if (leaf == 0x8000001b && rig_has_ibs(cpu))
+		*answer = (struct answer){ .eax = IBS_OPS |
+						  (rig_has(cpu, HAS_AMD_V2) ? IBS_ZEN4 : 0) };
 	if (leaf == 0x80000007 && cpu->model->invariant_tsc)
 		answer->edx |= CPUID_APM_INVTSC;
 	if (leaf == 0x80000007 && rig_has_meter(cpu, METER_AMD_RAPL))

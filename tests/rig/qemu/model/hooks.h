@@ -17,6 +17,9 @@ void rig_svm_changed(CPUArchState *env);
 /* Before software's value replaces LVTPC. */
 void rig_lvtpc_write(CPUState *cs, uint32_t value);
 
+/* The APIC's register of that index, if it is one of AMD's extended LVT entries; or NULL. */
+uint32_t *rig_extended_lvt(CPUState *cs, unsigned int index);
+
 /* On a TLB miss that the page tables allow. Returns the exception to raise with *error, or 0. */
 int rig_epc_check(CPUArchState *env, vaddr address, MMUAccessType access, int mmu_idx,
 		  hwaddr *physical, int *protection, int *error);

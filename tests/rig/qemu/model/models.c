@@ -12,6 +12,11 @@
 #define SERVER_METERS (METER_APERF_MPERF | METER_SMI | METER_SERVER_RAPL)
 #define ZEN_METERS (METER_APERF_MPERF | METER_AMD_RAPL)
 
+static const struct rig_data_sources skylake_sources = { { 0x1, 0x3, 0xa, 0x7 }, 4, 5 };
+static const struct rig_data_sources gracemont_sources = { { 0x1, 0x3, 0xa, 0x6 }, 5, 4 };
+static const struct rig_data_sources skymont_sources = { { 0x1, 0x3, 0xa, 0x8 }, 6, 5 };
+static const struct rig_data_sources lion_cove_sources = { { 0x1, 0x5, 0x11, 0xd }, 10, 11 };
+
 static const struct rig_core no_pmu = { .slots_per_cycle = 3 };
 
 static const struct rig_core pentium_m = {
@@ -63,7 +68,7 @@ static const struct rig_core broadwell = {
 		.general = 0xf, .fixed = 0x7, .counter_bits = 48, .slots_per_cycle = 4,            \
 		.offcore_bits = 0x3fffff8fff,                                                      \
 		.events = { rig_skylake_events, rig_big_core_events, rig_architectural_events },   \
-		.constraints = rig_skylake_constraints,                                            \
+		.constraints = rig_skylake_constraints, .data_sources = &skylake_sources,          \
 	}
 
 static const struct rig_core skylake = SKYLAKE_CORE(0);
@@ -78,6 +83,7 @@ static const struct rig_core icelake = {
 	.offcore_bits = 0x3fffffbfff,
 	.events = { rig_icelake_events, rig_big_core_events, rig_architectural_events },
 	.constraints = rig_icelake_constraints,
+	.data_sources = &skylake_sources,
 };
 
 static const struct rig_core golden_cove = {
@@ -90,6 +96,7 @@ static const struct rig_core golden_cove = {
 	.offcore_bits = 0x3fffffffff,
 	.events = { rig_golden_cove_events, rig_big_core_events, rig_architectural_events },
 	.constraints = rig_golden_cove_constraints,
+	.data_sources = &skylake_sources,
 };
 
 static const struct rig_core gracemont = {
@@ -101,6 +108,7 @@ static const struct rig_core gracemont = {
 	.hybrid_id = 0x20000001,
 	.offcore_bits = 0x800000ffffffffff,
 	.events = { rig_atom_events, rig_architectural_events },
+	.data_sources = &gracemont_sources,
 };
 
 static const struct rig_core lion_cove = {
@@ -114,6 +122,7 @@ static const struct rig_core lion_cove = {
 	.events = { rig_lion_cove_events, rig_golden_cove_events, rig_big_core_events,
 		    rig_architectural_events },
 	.constraints = rig_lion_cove_constraints,
+	.data_sources = &lion_cove_sources,
 };
 
 static const struct rig_core skymont = {
@@ -125,6 +134,7 @@ static const struct rig_core skymont = {
 	.hybrid_id = 0x20000003,
 	.offcore_bits = 0x800ff3ffffffffff,
 	.events = { rig_skymont_events, rig_atom_events, rig_architectural_events },
+	.data_sources = &skymont_sources,
 };
 
 /* Invented: nothing but CPUID describes it, and a general counter is missing. */
@@ -268,6 +278,8 @@ static const struct rig_model models[] = {
 		.meters = CLIENT_METERS,
 		.uncore = UNCORE_ALDER_LAKE,
 		.host_bridge = 0x4660,
+		.pebs_format = 4,
+		.needs_auxiliary = true,
 		.core = &golden_cove,
 		.small_core = &gracemont,
 	},
@@ -281,6 +293,7 @@ static const struct rig_model models[] = {
 		.meters = CLIENT_METERS,
 		.uncore = UNCORE_ALDER_LAKE,
 		.host_bridge = 0x6400,
+		.pebs_format = 5,
 		.core = &lion_cove,
 		.small_core = &skymont,
 	},
@@ -294,6 +307,7 @@ static const struct rig_model models[] = {
 		.meters = CLIENT_METERS,
 		.uncore = UNCORE_TIGER_LAKE_U,
 		.host_bridge = 0x9a14,
+		.pebs_format = 4,
 		.core = &icelake,
 	},
 	{
@@ -305,6 +319,7 @@ static const struct rig_model models[] = {
 		.invariant_tsc = true,
 		.meters = SERVER_METERS,
 		.uncore = UNCORE_SKYLAKE_SP,
+		.pebs_format = 3,
 		.core = &skylake,
 	},
 	{
@@ -316,6 +331,7 @@ static const struct rig_model models[] = {
 		.invariant_tsc = true,
 		.meters = SERVER_METERS,
 		.uncore = UNCORE_ICE_LAKE_SP,
+		.pebs_format = 4,
 		.core = &icelake,
 	},
 	{
@@ -327,6 +343,8 @@ static const struct rig_model models[] = {
 		.invariant_tsc = true,
 		.meters = METER_APERF_MPERF | METER_SMI,
 		.uncore = UNCORE_SAPPHIRE,
+		.pebs_format = 4,
+		.needs_auxiliary = true,
 		.core = &golden_cove,
 	},
 	{
@@ -338,6 +356,7 @@ static const struct rig_model models[] = {
 		.invariant_tsc = true,
 		.meters = METER_APERF_MPERF | METER_SMI,
 		.uncore = UNCORE_GRANITE,
+		.pebs_format = 5,
 		.core = &golden_cove,
 	},
 	{

@@ -62,6 +62,7 @@ enum rig_event_kind {
 	EVENT_FRONTEND,
 	EVENT_MERGED, /* wrong unless on an even counter, with Merge on the next */
 	EVENT_QUARTER_UNLESS_MERGED,
+	EVENT_LATENCY, /* of loads or stores, for PEBS */
 	EVENT_STALL, /* a sum of conditions, which needs its umask as the counter mask too */
 };
 
@@ -82,6 +83,21 @@ struct rig_constraint {
 	uint16_t counters;
 };
 
+/* Where an access found its line. */
+enum rig_level {
+	FROM_L1,
+	FROM_L2,
+	FROM_MEMORY,
+	FROM_OTHER_CORE, /* which had modified it */
+	LEVELS,
+};
+
+/* How a PEBS record says that. */
+struct rig_data_sources {
+	uint8_t levels[LEVELS];
+	uint8_t tlb_bit, lock_bit;
+};
+
 struct rig_core {
 	unsigned int features;
 	uint16_t general; /* bitmaps of the counters present */
@@ -92,6 +108,7 @@ struct rig_core {
 	uint64_t offcore_bits;
 	const struct rig_event *events[4]; /* searched in order */
 	const struct rig_constraint *constraints;
+	const struct rig_data_sources *data_sources;
 };
 
 struct rig_model {
@@ -107,6 +124,8 @@ struct rig_model {
 	unsigned int meters;
 	enum rig_uncore_kind uncore;
 	uint16_t host_bridge; /* a client's PCI device ID */
+	uint8_t pebs_format; /* or 0 if the firmware has turned PEBS off */
+	bool needs_auxiliary; /* the big core's loads have a source only beside event 0x8203 */
 	bool invariant_tsc;
 	bool virtual_machine;
 	bool epc; /* the firmware has turned SGX on */

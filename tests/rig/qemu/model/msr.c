@@ -13,6 +13,7 @@
 
 #define RDPMC_FIXED BIT(30)
 #define RDPMC_METRICS BIT(29)
+#define MISC_ENABLE_NO_BRANCH_TRACE BIT(11)
 
 struct msr_range {
 	uint32_t first;
@@ -62,6 +63,26 @@ static const struct msr_range ranges[] = {
 	{ 0x1900, 0x100, 1 },
 };
 
+static bool decode_precise(const struct rig_cpu *cpu, uint32_t msr, struct rig_register *reg)
+{
+	switch (msr) {
+	case 0x3f1 ... 0x3f2:
+		*reg = (struct rig_register){ REG_EXTRA, EXTRA_PEBS_ENABLE + msr - 0x3f1 };
+		return rig_has_pebs(cpu);
+	case 0x600:
+		*reg = (struct rig_register){ REG_EXTRA, EXTRA_DS_AREA };
+		return rig_has_pebs(cpu);
+	case 0xc0011033 ... 0xc0011039:
+		*reg = (struct rig_register){ REG_EXTRA, EXTRA_IBS_CONTROL + msr - 0xc0011033 };
+		return rig_has_ibs(cpu);
+	case 0xc001103a:
+		*reg = (struct rig_register){ REG_IBS_VECTOR };
+		return rig_has_ibs(cpu);
+	default:
+		return false;
+	}
+}
+
 /* False if the access is left to QEMU, which reads 0 and ignores writes where it knows no MSR. */
 static bool decode_msr(const struct rig_cpu *cpu, uint32_t msr, struct rig_register *reg)
 {
@@ -82,7 +103,7 @@ static bool decode_msr(const struct rig_cpu *cpu, uint32_t msr, struct rig_regis
 			reg->kind = REG_ABSENT;
 		return true;
 	}
-	return false;
+	return decode_precise(cpu, msr, reg);
 }
 
 static struct rig_register decode_rdpmc(const struct rig_cpu *cpu, uint32_t index)
@@ -169,6 +190,9 @@ bool rig_rdmsr(CPUX86State *env, uintptr_t ra)
 
 	if (!decode_msr(cpu, env->regs[R_ECX], &reg)) {
 		rig_count(cpu, RIG_OTHER_RDMSRS);
+		/* The debug store is there for PEBS alone. */
+		if (rig_has_pebs(cpu))
+			env->msr_ia32_misc_enable |= MISC_ENABLE_NO_BRANCH_TRACE;
 		return rig_epc_rdmsr(cpu, env->regs[R_ECX]) ||
 		       rig_fabric_read(cpu, env->regs[R_ECX]) ||
 		       rig_meter_read(cpu, env->regs[R_ECX], ra);

@@ -7,18 +7,17 @@
 
 static uint64_t next_skid(struct rig_state *state)
 {
-	/* A linear congruential generator, of which only the high bits are any good. */
-	state->skid_random = state->skid_random * 1664525 + 1013904223;
 	return state->knob[RIG_SKID] +
-	       ((state->knob[RIG_SKID_RANDOM] + 1) * state->skid_random >> 32);
+	       ((state->knob[RIG_SKID_RANDOM] + 1) * rig_random(state) >> 32);
 }
 
 /* An interrupt already on its way serves for this overflow too. */
-void rig_nmi_overflowed(struct rig_cpu *cpu, bool skids)
+void rig_nmi_request(struct rig_cpu *cpu, enum rig_line line, bool skids)
 {
 	struct rig_state *state = &cpu->state;
 	uint64_t step = state->steps + (skids ? next_skid(state) : 0);
 
+	state->lines |= line;
 	state->overflow_step = MIN(state->overflow_step, step);
 }
 
@@ -58,12 +57,15 @@ static uint64_t time_after(const struct rig_state *state, enum rig_knob delay)
 static void send_overflow(struct rig_cpu *cpu)
 {
 	struct rig_state *state = &cpu->state;
+	unsigned int lines = state->lines;
 
+	state->lines = 0;
 	if (rig_use_one(cpu, RIG_DROP_INTERRUPTS)) {
 		rig_count_as_kernel(cpu, RIG_DROPPED);
 		return;
 	}
-	if (!rig_lvtpc_pass(cpu))
+	if (!((lines & LINE_COUNTERS) && rig_lvtpc_pass(cpu)) &&
+	    !((lines & LINE_IBS) && rig_ibs_pass(cpu)))
 		return;
 	if (rig_use_one(cpu, RIG_DROP_NMIS)) {
 		rig_count_as_kernel(cpu, RIG_DROPPED);

@@ -15,16 +15,31 @@
 #define STATUS_TRACE BIT_ULL(55)
 #define STATUS_LBR_FROZEN BIT_ULL(58)
 #define STATUS_UNCORE BIT_ULL(61)
-#define STATUS_BUFFER BIT_ULL(62)
 #define STATUS_CHANGED BIT_ULL(63)
 
+#define CAPABILITY_PEBS (BIT_ULL(6) | BIT_ULL(7)) /* as a trap, and with the registers */
+#define CAPABILITY_BASELINE BIT_ULL(14)
 #define CAPABILITY_FULL_WIDTH BIT_ULL(13)
 #define CAPABILITY_METRICS BIT_ULL(15)
 #define IN_USE_INTERRUPT BIT_ULL(63)
+#define IBS_VECTOR_0_VALID BIT_ULL(8)
 
 static uint64_t bits_if(const struct rig_cpu *cpu, unsigned int feature, uint64_t bits)
 {
 	return rig_has(cpu, feature) ? bits : 0;
+}
+
+static bool has_adaptive_pebs(const struct rig_cpu *cpu)
+{
+	return rig_has_pebs(cpu) && cpu->model->pebs_format > 3;
+}
+
+static uint64_t pebs_capabilities(const struct rig_cpu *cpu)
+{
+	if (!rig_has_pebs(cpu))
+		return 0;
+	return CAPABILITY_PEBS | cpu->model->pebs_format << 8 |
+	       (has_adaptive_pebs(cpu) ? CAPABILITY_BASELINE : 0);
 }
 
 static uint64_t select_bits(const struct rig_cpu *cpu, unsigned int n)
@@ -38,6 +53,7 @@ static uint64_t select_bits(const struct rig_cpu *cpu, unsigned int n)
 	bits |= bits_if(cpu, HAS_AMD_EXT_CORE,
 			SELECT_AMD_EVENT_HIGH | SELECT_AMD_GUEST_ONLY | SELECT_AMD_HOST_ONLY);
 	bits |= bits_if(cpu, HAS_OVERCOUNT_FIX, n == 2 ? SELECT_AMD_OVERCOUNT_FIX : 0);
+	bits |= has_adaptive_pebs(cpu) ? SELECT_ADAPTIVE : 0;
 	bits &= ~bits_if(cpu, HAS_AMD_EXT_CORE, SELECT_PIN_CONTROL);
 	bits &= ~bits_if(cpu, HAS_SHARED_ENABLE, n ? SELECT_ENABLE : 0);
 	return bits;
@@ -49,6 +65,7 @@ static uint64_t fixed_control_bits(const struct rig_cpu *cpu)
 		FIXED_OS | FIXED_USR | FIXED_INT | bits_if(cpu, HAS_ANY_THREAD, FIXED_ANY_THREAD);
 	uint64_t bits = 0;
 
+	each |= (uint64_t)has_adaptive_pebs(cpu) << 32;
 	for_each_bit(n, cpu->core->fixed)
 		bits |= each << (FIXED_CONTROL_BITS * n);
 	return bits;
@@ -81,6 +98,15 @@ static uint64_t extra_bits(const struct rig_cpu *cpu, enum rig_extra extra)
 		return 0xffc7;
 	case EXTRA_FORCE_ABORT:
 		return 0x1;
+	case EXTRA_PEBS_ENABLE:
+		return has_adaptive_pebs(cpu) ? rig_counters_present(cpu) : 0xf0000000f;
+	case EXTRA_PEBS_GROUPS:
+		return has_adaptive_pebs(cpu) ? 0x7 : 0;
+	case EXTRA_IBS_CONTROL:
+		return 0x07ffffff07feffff | bits_if(cpu, HAS_AMD_V2, BIT(16));
+	case EXTRA_DS_AREA:
+	case EXTRA_IBS_RIP ... EXTRA_IBS_PHYSICAL:
+		return UINT64_MAX;
 	default:
 		return cpu->core->offcore_bits;
 	}
@@ -183,7 +209,9 @@ static uint64_t value_of(const struct rig_cpu *cpu, struct rig_register reg)
 		return read_metrics(state);
 	case REG_CAPABILITIES:
 		return bits_if(cpu, HAS_FULL_WIDTH, CAPABILITY_FULL_WIDTH) |
-		       bits_if(cpu, HAS_METRICS, CAPABILITY_METRICS);
+		       bits_if(cpu, HAS_METRICS, CAPABILITY_METRICS) | pebs_capabilities(cpu);
+	case REG_IBS_VECTOR:
+		return IBS_VECTOR_0_VALID;
 	case REG_FIXED_CONTROL:
 		return state->fixed_control;
 	case REG_GLOBAL_CONTROL:

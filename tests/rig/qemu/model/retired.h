@@ -27,6 +27,8 @@
 #define HF_RIG_MODELS (1u << 29)
 /* Another: the CPU is in an enclave. */
 #define HF_RIG_ENCLAVE (1u << 30)
+/* And one that goes with the models: report each instruction, for precise samples. */
+#define HF_RIG_PRECISE (1u << 31)
 
 enum rig_ring {
 	RING_KERNEL,

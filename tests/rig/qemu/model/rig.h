@@ -21,6 +21,7 @@
 #define SELECT_INT BIT_ULL(20)
 #define SELECT_ENABLE BIT_ULL(22)
 #define SELECT_INVERT BIT_ULL(23)
+#define SELECT_ADAPTIVE BIT_ULL(34)
 #define SELECT_AMD_GUEST_ONLY BIT_ULL(40)
 #define SELECT_AMD_HOST_ONLY BIT_ULL(41)
 #define SELECT_AMD_OVERCOUNT_FIX BIT_ULL(43)
@@ -33,6 +34,10 @@
 
 #define STATUS_FROZEN BIT_ULL(59)
 #define STATUS_ASCI BIT_ULL(60)
+#define STATUS_BUFFER BIT_ULL(62)
+
+#define IBS_ENABLE BIT_ULL(17)
+#define EXTENDED_LVTS 4
 
 #define DEBUG_FREEZE_ON_PMI BIT_ULL(12)
 
@@ -55,7 +60,35 @@ enum rig_extra {
 	EXTRA_FRONTEND,
 	EXTRA_FORCE_ABORT,
 	EXTRA_DEBUG_CONTROL,
+	EXTRA_PEBS_ENABLE,
+	EXTRA_PEBS_GROUPS,
+	EXTRA_DS_AREA,
+	EXTRA_IBS_CONTROL, /* these are in the order of their MSRs */
+	EXTRA_IBS_RIP,
+	EXTRA_IBS_DATA,
+	EXTRA_IBS_DATA2,
+	EXTRA_IBS_DATA3,
+	EXTRA_IBS_LINEAR,
+	EXTRA_IBS_PHYSICAL,
 	EXTRAS,
+};
+
+/* The ways to the local APIC. */
+enum rig_line {
+	LINE_COUNTERS = BIT(0),
+	LINE_IBS = BIT(1),
+};
+
+/* The instruction that is running, while precise sampling is on. */
+struct rig_op {
+	uint64_t pc;
+	uint64_t retires; /* as in env->rig_retired; 0 if there is none */
+	uint64_t stalls_before;
+	uint64_t address; /* of its slowest access */
+	enum rig_level source;
+	enum rig_ring ring;
+	bool missed_tlb;
+	bool locked;
 };
 
 /* What a counter's registers have been decoded to. */
@@ -66,6 +99,7 @@ struct rig_source {
 	bool inverted; /* count the cycles without an event */
 	bool interrupts;
 	bool merged;
+	bool has_latency; /* PEBS gives that, and the source, for its loads or stores */
 };
 
 struct rig_counter {
@@ -120,9 +154,13 @@ struct rig_state {
 	uint64_t wrapped; /* overflowed since last written */
 	uint64_t to_reload; /* behind the interrupt that masked LVTPC, and not yet written */
 	uint64_t to_acknowledge; /* likewise, with the status bit not yet cleared */
+	uint64_t with_pebs; /* they advance at each instruction, and not at a sync */
+	uint64_t pebs_armed; /* overflowed, so that their next event makes a record */
 
 	bool awaits_unmask;
-	bool needs_models;
+	uint32_t block_flags; /* HF_RIG_MODELS and HF_RIG_PRECISE, as they are needed */
+	uint32_t extended_lvt[EXTENDED_LVTS];
+	unsigned int lines; /* on which an interrupt is skidding */
 	bool opted_out; /* in an enclave that hides from the counters */
 
 	/* What the tallies behind APERF, MPERF and the energy MSRs stood at when those were 0. */
@@ -166,6 +204,8 @@ struct rig_cpu {
 	struct rig_caches *caches;
 	QEMUTimer *timer;
 	struct rig_enclave_thread enclave;
+	struct rig_op op;
+	uint64_t address_space; /* of its latest access in user mode, with precise sampling */
 
 	/* Guards what follows, bar the cache and branch tallies. Nests inside QEMU's big lock. */
 	QemuMutex lock;
@@ -199,6 +239,23 @@ static inline bool rig_is_virtual(const struct rig_cpu *cpu)
 static inline bool rig_has_meter(const struct rig_cpu *cpu, unsigned int meters)
 {
 	return (cpu->model->meters & meters) && !rig_is_virtual(cpu);
+}
+
+static inline bool rig_has_pebs(const struct rig_cpu *cpu)
+{
+	return cpu->model->pebs_format && !rig_is_virtual(cpu);
+}
+
+static inline bool rig_has_ibs(const struct rig_cpu *cpu)
+{
+	return rig_has(cpu, HAS_AMD_EXT_CORE) && !rig_is_virtual(cpu);
+}
+
+/* A linear congruential generator, of which only the high bits are any good. */
+static inline uint32_t rig_random(struct rig_state *state)
+{
+	state->skid_random = state->skid_random * 1664525 + 1013904223;
+	return state->skid_random;
 }
 
 static inline uint64_t rig_counters_present(const struct rig_cpu *cpu)
@@ -237,6 +294,8 @@ static inline bool rig_use_one(struct rig_cpu *cpu, enum rig_knob knob)
 void rig_enter(struct rig_cpu *cpu);
 void rig_leave(struct rig_cpu *cpu);
 void rig_reconsider(struct rig_cpu *cpu);
+/* From a helper in mid-block, without the lock. */
+void rig_interrupt_in_block(struct rig_cpu *cpu, enum rig_line line);
 
 /* machine.c */
 void rig_machine_init(void);
@@ -287,6 +346,7 @@ struct rig_register {
 		REG_STATUS_CLEAR,
 		REG_STATUS_SET,
 		REG_IN_USE,
+		REG_IBS_VECTOR,
 		REG_EXTRA,
 	} kind;
 	unsigned int index;
@@ -330,8 +390,11 @@ void rig_freeze_remember(struct rig_cpu *cpu);
 bool rig_lvtpc_masked(const struct rig_cpu *cpu);
 bool rig_lvtpc_pass(struct rig_cpu *cpu);
 
+/* ibs.c */
+bool rig_ibs_pass(const struct rig_cpu *cpu);
+
 /* nmi.c */
-void rig_nmi_overflowed(struct rig_cpu *cpu, bool skids);
+void rig_nmi_request(struct rig_cpu *cpu, enum rig_line line, bool skids);
 void rig_nmi_send_foreign(struct rig_cpu *cpu);
 void rig_nmi_arm_injection(struct rig_cpu *cpu, enum rig_knob trigger);
 void rig_nmi_fire_due(struct rig_cpu *cpu);

@@ -209,6 +209,7 @@ static bool decode_general(const struct rig_cpu *cpu, unsigned int n, struct rig
 		.sixteenths = share_counted(cpu, n, event),
 		.interrupts = select & SELECT_INT,
 		.merged = merged(cpu, n),
+		.has_latency = event->kind == EVENT_LATENCY,
 	};
 	if (event == &tick_event && source->rings)
 		source->rings = RIG_KERNEL;

@@ -14,6 +14,7 @@
 static __thread struct {
 	enum rig_ring ring;
 	bool models;
+	bool precise;
 	bool partial_stored;
 	uint64_t unreported; /* by the instructions before this one */
 	struct TCGOp *set_length[2];
@@ -87,6 +88,7 @@ void rig_gen_insn_start(const DisasContextBase *db)
 		block = (typeof(block)){
 			.ring = rig_ring_of(db->tb->flags),
 			.models = db->tb->flags & HF_RIG_MODELS,
+			.precise = db->tb->flags & HF_RIG_PRECISE,
 		};
 		gen_block_start();
 	} else {
@@ -102,6 +104,8 @@ void rig_gen_insn_start(const DisasContextBase *db)
 		gen_store_partial(block.unreported);
 		insn.store_partial = tcg_last_op();
 	}
+	if (block.precise)
+		gen_helper_rig_step(cpu_env, tcg_constant_tl(insn.pc));
 }
 
 /* Most instructions make neither a memory access nor a call, and so cannot leave the block. */
@@ -284,5 +288,7 @@ void rig_gen_exit(void)
 	if (block.models && (retires & RETIRED(RIG_CONDITIONAL_BRANCHES)))
 		gen_helper_rig_branch(cpu_env, tcg_constant_tl(insn.pc),
 				      tcg_constant_i32(insn.jumps));
+	if (block.precise && (retires & RETIRED(RIG_BRANCHES)))
+		gen_helper_rig_retires(cpu_env, tcg_constant_i64(retires));
 	gen_report(block.unreported + retires);
 }

@@ -4,6 +4,7 @@
 #include "cpu.h"
 #include "exec/exec-all.h"
 #include "exec/helper-proto.h"
+#include "hw/i386/apic_internal.h"
 #include "migration/vmstate.h"
 #include "qapi/error.h"
 #include "qemu/main-loop.h"
@@ -11,6 +12,8 @@
 #include "sysemu/reset.h"
 
 #include "rig.h"
+
+#define BLOCK_FLAGS (HF_RIG_MODELS | HF_RIG_PRECISE)
 
 static bool is_own_thread(const struct rig_cpu *cpu)
 {
@@ -38,7 +41,7 @@ static void revoke_steps(struct rig_cpu *cpu)
 
 static bool wrong_kind_of_block(const struct rig_cpu *cpu)
 {
-	return cpu->state.needs_models != !!(cpu->env->hflags & HF_RIG_MODELS);
+	return cpu->state.block_flags != (cpu->env->hflags & BLOCK_FLAGS);
 }
 
 /* Take the lock and bring everything up to date. Not in mid-block: the clock is unreadable there. */
@@ -102,6 +105,15 @@ void rig_reconsider(struct rig_cpu *cpu)
 		async_run_on_cpu(cpu->cs, visit, RUN_ON_CPU_NULL);
 }
 
+/* The rest of the block is skid too. */
+void rig_interrupt_in_block(struct rig_cpu *cpu, enum rig_line line)
+{
+	lock_and_fold(cpu);
+	rig_nmi_request(cpu, line, true);
+	revoke_steps(cpu);
+	qemu_mutex_unlock(&cpu->lock);
+}
+
 /* Go back to the start of the block, and pick or make one that suits. */
 static G_NORETURN void restart_block(struct rig_cpu *cpu, uint64_t steps, uint64_t length,
 				     uintptr_t ra)
@@ -110,8 +122,10 @@ static G_NORETURN void restart_block(struct rig_cpu *cpu, uint64_t steps, uint64
 
 	cpu_restore_state(cs, ra);
 	cs->can_do_io = true;
-	if (wrong_kind_of_block(cpu))
-		cpu->env->hflags ^= HF_RIG_MODELS;
+	if (wrong_kind_of_block(cpu)) {
+		cpu->env->hflags = (cpu->env->hflags & ~BLOCK_FLAGS) | cpu->state.block_flags;
+		cpu->op.retires = 0;
+	}
 	if (steps && steps < length)
 		cs->cflags_next_tb = curr_cflags(cs) | steps;
 	rig_tally_clock(cpu);
@@ -192,6 +206,8 @@ static void machine_reset(void *opaque)
 	rig_enter(cpu);
 	rig_counters_wipe(cpu);
 	rig_meters_reset(cpu);
+	for (int i = 0; i < EXTENDED_LVTS; i++)
+		cpu->state.extended_lvt[i] = APIC_LVT_MASKED;
 	rig_leave(cpu);
 	rig_uncore_reset(cpu);
 }
