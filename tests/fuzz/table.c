@@ -29,8 +29,9 @@ static void try_names(struct cores *cores)
 	for (size_t i = 0; i < table->nr_items && i < MAX_TRIED; i++) {
 		const struct table_item *item = &table->items[i];
 
-		try_plan(item->is_metric ? (struct plan_request){ .metrics = item->name } :
-					   (struct plan_request){ .events = item->name },
+		try_plan(item->kind == ITEM_METRIC ?
+				 (struct plan_request){ .metrics = item->name } :
+				 (struct plan_request){ .events = item->name },
 			 cores);
 	}
 	try_plan((struct plan_request){ .topdown = TOPDOWN_ANY_LEVEL }, cores);

@@ -126,7 +126,7 @@ TEST(a_search_takes_every_pattern_and_only_its_kinds)
 	*seen = '\0';
 	EXPECT_EQ(0, SEARCH(RAWPMC_ENTRY_PRESET, "ipc"));
 	EXPECT_STREQ("/ipc 0 -;", seen);
-	EXPECT_EQ(-EINVAL, SEARCH(ALL_KINDS + 1, "ipc"));
+	EXPECT_EQ(-EINVAL, SEARCH(2 * RAWPMC_ENTRY_UNCORE, "ipc"));
 }
 
 TEST(a_visitor_can_end_the_walk)
