@@ -89,6 +89,9 @@ static bool wants_reservation(const struct rawpmc_pmu *pmu, u32 flags)
 {
 	if (!(pmu->info.features & RAWPMC_PMU_BESIDE_PERF))
 		return true;
+	/* PEBS has its buffer from the placeholder. */
+	if (flags & RAWPMC_CONFIG_PRECISE)
+		return false;
 	if (IS_ENABLED(CONFIG_PERF_GUEST_MEDIATED_PMU) &&
 	    (boot_cpu_has(X86_FEATURE_VMX) || boot_cpu_has(X86_FEATURE_SVM)))
 		return false;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* AMD and Hygon: the K7's four counters, PerfCtrExtCore and PerfMonV2. */
-#include "pmu/pmu.h"
+#include "pmu/sampler.h"
 
 #define PERF_LEGACY_CTL0 0xc0010000
 #define PERF_LEGACY_CTR0 0xc0010004
@@ -84,4 +84,5 @@ void rawpmc_amd_probe(struct rawpmc_pmu *pmu, struct cpuinfo_x86 *c)
 		info->select_mask |= SELECT_EVENT_HIGH;
 	if (c->x86 >= FAMILY_ZEN && pmu->family->merge_select)
 		info->features |= RAWPMC_PMU_PAIRS;
+	rawpmc_ibs_probe(pmu, c);
 }

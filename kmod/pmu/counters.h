@@ -2,11 +2,12 @@
 #ifndef RAWPMC_PMU_COUNTERS_H
 #define RAWPMC_PMU_COUNTERS_H
 
-#include "pmu/pmu.h"
+#include "pmu/sampler.h"
 
 /* In a counter's @events, in place of an event's index. */
 #define RAWPMC_UNUSED 0xff
 #define RAWPMC_MERGED 0xfe
+#define RAWPMC_SAMPLING 0xfd
 
 #define RAWPMC_NO_SET RAWPMC_MAX_SETS
 
@@ -76,6 +77,7 @@ struct rawpmc_counters {
 	const struct rawpmc_event *events;
 	u64 *totals;
 	int refused_event;
+	struct rawpmc_sampler sampler;
 	struct rawpmc_pmu pmu;
 };
 
@@ -89,7 +91,7 @@ static inline bool rawpmc_event_uses_counter(const struct rawpmc_event *event)
 
 /* layout.c; @events and @totals are set already */
 int rawpmc_counters_lay_out(struct rawpmc_counters *counters, const struct rawpmc_params *params,
-			    const struct rawpmc_cpu_config *config);
+			    const struct rawpmc_cpu_config_ext *request);
 u64 rawpmc_counters_needs(const struct rawpmc_counters *counters, unsigned int nr_events);
 void rawpmc_counter_describe(struct rawpmc_counter *counter, const struct rawpmc_pmu *pmu,
 			     unsigned int bit);

@@ -4,7 +4,7 @@
 #include <linux/kernel.h>
 #include <linux/version.h>
 
-#include "pmu/pmu.h"
+#include "pmu/sampler.h"
 
 #define IA32_PMC0 0x0c1
 #define IA32_PERFEVTSEL0 0x186
@@ -23,6 +23,7 @@
 #define IA32_PMC_FX0_CTR 0x1980
 
 #define MODEL_CORE_DUO 0x0e
+#define MODEL_ALDER_LAKE_N 0xbe
 
 #define CAPABILITY_FW_WRITE BIT_ULL(13)
 /* Valid in every extra register. */
@@ -61,6 +62,9 @@
 
 #define LEAF_CORE_ID 0x1a
 #define CORE_ID_TYPE GENMASK(31, 24)
+#define CORE_ID_MODEL GENMASK(23, 0)
+#define CORE_MODEL_CRESTMONT 2
+#define CORE_MODEL_LION_COVE 3
 #define CORE_TYPE_ATOM 0x20
 #define CORE_TYPE_CORE 0x40
 
@@ -126,6 +130,7 @@ static const u8 haswell[] = { 0x3c, 0x3f, 0x45, 0x46, 0 };
 static const u8 broadwell[] = { 0x3d, 0x47, 0x4f, 0x56, 0 };
 static const u8 goldmont[] = { 0x5c, 0x5f, 0x7a, 0 };
 static const u8 tremont[] = { 0x86, 0x96, 0x9c, 0 };
+static const u8 ice_lake[] = { 0x6a, 0x6c, 0x7d, 0x7e, 0x9d, 0x8c, 0x8d, 0xa7, 0 };
 /* Gracemont and later on their own, where leaf 0x1a may not give the type of core. */
 static const u8 later_atoms[] = { 0xaf, 0xb6, 0xbe, 0xdd, 0 };
 
@@ -276,6 +281,21 @@ static enum rawpmc_ack ack_of(const struct rawpmc_pmu_info *info, const struct c
 	return info->version >= 4 && !is_model(c, goldmont) ? RAWPMC_ACK_LATE : RAWPMC_ACK_EARLY;
 }
 
+static enum rawpmc_pebs_layout pebs_layout_of(const struct rawpmc_pmu_info *info,
+					      const struct cpuinfo_x86 *c)
+{
+	unsigned int model = FIELD_GET(CORE_ID_MODEL, info->core_id);
+
+	if (is_model(c, later_atoms))
+		return c->x86_model == MODEL_ALDER_LAKE_N ? RAWPMC_PEBS_GRACEMONT :
+							    RAWPMC_PEBS_CRESTMONT;
+	if (FIELD_GET(CORE_ID_TYPE, info->core_id) == CORE_TYPE_ATOM)
+		return model < CORE_MODEL_CRESTMONT ? RAWPMC_PEBS_GRACEMONT : RAWPMC_PEBS_CRESTMONT;
+	if (info->version < 5 || is_model(c, ice_lake))
+		return RAWPMC_PEBS_SKYLAKE;
+	return model < CORE_MODEL_LION_COVE ? RAWPMC_PEBS_GOLDEN_COVE : RAWPMC_PEBS_LION_COVE;
+}
+
 static void probe_overflow(struct rawpmc_pmu *pmu, const struct cpuinfo_x86 *c)
 {
 	pmu->info.features |= RAWPMC_PMU_FREEZE;
@@ -325,6 +345,8 @@ static void probe_features(struct rawpmc_pmu *pmu, struct cpuinfo_x86 *c)
 
 	probe_overflow(pmu, c);
 	probe_extras(pmu, c);
+	pmu->pebs_layout = pebs_layout_of(info, c);
+	rawpmc_pebs_probe(pmu, c);
 }
 
 void rawpmc_intel_probe(struct rawpmc_pmu *pmu, struct cpuinfo_x86 *c)

@@ -143,35 +143,104 @@ void rawpmc_counters_describe(struct rawpmc_counters *counters)
 						bit);
 }
 
-int rawpmc_counters_lay_out(struct rawpmc_counters *counters, const struct rawpmc_params *params,
-			    const struct rawpmc_cpu_config *config)
+static bool trigger_valid(const struct rawpmc_pmu *pmu, u64 select, u8 counter)
 {
-	const struct rawpmc_pmu_info *info = &counters->pmu.info;
-	int err;
+	return select_valid(&pmu->info, select) && !(select & pmu->not_for_trigger) &&
+	       has_bit(pmu->info.general, counter);
+}
 
-	if (params->period) {
-		if (!select_valid(info, config->trigger_select) ||
-		    (config->trigger_select & counters->pmu.not_for_trigger) ||
-		    !has_bit(info->general, config->trigger_counter))
-			return -EINVAL;
-		counters->bits = BIT_ULL(config->trigger_counter);
-	} else if (config->trigger_select || config->trigger_counter) {
+static bool trigger_extra_valid(const struct rawpmc_counters *counters, unsigned int nr_events,
+				const struct rawpmc_cpu_config_ext *request)
+{
+	unsigned int i;
+
+	if (request->trigger_extra == RAWPMC_EXTRA_LOAD_LATENCY)
+		return request->trigger_extra_value <= U16_MAX;
+	if (request->trigger_extra != RAWPMC_EXTRA_FRONTEND)
+		return !request->trigger_extra && !request->trigger_extra_value;
+	for (i = 0; i < nr_events; i++)
+		if (counters->events[i].extra == RAWPMC_EXTRA_FRONTEND)
+			return false;
+	return has_bit(counters->pmu.info.extras, RAWPMC_EXTRA_FRONTEND);
+}
+
+static int take_sampler(struct rawpmc_counters *counters, const struct rawpmc_params *params,
+			const struct rawpmc_cpu_config_ext *request)
+{
+	bool pebs = counters->pmu.info.features & RAWPMC_PMU_PEBS;
+	const struct rawpmc_cpu_config *config = &request->base;
+
+	if (!trigger_extra_valid(counters, params->nr_events, request))
 		return -EINVAL;
-	}
+	if (request->second_select &&
+	    (!trigger_valid(&counters->pmu, request->second_select, request->second_counter) ||
+	     ((request->second_select ^ config->trigger_select) & SELECT_RINGS) ||
+	     (pebs && request->second_counter == config->trigger_counter)))
+		return -EINVAL;
+	if (!request->second_select && request->second_counter)
+		return -EINVAL;
+	counters->sampler = (struct rawpmc_sampler){
+		.ops = pebs ? &rawpmc_pebs_ops : &rawpmc_ibs_ops,
+		.streams = { { config->trigger_select }, { request->second_select } },
+		.nr_streams = request->second_select ? 2 : 1,
+		.extra = request->trigger_extra,
+		.extra_value = request->trigger_extra_value,
+		.with_data = params->flags & RAWPMC_CONFIG_DATA,
+	};
+	if (pebs)
+		counters->bits = BIT_ULL(config->trigger_counter) |
+				 (request->second_select ? BIT_ULL(request->second_counter) : 0);
+	return 0;
+}
 
-	err = collect_bits(counters, params->nr_events);
+static int take_trigger(struct rawpmc_counters *counters, const struct rawpmc_params *params,
+			const struct rawpmc_cpu_config_ext *request)
+{
+	const struct rawpmc_cpu_config *config = &request->base;
+
+	if (params->period ? !trigger_valid(&counters->pmu, config->trigger_select,
+					    config->trigger_counter) :
+			     config->trigger_select || config->trigger_counter)
+		return -EINVAL;
+	counters->trigger_select = config->trigger_select;
+	if (params->flags & RAWPMC_CONFIG_PRECISE)
+		return take_sampler(counters, params, request);
+	counters->bits = params->period ? BIT_ULL(config->trigger_counter) : 0;
+	return request->trigger_extra || request->trigger_extra_value || request->second_select ||
+			       request->second_counter ?
+		       -EINVAL :
+		       0;
+}
+
+static void give_to_stream(struct rawpmc_counters *counters, unsigned int index, unsigned int bit)
+{
+	if (counters->sampler.ops != &rawpmc_pebs_ops || index >= counters->sampler.nr_streams)
+		return;
+	counters->sampler.streams[index].counter = counter_at(counters, bit);
+	assign(counters, bit, BIT(0), RAWPMC_SAMPLING);
+}
+
+int rawpmc_counters_lay_out(struct rawpmc_counters *counters, const struct rawpmc_params *params,
+			    const struct rawpmc_cpu_config_ext *request)
+{
+	int err = take_trigger(counters, params, request) ?:
+							    collect_bits(counters, params->nr_events);
+
 	if (err)
 		return err;
-
 	counters->all = kcalloc_node(hweight64(counters->bits), sizeof(*counters->all),
-				     GFP_KERNEL_ACCOUNT, cpu_to_node(info->cpu));
+				     GFP_KERNEL_ACCOUNT, cpu_to_node(counters->pmu.info.cpu));
 	if (!counters->all)
 		return -ENOMEM;
 	rawpmc_counters_describe(counters);
 
-	if (params->period) {
-		counters->trigger = counter_at(counters, config->trigger_counter);
-		counters->trigger_select = config->trigger_select;
+	if (counters->sampler.ops) {
+		give_to_stream(counters, 0, request->base.trigger_counter);
+		give_to_stream(counters, 1, request->second_counter);
+		if (!counters->sampler.ops->prepare(counters))
+			return -EINVAL;
+	} else if (params->period) {
+		counters->trigger = counter_at(counters, request->base.trigger_counter);
 		counters->freeze.wanted = params->flags & RAWPMC_CONFIG_FREEZE;
 	}
 	return assign_events(counters, params->nr_events);
@@ -190,7 +259,9 @@ u64 rawpmc_counters_needs(const struct rawpmc_counters *counters, unsigned int n
 	for (i = 0; i < nr_events; i++)
 		if (counters->events[i].extra)
 			needs |= BIT_ULL(first_extra + counters->events[i].extra);
-	return needs | (counters->trigger ? BIT_ULL(first_extra + RAWPMC_NR_EXTRAS) : 0);
+	if (counters->sampler.extra == RAWPMC_EXTRA_FRONTEND)
+		needs |= BIT_ULL(first_extra + RAWPMC_EXTRA_FRONTEND);
+	return needs | (counters->trigger_select ? BIT_ULL(first_extra + RAWPMC_NR_EXTRAS) : 0);
 }
 
 void rawpmc_counters_free(struct rawpmc_counters *counters)

@@ -13,6 +13,7 @@
 /* This outlasts measurements, as an NMI can. */
 struct rawpmc_nmi_state {
 	struct rawpmc_counters *armed;
+	struct rawpmc_counters *sampling; /* in place of that, for precise samples */
 	unsigned long expected_until; /* in jiffies */
 	unsigned int others; /* NMIs of other sources since the trigger was armed */
 	bool expected; /* an overflow was dealt with outside an NMI, and its NMI may yet come */

@@ -73,6 +73,15 @@ enum rawpmc_ack {
 	RAWPMC_ACK_LATE, /* after the counter has been restarted */
 };
 
+/* How a PEBS record gives an access's source and latency, by the first core to do it that way. */
+enum rawpmc_pebs_layout {
+	RAWPMC_PEBS_SKYLAKE,
+	RAWPMC_PEBS_GOLDEN_COVE,
+	RAWPMC_PEBS_LION_COVE,
+	RAWPMC_PEBS_GRACEMONT,
+	RAWPMC_PEBS_CRESTMONT,
+};
+
 struct rawpmc_pmu {
 	const struct rawpmc_family *family;
 	struct rawpmc_pmu_info info;
@@ -88,6 +97,8 @@ struct rawpmc_pmu {
 	/* Errata of event 0x01c0: its least period, and what that has to be a multiple of. */
 	u16 precise_min_period;
 	u16 precise_alignment;
+	bool pebs_is_adaptive;
+	enum rawpmc_pebs_layout pebs_layout;
 	/* The event that counts unhalted cycles. */
 	u16 cycles_select;
 	/* An erratum's cure, to run with all counters stopped before any is started. */

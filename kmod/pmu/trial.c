@@ -194,6 +194,8 @@ static enum rawpmc_refusal try_claimed(struct rawpmc_counters *counters, unsigne
 		refusal = try_set(counters, set);
 	if (!refusal && rawpmc_freeze_enable(counters))
 		refusal = RAWPMC_REFUSED_NO_FREEZE;
+	if (!refusal && counters->sampler.ops)
+		refusal = counters->sampler.ops->try(counters);
 	return refusal;
 }
 

@@ -7,6 +7,7 @@
 #include <linux/rawpmc.h>
 
 struct rawpmc_cpu;
+struct rawpmc_precise_sample;
 
 /*
  * Add the site, and the parts that the measurement asks for. @ip is 0 if the snapshot
@@ -15,7 +16,11 @@ struct rawpmc_cpu;
  */
 void rawpmc_sample_add(const struct rawpmc_cpu *cpu, struct rawpmc_record *record, unsigned long ip,
 		       struct pt_regs *regs);
+void rawpmc_sample_add_precise(const struct rawpmc_cpu *cpu, struct rawpmc_record *record,
+			       const struct rawpmc_precise_sample *sample, struct pt_regs *regs);
 
+/* Whether the measurement may see what is in the running thread's memory. */
+bool rawpmc_may_read_current(const struct rawpmc_cpu *cpu);
 void rawpmc_stack_add(const struct rawpmc_cpu *cpu, struct rawpmc_record *record,
 		      const struct rawpmc_site *site, struct pt_regs *regs);
 void rawpmc_stack_add_enclave(const struct rawpmc_cpu *cpu, struct rawpmc_record *record,

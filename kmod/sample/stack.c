@@ -144,7 +144,7 @@ static struct pt_regs *user_regs(struct pt_regs *regs)
 	return user_mode(regs) ? regs : NULL;
 }
 
-static bool may_read_current(const struct rawpmc_cpu *cpu)
+bool rawpmc_may_read_current(const struct rawpmc_cpu *cpu)
 {
 	return (cpu->measurement->params.flags & RAWPMC_CONFIG_ANY_TASK) ||
 	       rawpmc_current_is_open(&rawpmc_cpu_thread(cpu)->identity);
@@ -168,7 +168,7 @@ void rawpmc_stack_add(const struct rawpmc_cpu *cpu, struct rawpmc_record *record
 			chain->flags |= RAWPMC_CALLCHAIN_KERNEL_TRUNCATED;
 	}
 
-	if (user && (chain->nr_kernel == depth || !may_read_current(cpu))) {
+	if (user && (chain->nr_kernel == depth || !rawpmc_may_read_current(cpu))) {
 		chain->flags |= RAWPMC_CALLCHAIN_USER_TRUNCATED;
 		user = NULL;
 	}
@@ -195,5 +195,5 @@ void rawpmc_stack_add_enclave(const struct rawpmc_cpu *cpu, struct rawpmc_record
 	struct pt_regs *user = rawpmc_thread_is_arriving(cpu) ? NULL : user_regs(regs);
 
 	if (user && rawpmc_left_enclave(user) && (depth || !(site->flags & RAWPMC_SITE_KERNEL)))
-		rawpmc_enclave_add(record, depth, may_read_current(cpu), user);
+		rawpmc_enclave_add(record, depth, rawpmc_may_read_current(cpu), user);
 }

@@ -158,6 +158,7 @@ void rawpmc_losses_get_status(struct rawpmc_losses *losses, struct rawpmc_status
 		status->marks_bad_name += copy.marks[RAWPMC_DROP_BAD_NAME];
 		status->readings_adjusted += copy.readings_adjusted;
 	}
+	status->samples_lost = atomic64_read(&losses->samples);
 	status->marks_dropped =
 		status->marks_too_fast + status->marks_uncounted + status->marks_bad_name;
 }

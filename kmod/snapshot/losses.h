@@ -30,6 +30,7 @@ struct rawpmc_losses {
 	struct kref kref;
 	atomic_t flags; /* RAWPMC_STATUS_* */
 	atomic64_t end_ns; /* when the first ring was complete, or 0 */
+	atomic64_t samples;
 	struct rawpmc_cpu_losses __percpu *cpus;
 	atomic_t nr_threads;
 	struct rawpmc_thread_losses threads[RAWPMC_MAX_THREAD_STATUS];
@@ -54,6 +55,11 @@ void rawpmc_losses_end(struct rawpmc_losses *losses);
 static inline bool rawpmc_losses_ended(struct rawpmc_losses *losses)
 {
 	return atomic64_read(&losses->end_ns);
+}
+
+static inline void rawpmc_losses_add_samples(struct rawpmc_losses *losses, unsigned int count)
+{
+	atomic64_add(count, &losses->samples);
 }
 
 static inline void rawpmc_losses_flag(struct rawpmc_losses *losses, u32 status_flag)

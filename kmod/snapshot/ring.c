@@ -14,6 +14,7 @@ static_assert(sizeof(struct rawpmc_params) == 80);
 static_assert(sizeof(struct rawpmc_record) == 64);
 static_assert(sizeof(struct rawpmc_part) == 8);
 static_assert(sizeof(struct rawpmc_site) == 24);
+static_assert(sizeof(struct rawpmc_access) == 24);
 static_assert(sizeof(struct rawpmc_task) == 48);
 static_assert(sizeof(struct rawpmc_cgroup) == 512);
 static_assert(sizeof(struct rawpmc_callchain) == 24);

@@ -71,10 +71,8 @@ static enum rawpmc_refusal open_one(struct rawpmc_measurement *measurement, unsi
 		return RAWPMC_REFUSED_NOTHING;
 	}
 	/* It counts for the others too, so it cannot wait for a thread. */
-	if (source->scope != RAWPMC_SCOPE_THREAD) {
+	if (source->scope != RAWPMC_SCOPE_THREAD)
 		cpu->counters.pmu.info.features &= ~RAWPMC_PMU_DEFERRED;
-		rawpmc_ring_set_features(cpu->ring, cpu->counters.pmu.info.features);
-	}
 	return refusal;
 }
 

@@ -116,6 +116,23 @@ static void append(struct rawpmc_mappings *mappings, struct task_struct *task, s
 	local_irq_restore(flags);
 }
 
+static bool is_logged(const struct rawpmc_mappings *mappings, const struct vm_area_struct *vma)
+{
+	return vma->vm_flags &
+	       (mappings->measurement->params.flags & RAWPMC_CONFIG_DATA ? VM_ACCESS_FLAGS :
+									   VM_EXEC);
+}
+
+static const char *anonymous_name(const struct vm_area_struct *vma)
+{
+	if (vma->vm_flags & VM_GROWSDOWN)
+		return "[stack]";
+	/* The kernel tells of a new break before it has stored it. */
+	return vma->vm_start <= PAGE_ALIGN(vma->vm_mm->brk) && vma->vm_end > vma->vm_mm->start_brk ?
+		       "[heap]" :
+		       "";
+}
+
 static void append_area(struct rawpmc_mappings *mappings, const struct vm_area_struct *vma)
 {
 	bool vdso = vma->vm_start == (unsigned long)vma->vm_mm->context.vdso;
@@ -126,6 +143,10 @@ static void append_area(struct rawpmc_mappings *mappings, const struct vm_area_s
 		.file = vma->vm_file,
 	};
 
+	if (!(vma->vm_flags & VM_EXEC)) {
+		entry.type = RAWPMC_MAPPING_DATA;
+		strscpy(entry.comm, anonymous_name(vma), sizeof(entry.comm));
+	}
 	if (entry.file) {
 		struct timespec64 modified = inode_get_mtime(file_inode(entry.file));
 
@@ -142,7 +163,7 @@ static int on_mmap(struct kprobe *kprobe, struct pt_regs *regs)
 	struct rawpmc_mappings *mappings = container_of(kprobe, struct rawpmc_mappings, kprobe);
 	const struct vm_area_struct *vma = (void *)regs_get_kernel_argument(regs, 0);
 
-	if ((vma->vm_flags & VM_EXEC) && vma->vm_mm == current->mm && !current->in_execve &&
+	if (is_logged(mappings, vma) && vma->vm_mm == current->mm && !current->in_execve &&
 	    shows_current(mappings->measurement))
 		append_area(mappings, vma);
 	return 0;
@@ -163,7 +184,7 @@ void rawpmc_mappings_exec(struct rawpmc_mappings *mappings)
 		return;
 	}
 	for (vma = find_vma(mm, 0); vma; vma = find_vma(mm, vma->vm_end))
-		if (vma->vm_flags & VM_EXEC)
+		if (is_logged(mappings, vma))
 			append_area(mappings, vma);
 	mmap_read_unlock(mm);
 }
@@ -245,7 +266,7 @@ void rawpmc_mappings_destroy(struct rawpmc_mappings *mappings)
 
 static int copy_name(struct rawpmc_mapping *reply, const struct entry *entry)
 {
-	const char *name = entry->type == RAWPMC_MAPPING_NAME ? entry->comm : "";
+	const char *name = entry->comm;
 	char *buffer = __getname();
 	int err = 0;
 
@@ -298,7 +319,9 @@ int rawpmc_mappings_next(struct rawpmc_mappings *mappings, struct rawpmc_mapping
 	reply->parent = entry.parent;
 	reply->lost = atomic_read(&mappings->lost);
 	err = copy_name(reply, &entry);
-	*opened = entry.file && !err ? open_for_reader(mappings->measurement, entry.file) : NULL;
+	*opened = entry.file && entry.type != RAWPMC_MAPPING_DATA && !err ?
+			  open_for_reader(mappings->measurement, entry.file) :
+			  NULL;
 	if (entry.file) {
 		atomic_dec(&mappings->nr_files);
 		fput(entry.file);

@@ -12,18 +12,13 @@
 #include "measurement_state.h"
 #include "pmu/placeholder.h"
 #include "pmu/pmi.h"
+#include "trigger/period.h"
 #include "trigger/trigger.h"
 
-/* The handler may take one part in this many of the CPU's time. */
-#define COST_FACTOR 4
 /* The longest period that every CPU takes as it is. */
 #define FAR_AHEAD ALIGN_DOWN(RAWPMC_MAX_PERIOD, 64)
-/* An overflow that the timer finds gets this long to interrupt, as it may only be skidding. */
-#define GRACE_NS NSEC_PER_MSEC
 /* More events than the trigger misses while it is stopped for a reload. */
 #define MAX_DRIFT 4096
-/* For a frequency. It is short, as a rare event would otherwise never overflow at all. */
-#define FIRST_PERIOD 1024
 
 /*
  * Events since the overflow was due. The trigger loses those between its read and
@@ -73,20 +68,6 @@ static void throttle(struct rawpmc_cpu *cpu, u64 now, u64 skid)
 	}
 }
 
-/*
- * Go a quarter of the way to the period that would have given the wanted gap. So a sleep, which
- * looks like a slow event, does little harm.
- */
-static void follow_frequency(struct rawpmc_cpu *cpu, u64 now)
-{
-	struct rawpmc_overflow *overflow = &cpu->triggers.overflow;
-	u64 gap_ns = max3(now - cpu->counters.pmi.last_ns, overflow->wanted_gap_ns / 64, 1ULL);
-	u64 ideal = div64_u64(overflow->period * overflow->wanted_gap_ns, gap_ns);
-
-	overflow->period =
-		clamp((3 * overflow->period + ideal) / 4, RAWPMC_MIN_PERIOD, RAWPMC_MAX_PERIOD);
-}
-
 /* Overflows that come much faster than the frequency are slowed by the period itself. */
 static bool is_settling(const struct rawpmc_cpu *cpu, u64 now)
 {
@@ -108,7 +89,8 @@ static void reload(struct rawpmc_cpu *cpu, u64 now, bool interrupted)
 		skid = 0;
 	}
 	if (interrupted && overflow->wanted_gap_ns)
-		follow_frequency(cpu, now);
+		overflow->period = rawpmc_period_for_gap(overflow->period, now - pmi->last_ns,
+							 overflow->wanted_gap_ns);
 	if (interrupted && !is_settling(cpu, now))
 		throttle(cpu, now, skid);
 	period = next_period(cpu);
@@ -166,8 +148,7 @@ static noinline void overflow_slow(struct rawpmc_cpu *cpu, u64 now, unsigned lon
 
 	reload(cpu, now, ip);
 	if (review) {
-		overflow->min_gap_ns =
-			max(RAWPMC_MIN_OVERFLOW_GAP_NS, COST_FACTOR * (rawpmc_now(cpu) - now));
+		overflow->min_gap_ns = rawpmc_min_gap_ns(rawpmc_now(cpu) - now);
 		overflow->review_ns = now + RAWPMC_CHECK_NS;
 	}
 	pmi->last_ns = now;
@@ -235,7 +216,7 @@ static int overflow_nmi(unsigned int type, struct pt_regs *regs)
 
 	rawpmc_placeholder_nmi();
 	if (unlikely(!armed))
-		return nmi_without_overflow();
+		return rawpmc_precise_nmi(regs) ? NMI_HANDLED : nmi_without_overflow();
 	cpu = container_of(armed, struct rawpmc_cpu, counters);
 	if (unlikely(rawpmc_snapshot_is_busy(cpu)))
 		return nmi_in_snapshot(cpu, regs);
@@ -275,7 +256,7 @@ static int overflow_nmi(unsigned int type, struct pt_regs *regs)
 static int unknown_nmi(unsigned int type, struct pt_regs *regs)
 {
 	struct rawpmc_nmi_state *state = this_cpu_ptr(&rawpmc_nmi_state);
-	const struct rawpmc_counters *armed = state->armed;
+	const struct rawpmc_counters *armed = state->armed ?: state->sampling;
 
 	/* overflow_nmi() has just counted this one. */
 	if (!armed || !state->others || !--state->others)
@@ -316,7 +297,7 @@ static u64 overflow_poll(struct rawpmc_cpu *cpu, u64 now)
 	}
 	if (overflow->seen_due != overflow->due) {
 		overflow->seen_due = overflow->due;
-		return now + GRACE_NS;
+		return now + RAWPMC_GRACE_NS;
 	}
 
 	/* The count may be somebody else's by now. */
@@ -403,14 +384,11 @@ static const u64 *find_reference(struct rawpmc_cpu *cpu)
 static void overflow_prepare(struct rawpmc_cpu *cpu)
 {
 	struct rawpmc_overflow *overflow = &cpu->triggers.overflow;
-	u64 period = cpu->measurement->params.period;
+	u64 period;
 
-	if (!period)
+	if (!cpu->counters.trigger)
 		return;
-	if (cpu->measurement->params.flags & RAWPMC_CONFIG_FREQUENCY) {
-		overflow->wanted_gap_ns = div64_u64(NSEC_PER_SEC, period);
-		period = FIRST_PERIOD;
-	}
+	period = rawpmc_first_period(&cpu->measurement->params, &overflow->wanted_gap_ns);
 	cpu->trigger = &rawpmc_overflow_trigger;
 	rawpmc_pmi_init(&cpu->counters);
 	overflow->period = period;

@@ -39,6 +39,15 @@ struct rawpmc_overflow {
 	u32 backoff; /* periods for each snapshot */
 };
 
+struct rawpmc_precise {
+	u64 period; /* that was asked for */
+	u64 wanted_gap_ns; /* these three as in struct rawpmc_overflow */
+	u64 min_gap_ns;
+	u64 review_ns;
+	u64 stuck_ns; /* when the timer found a sample waiting, or 0 */
+	bool held_back; /* it was not safe to start */
+};
+
 struct rawpmc_rotation {
 	u64 slice_end_ns;
 	struct rnd_state random;
@@ -55,6 +64,7 @@ struct rawpmc_threshold {
 struct rawpmc_cpu_triggers {
 	struct rawpmc_timer timer;
 	struct rawpmc_overflow overflow;
+	struct rawpmc_precise precise;
 	struct rawpmc_rotation rotation;
 	struct rawpmc_threshold threshold;
 	struct rnd_state calls_random; /* picks the calls of hot regions */

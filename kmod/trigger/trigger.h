@@ -10,7 +10,7 @@
 
 extern const struct rawpmc_trigger rawpmc_overflow_trigger, rawpmc_mark_trigger;
 extern const struct rawpmc_trigger rawpmc_rotation_trigger, rawpmc_threshold_trigger;
-extern const struct rawpmc_trigger rawpmc_timer_trigger;
+extern const struct rawpmc_trigger rawpmc_precise_trigger, rawpmc_timer_trigger;
 
 /* Each of these calls that operation of every trigger. */
 int rawpmc_triggers_init(void);
@@ -18,6 +18,9 @@ void rawpmc_triggers_exit(void);
 void rawpmc_triggers_prepare(struct rawpmc_cpu *cpu);
 void rawpmc_triggers_start(struct rawpmc_cpu *cpu, u64 now);
 void rawpmc_triggers_stop(struct rawpmc_cpu *cpu);
+
+/* In any NMI: whether it was a precise sample's. */
+bool rawpmc_precise_nmi(struct pt_regs *regs);
 
 /* The rest run on the CPU, in the snapshot section. */
 int rawpmc_overflow_preset(struct rawpmc_cpu *cpu, u64 events);

@@ -5,8 +5,8 @@
 
 /* The timer is last, as it sets its alarm by what the others need. */
 static const struct rawpmc_trigger *const triggers[] = {
-	&rawpmc_overflow_trigger,  &rawpmc_mark_trigger,  &rawpmc_rotation_trigger,
-	&rawpmc_threshold_trigger, &rawpmc_timer_trigger,
+	&rawpmc_overflow_trigger, &rawpmc_precise_trigger,   &rawpmc_mark_trigger,
+	&rawpmc_rotation_trigger, &rawpmc_threshold_trigger, &rawpmc_timer_trigger,
 };
 
 static void exit_first(unsigned int count)

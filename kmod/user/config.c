@@ -23,7 +23,8 @@
 	 NEED_IP | RAWPMC_CONFIG_SHARED | RAWPMC_CONFIG_SELF | RAWPMC_CONFIG_FREEZE |           \
 	 RAWPMC_CONFIG_STOP_ABOVE | RAWPMC_CONFIG_SPLIT | RAWPMC_CONFIG_ONE_THREAD |            \
 	 RAWPMC_CONFIG_REGIONS | RAWPMC_CONFIG_ALL_CPUS | RAWPMC_CONFIG_EXCLUSIVE |             \
-	 RAWPMC_CONFIG_KEEP_WATCHDOG | RAWPMC_CONFIG_FREE_CPUS | RAWPMC_CONFIG_FREQUENCY)
+	 RAWPMC_CONFIG_KEEP_WATCHDOG | RAWPMC_CONFIG_FREE_CPUS | RAWPMC_CONFIG_FREQUENCY |      \
+	 RAWPMC_CONFIG_PRECISE | RAWPMC_CONFIG_DATA)
 
 #define KFUNC_FLAGS (RAWPMC_EVENT_MACHINE | RAWPMC_EVENT_SUCCEEDED)
 
@@ -91,6 +92,13 @@ static bool timing_valid(const struct rawpmc_params *params)
 	return !params->period || !params->interval_ns;
 }
 
+static bool precise_valid(const struct rawpmc_params *params)
+{
+	if (!(params->flags & RAWPMC_CONFIG_PRECISE))
+		return !(params->flags & RAWPMC_CONFIG_DATA);
+	return (params->flags & RAWPMC_CONFIG_PERIOD) && params->period && params->nr_sets == 1;
+}
+
 static bool stack_valid(const struct rawpmc_params *params)
 {
 	if (!(params->flags & RAWPMC_CONFIG_STACK))
@@ -137,7 +145,7 @@ static bool config_valid(const struct rawpmc_config *config)
 	       stride_valid(config->cpu_size, sizeof(struct rawpmc_cpu_config)) &&
 	       stride_valid(config->event_size, sizeof(struct rawpmc_event)) &&
 	       ring_valid(config) && flags_valid(params) && timing_valid(params) &&
-	       stack_valid(params) && split_valid(config);
+	       precise_valid(params) && stack_valid(params) && split_valid(config);
 }
 
 /* What does not depend on the PMU; layout.c checks the rest. */
@@ -188,7 +196,7 @@ static int copy_element(void *element, size_t size, u64 array, size_t stride, un
 }
 
 static int take_events(struct rawpmc_measurement *measurement, struct rawpmc_cpu *cpu,
-		       const struct rawpmc_cpu_config *request, struct rawpmc_config *config)
+		       const struct rawpmc_cpu_config_ext *request, struct rawpmc_config *config)
 {
 	const struct rawpmc_params *params = &measurement->params;
 	struct rawpmc_privilege *privilege = &measurement->privilege;
@@ -196,12 +204,13 @@ static int take_events(struct rawpmc_measurement *measurement, struct rawpmc_cpu
 	struct rawpmc_event *events = rawpmc_ring_events(cpu->ring);
 	struct rawpmc_event_ext *events_ext = rawpmc_ring_events_ext(cpu->ring);
 	size_t stride = config->event_size ?: sizeof(*events);
-	u64 selects = request->trigger_select;
+	u64 selects = request->base.trigger_select;
 	unsigned int i;
 	int err;
 
 	for (i = 0; i < params->nr_events; i++) {
-		err = copy_element(&events_ext[i], sizeof(*events_ext), request->events, stride, i);
+		err = copy_element(&events_ext[i], sizeof(*events_ext), request->base.events,
+				   stride, i);
 		if (err)
 			return err;
 		/* A ring's events can be given again as they are. */
@@ -257,7 +266,7 @@ static int take_cpu_config(struct rawpmc_measurement *measurement, struct rawpmc
 	if (err)
 		return err;
 	config->refused_cpu = request.base.cpu;
-	if (!is_zero(request.base.reserved))
+	if (!is_zero(request.base.reserved) || !is_zero(request.reserved))
 		return -EINVAL;
 	if (rawpmc_pmu_probe(&pmu, request.base.cpu) == RAWPMC_REFUSED_CPU_OFFLINE &&
 	    may_defer(measurement))
@@ -274,6 +283,11 @@ static int take_cpu_config(struct rawpmc_measurement *measurement, struct rawpmc
 	if ((config->params.flags & RAWPMC_CONFIG_FREEZE) &&
 	    !(pmu.info.features & RAWPMC_PMU_FREEZE))
 		return refuse(config, RAWPMC_REFUSED_NO_FREEZE);
+	if ((config->params.flags & RAWPMC_CONFIG_PRECISE) &&
+	    !(pmu.info.features & (RAWPMC_PMU_PEBS | RAWPMC_PMU_IBS)))
+		return refuse(config, pmu.info.features & RAWPMC_PMU_PEBS_UNSAFE ?
+					      RAWPMC_REFUSED_PEBS_GUESTS :
+					      RAWPMC_REFUSED_NO_PRECISE);
 
 	ring = rawpmc_ring_create(config, &request, &pmu, losses);
 	if (PTR_ERR_OR_ZERO(ring) == -EDQUOT)
@@ -287,7 +301,7 @@ static int take_cpu_config(struct rawpmc_measurement *measurement, struct rawpmc
 		return -ENOMEM;
 	}
 	measurement->cpus[measurement->nr_cpus++] = cpu;
-	return rawpmc_split_create(cpu) ?: take_events(measurement, cpu, &request.base, config);
+	return rawpmc_split_create(cpu) ?: take_events(measurement, cpu, &request, config);
 }
 
 static int take_cpu_configs(struct rawpmc_measurement *measurement, struct rawpmc_config *config)
@@ -345,7 +359,12 @@ static int build(struct rawpmc_measurement *measurement, struct rawpmc_config *c
 	privilege->perfmon = flags & (RAWPMC_CONFIG_ANY_TASK | RAWPMC_CONFIG_KERNEL_IP);
 	privilege->enclaves = flags & RAWPMC_CONFIG_ENCLAVE;
 	privilege->any_task = flags & RAWPMC_CONFIG_ANY_TASK;
-	privilege->memory = flags & (RAWPMC_CONFIG_STACK | RAWPMC_CONFIG_ENCLAVE);
+	privilege->memory =
+		flags & (RAWPMC_CONFIG_STACK | RAWPMC_CONFIG_ENCLAVE | RAWPMC_CONFIG_DATA);
+	/* A sample that was made in one task can be taken in the next. */
+	if ((flags & RAWPMC_CONFIG_PRECISE) &&
+	    !(flags & (RAWPMC_CONFIG_TASK | RAWPMC_CONFIG_ANY_TASK)))
+		return refuse(config, RAWPMC_REFUSED_CAPABILITY);
 
 	if (flags & RAWPMC_CONFIG_SELF) {
 		measurement->self = rawpmc_self_create();
@@ -362,6 +381,10 @@ static int build(struct rawpmc_measurement *measurement, struct rawpmc_config *c
 		err = add_hooks(measurement, config);
 	if (!err)
 		err = refuse(config, rawpmc_sources_open(measurement, config));
+	/* A source may have kept a CPU from waiting for a thread. */
+	for (unsigned int i = 0; !err && i < measurement->nr_cpus; i++)
+		rawpmc_ring_set_features(measurement->cpus[i]->ring,
+					 measurement->cpus[i]->counters.pmu.info.features);
 	err = err ?: take_hardware(measurement, config);
 	if (!err && measurement->self && rawpmc_tracker_attach_self(measurement->tracker, config))
 		err = refuse(config, RAWPMC_REFUSED_THREAD_TAKEN);

@@ -107,6 +107,10 @@ enum rawpmc_refusal {
 	RAWPMC_REFUSED_NO_MEMORY = 24, /* [ENOMEM] for the event that keeps perf off the CPU */
 	RAWPMC_REFUSED_UNCORE_BUSY = 25, /* [EBUSY] that unit is counting for someone else */
 	RAWPMC_REFUSED_UNCORE_FULL = 26, /* [EINVAL] it has no counter left for the event */
+	RAWPMC_REFUSED_NO_PRECISE = 27, /* [EOPNOTSUPP] neither PEBS nor IBS */
+	RAWPMC_REFUSED_IBS_BUSY = 28, /* [EBUSY] it is sampling for perf */
+	RAWPMC_REFUSED_PEBS_GUESTS = 29, /* [EBUSY] see RAWPMC_PMU_PEBS_UNSAFE */
+	RAWPMC_REFUSED_PEBS_BUFFER = 30, /* [EBUSY] perf has lent no buffer for its records */
 };
 
 enum rawpmc_vendor {
@@ -130,6 +134,7 @@ enum rawpmc_extra {
 	RAWPMC_EXTRA_OFFCORE0 = 1, /* MSR 0x1a6 */
 	RAWPMC_EXTRA_OFFCORE1 = 2, /* MSR 0x1a7 */
 	RAWPMC_EXTRA_FRONTEND = 3, /* MSR 0x3f7 */
+	RAWPMC_EXTRA_LOAD_LATENCY = 4, /* the least, in cycles; only for a precise trigger */
 };
 
 #define RAWPMC_PMU_OVERFLOW (1U << 0) /* it can interrupt on overflow */
@@ -146,6 +151,11 @@ enum rawpmc_extra {
 #define RAWPMC_PMU_BESIDE_PERF (1U << 9)
 /* In a ring: someone else had the CPU, so it never starts; see RAWPMC_CONFIG_FREE_CPUS. */
 #define RAWPMC_PMU_TAKEN (1U << 10)
+/* Either gives RAWPMC_CONFIG_PRECISE. */
+#define RAWPMC_PMU_PEBS (1U << 11)
+#define RAWPMC_PMU_IBS (1U << 12)
+/* In place of PEBS while a hypervisor's module is loaded: a record could land in a guest's memory. */
+#define RAWPMC_PMU_PEBS_UNSAFE (1U << 13)
 
 /* What one CPU can count. All but @size and @cpu is out. */
 struct rawpmc_pmu_info {
@@ -298,6 +308,12 @@ struct rawpmc_cpu_config {
 
 struct rawpmc_cpu_config_ext {
 	struct rawpmc_cpu_config base;
+	/* These need RAWPMC_CONFIG_PRECISE. */
+	__aligned_u64 trigger_extra_value;
+	__aligned_u64 second_select; /* another event to sample, in the same modes; or 0 */
+	__u8 trigger_extra; /* RAWPMC_EXTRA_LOAD_LATENCY or _FRONTEND, or 0 */
+	__u8 second_counter;
+	__u8 reserved[6];
 	/* grows here */
 };
 
@@ -379,6 +395,14 @@ struct rawpmc_cpu_config_ext {
  * a period that gives about so many. Needs PERIOD, and one set or a @slice_ns.
  */
 #define RAWPMC_CONFIG_FREQUENCY (1U << 24)
+/*
+ * The trigger is PEBS or IBS, and a site has the sampled instruction itself. Periods vary a little
+ * at random. Needs PERIOD, a period, one set, and TASK or ANY_TASK. IBS uses no counter, and takes
+ * the events 0x0076 (cycles) and 0x00c1 (ops), or 0x0129 and 0x0229 for the ops that load and store.
+ */
+#define RAWPMC_CONFIG_PRECISE (1U << 25)
+/* Samples have a RAWPMC_PART_ACCESS, and the log has RAWPMC_MAPPING_DATA. Needs PRECISE. */
+#define RAWPMC_CONFIG_DATA (1U << 26)
 
 /*
  * With several sets, a slice ends after about @slice_ns or, if that is 0, about
@@ -482,6 +506,8 @@ struct rawpmc_target {
  * like the one before it, or was taken. From then on, tally.gap grows in every record.
  */
 #define RAWPMC_STATUS_CPU_MISSED (1U << 5)
+/* PEBS was stopped, for one of the reasons for which it is refused; see tally.throttled. */
+#define RAWPMC_STATUS_PEBS_STOPPED (1U << 6)
 /* A thread says that it lost marks which the module never saw. */
 #define RAWPMC_STATUS_MARKS_LOST (1U << 20)
 
@@ -498,6 +524,7 @@ struct rawpmc_status {
 	__aligned_u64 marks_uncounted; /* made on a CPU that was not being counted */
 	__aligned_u64 marks_bad_name; /* it was too long, or could not be read or kept */
 	__aligned_u64 readings_adjusted; /* see the lags in struct rawpmc_region_table */
+	__aligned_u64 samples_lost; /* precise ones; see tally.late */
 	/* grows here */
 };
 
@@ -520,6 +547,7 @@ enum rawpmc_mapping_type {
 	RAWPMC_MAPPING_FORK = 3, /* a new process, with the mappings of @parent */
 	RAWPMC_MAPPING_EXEC = 4, /* all of its mappings are gone; the new ones follow */
 	RAWPMC_MAPPING_NAME = 5, /* thread @tid was given the name @name */
+	RAWPMC_MAPPING_DATA = 6, /* as CODE, for other memory; @name may be "[heap]" or "[stack]" */
 };
 
 /*
@@ -788,7 +816,46 @@ struct rawpmc_part {
 #define RAWPMC_PART_CALLCHAIN 2 /* struct rawpmc_callchain */
 #define RAWPMC_PART_USER_STACK 3 /* struct rawpmc_user_stack */
 #define RAWPMC_PART_ENCLAVE 4 /* struct rawpmc_enclave_site */
+#define RAWPMC_PART_ACCESS 5 /* struct rawpmc_access */
 #define RAWPMC_PART_TASK 8 /* struct rawpmc_task */
+
+/* Where an access found its line. */
+enum rawpmc_data_source {
+	RAWPMC_SOURCE_UNKNOWN = 0,
+	RAWPMC_SOURCE_L1 = 1,
+	RAWPMC_SOURCE_FILL_BUFFER = 2, /* an earlier miss was fetching it */
+	RAWPMC_SOURCE_L2 = 3,
+	RAWPMC_SOURCE_L3 = 4, /* on AMD, also another core of the complex */
+	RAWPMC_SOURCE_OTHER_CORE = 5,
+	RAWPMC_SOURCE_REMOTE_CACHE = 6, /* of another socket or node */
+	RAWPMC_SOURCE_DRAM = 7,
+	RAWPMC_SOURCE_REMOTE_DRAM = 8,
+	RAWPMC_SOURCE_OTHER = 9, /* a device, or another kind of memory */
+};
+
+/* In @operations. */
+#define RAWPMC_ACCESS_LOAD (1U << 0)
+#define RAWPMC_ACCESS_STORE (1U << 1)
+
+/* In @flags. */
+#define RAWPMC_ACCESS_L1_MISS (1U << 0)
+#define RAWPMC_ACCESS_TLB_MISS (1U << 1) /* at the last level */
+#define RAWPMC_ACCESS_LOCKED (1U << 2)
+#define RAWPMC_ACCESS_MODIFIED (1U << 3) /* by the core that had the line */
+#define RAWPMC_ACCESS_MAYBE_MODIFIED (1U << 4) /* another cache had it, and the CPU does not say */
+
+/*
+ * What a sampled instruction loaded or stored. A sample has it only where it could have the
+ * call chain of that mode. What the hardware does not tell is 0.
+ */
+struct rawpmc_access {
+	__aligned_u64 address; /* virtual */
+	__aligned_u64 stack_pointer; /* in user mode, at the interrupt */
+	__u32 latency; /* of a load, in cycles; on AMD, from its miss in the L1 on */
+	__u8 operations;
+	__u8 source; /* enum rawpmc_data_source */
+	__u16 flags;
+};
 
 /*
  * A thread, a cgroup, or a thread while it was in a cgroup. It is followed by params.nr_events
@@ -886,6 +953,8 @@ struct rawpmc_enclave_site {
 };
 
 #define RAWPMC_SITE_KERNEL (1U << 0)
+/* It is the instruction that was sampled. A user's call chain still starts at the interrupt. */
+#define RAWPMC_SITE_EXACT (1U << 1)
 
 /* What was interrupted. Fields that the measurement may not show are 0. */
 struct rawpmc_site {
@@ -928,6 +997,8 @@ static __always_inline __u32 rawpmc_slot_size(const struct rawpmc_config *config
 	if (config->params.stack_size)
 		size += RAWPMC_PART_SPACE(sizeof(struct rawpmc_user_stack)) +
 			config->params.stack_size;
+	if (config->params.flags & RAWPMC_CONFIG_DATA)
+		size += RAWPMC_PART_SPACE(sizeof(struct rawpmc_access));
 	if (config->params.flags & RAWPMC_CONFIG_ENCLAVE)
 		size += RAWPMC_PART_SPACE(sizeof(struct rawpmc_enclave_site)) +
 			(config->params.stack_depth + 1) * sizeof(__u64);
