@@ -82,6 +82,9 @@ uint64_t rawpmc_slots_for(const struct rawpmc_params *params, uint64_t span_ns)
 			span_ns /
 			(gap_ns > RAWPMC_MIN_OVERFLOW_GAP_NS ? gap_ns : RAWPMC_MIN_OVERFLOW_GAP_NS);
 	}
+	/* Loads and stores each have the period. */
+	if (params->flags & RAWPMC_CONFIG_DATA)
+		records *= 2;
 	if (params->flags & RAWPMC_CONFIG_SPLIT)
 		records *= 1 + TASKS_PER_ROW;
 	if (params->flags & (RAWPMC_CONFIG_TRACK | RAWPMC_CONFIG_SPLIT))
@@ -112,7 +115,8 @@ static uint32_t default_slots(const struct rawpmc_config *config)
 	uint32_t most, bytes = RAWPMC_MAX_RING_BYTES;
 
 	rawpmc_copy_sized(&whole, sizeof(whole), config, config->size);
-	if (config->params.flags & (RAWPMC_CONFIG_STACK | RAWPMC_CONFIG_SPLIT)) {
+	if (config->params.flags &
+	    (RAWPMC_CONFIG_STACK | RAWPMC_CONFIG_SPLIT | RAWPMC_CONFIG_DATA)) {
 		bytes = LARGE_RINGS_BYTES / (config->nr_cpus ?: 1);
 		/* Less the header. */
 		bytes = (bytes > LARGE_RING_BYTES ? bytes : LARGE_RING_BYTES) - (64U << 10);

@@ -69,6 +69,16 @@ int rawpmc_parse_time(const char *text, uint64_t *ns);
  * then makes marks, and is held to their rate. An event of the uncore implies this.
  */
 #define RAWPMC_REQUEST_WALL_TIME (1U << 18)
+/* With ADDRESSES and a precise trigger: samples say what they accessed. mem-loads implies this. */
+#define RAWPMC_REQUEST_DATA (1U << 19)
+
+#define RAWPMC_TRIGGER_PRECISE 1 /* it has :p */
+#define RAWPMC_TRIGGER_ACCESSES 2 /* it is mem-loads, mem-stores or their like, or both */
+/*
+ * Copy to @trigger the first of a list of @events that asks for precise samples, or its loads and
+ * stores. Returns one of the above, 0 if there is none, or a negative errno.
+ */
+int rawpmc_find_trigger(const char *events, char *trigger, size_t size);
 
 #define RAWPMC_TOPDOWN_MAX_LEVEL 6
 #define RAWPMC_TOPDOWN_ANY_LEVEL 255
@@ -182,6 +192,9 @@ enum rawpmc_code_kind {
 	 */
 	RAWPMC_CODE_FILE,
 	RAWPMC_CODE_HARNESS, /* only the name of one that chooses its iterations by time */
+	RAWPMC_CODE_DATA, /* as MAPPING, for other memory that a sample accessed */
+	/* An allocated block that one accessed. The name is return addresses: "7f12,55ab", in hex. */
+	RAWPMC_CODE_BLOCK,
 };
 
 enum rawpmc_file_role {

@@ -65,7 +65,8 @@ static void describe_core(const struct planner *planner, unsigned int kind)
 	if (core->pmu.features & RAWPMC_PMU_TSX_ERRATUM)
 		extend_error(" (the TSX erratum takes counter 3)");
 	if (planner->trigger != NO_ITEM)
-		extend_error("; the trigger takes one");
+		extend_error("; the trigger takes %s",
+			     planner->second_trigger == NO_ITEM ? "one" : "two");
 	if (planner->request->companions)
 		extend_error("; every pass also counts %s", planner->request->companions);
 	if (planner->set_cycles != NO_ITEM)

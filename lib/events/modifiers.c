@@ -5,7 +5,7 @@
 #include "events/spec.h"
 
 /* The last five ask for what every count has or cannot have: see docs/man/rawpmc-events.7. */
-#define PERF_LETTERS "ukhGHDWSIePb"
+#define PERF_LETTERS "ukhpGHDWSIePb"
 
 static bool take_ring(struct spec *spec, const char *word)
 {
@@ -42,6 +42,7 @@ bool spec_take_letters(struct spec *spec, const char *word)
 	spec->virtual |= (strchr(word, 'G') ? SELECT_AMD_GUEST : 0) |
 			 (strchr(word, 'H') ? SELECT_AMD_HOST : 0);
 	spec->pinned |= !!strchr(word, 'D');
+	spec->precise |= !!strchr(word, 'p');
 	spec->weak |= !!strchr(word, 'W');
 	return true;
 }
@@ -49,7 +50,8 @@ bool spec_take_letters(struct spec *spec, const char *word)
 /* Words such as S, HW and DP are umasks too, and have to wait until the name is looked up. */
 static bool is_no_umask(const char *word)
 {
-	return strpbrk(word, "uUkK") || (strlen(word) == 1 && strchr("GHDWPb", *word));
+	return strpbrk(word, "uUkK") || !word[strspn(word, "p")] ||
+	       (strlen(word) == 1 && strchr("GHDWPb", *word));
 }
 
 int spec_take_modes(struct spec *spec)
@@ -77,11 +79,12 @@ int spec_take_modes(struct spec *spec)
 
 int spec_refuse_modifier(const struct spec *spec, const char *modifier)
 {
-	bool perfs = !modifier[strspn(modifier, PERF_LETTERS "pR")];
+	bool perfs = !modifier[strspn(modifier, PERF_LETTERS "R")];
 
-	if (perfs && strpbrk(modifier, "pR"))
-		return bad_input("'%s': rawpmc counts and does not use PEBS, so leave out the '%c'",
-				 spec->column, *strpbrk(modifier, "pR"));
+	if (perfs && strchr(modifier, 'R'))
+		return bad_input(
+			"'%s': rawpmc does not measure retirement latencies, so leave out the 'R'",
+			spec->column);
 	if (perfs && strchr(modifier, 'h'))
 		return bad_input(
 			"'%s' would count nothing, as x86 has no hypervisor mode to count in; use :u or :k",

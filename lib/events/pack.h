@@ -10,7 +10,7 @@
 #define MAX_CORE_KINDS 8
 #define PACK_MAX_SETS 64
 /* The columns, a trigger, and an anchor or the sets' cycles. */
-#define PACK_MAX_ITEMS (RAWPMC_MAX_EVENTS + 2)
+#define PACK_MAX_ITEMS (RAWPMC_MAX_EVENTS + 4)
 
 struct pack_item {
 	struct constraint constraints[MAX_CORE_KINDS];

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "events/planner.h"
+#include "events/precise.h"
 #include "events/rules.h"
 #include "events/uncore.h"
 #include "events/unit.h"
@@ -65,10 +66,13 @@ static int add_companions(struct planner *planner, const char *text)
 	return err;
 }
 
-static const char *trigger_problem(const struct encoding *encoding)
+static const char *trigger_problem(const struct core *core, const struct spec *spec,
+				   struct encoding *encoding)
 {
 	if (!encoding->constraint.counters)
 		return encoding->reason.text;
+	if (spec->sampled)
+		return precise_encode(core, encoding);
 	if (encoding->constraint.extras)
 		return "it needs an extra register";
 	if (encoding->constraint.pair)
@@ -81,28 +85,86 @@ static const char *trigger_problem(const struct encoding *encoding)
 	return NULL;
 }
 
-static int add_trigger(struct planner *planner, const char *text)
+static int add_auxiliary(struct planner *planner, const struct item *trigger)
+{
+	const char *text = precise_companion(planner->cores->kinds, trigger->encodings);
+	struct spec spec;
+	int err;
+
+	for (unsigned int kind = 1; !text && kind < planner->cores->count; kind++)
+		text = precise_companion(&planner->cores->kinds[kind], &trigger->encodings[kind]);
+	if (!text)
+		return 0;
+	if (planner->nr_columns >= RAWPMC_MAX_EVENTS - 1)
+		return bad_input("too many events beside '%s'; leave some out",
+				 trigger->spec.column);
+	err = spec_parse(&spec, text)		      ?:
+		      spec_set_cores(&spec, BIG_CORE) ?:
+							planner_add(planner, &spec);
+	planner->packing.items[planner->packing.nr_items - 1].pinned = true;
+	return err;
+}
+
+static int add_trigger(struct planner *planner, struct spec *spec, int *index)
 {
 	struct pack_item *packed = &planner->packing.items[planner->packing.nr_items];
-	struct spec spec;
-	int err = spec_parse(&spec, text) ?: uncore_resolve(planner->cores->kinds, &spec);
+	struct item *item = &planner->items[planner->packing.nr_items];
+	const struct cores *cores = planner->cores;
+	int err = uncore_resolve(planner->cores->kinds, spec);
 
-	if (!err && !spec_is_hardware(&spec))
+	if (!err && !spec_is_hardware(spec))
 		return bad_input(
 			"'%s' cannot be a trigger: only a core's hardware counter overflows",
-			spec.column);
-	planner->trigger = planner->packing.nr_items;
-	err = err ?: planner_add(planner, &spec);
-	for (unsigned int kind = 0; !err && kind < planner->cores->count; kind++) {
+			spec->column);
+	spec->sampled = spec->precise && planner->request->samples;
+	for (unsigned int kind = 0; spec->sampled && kind < cores->count; kind++)
+		if (precise_obstacle(&cores->kinds[kind]))
+			return bad_input("cannot sample '%s' on %s: %s", spec->column,
+					 cores->kinds[kind].title,
+					 precise_obstacle(&cores->kinds[kind]));
+	*index = planner->packing.nr_items;
+	err = err ?: planner_add(planner, spec);
+	for (unsigned int kind = 0; !err && kind < cores->count; kind++) {
 		const char *problem =
-			trigger_problem(&planner->items[planner->trigger].encodings[kind]);
+			trigger_problem(&cores->kinds[kind], spec, &item->encodings[kind]);
 
 		if (problem)
-			return bad_input("'%s' cannot be a trigger on %s: %s", spec.column,
-					 planner->cores->kinds[kind].title, problem);
+			return bad_input("'%s' cannot be a trigger on %s: %s", spec->column,
+					 cores->kinds[kind].title, problem);
+		packed->constraints[kind] = item->encodings[kind].constraint;
 		packed->constraints[kind].counters &= GENERAL_COUNTERS;
 	}
 	packed->pinned = true;
+	return err ?: spec->sampled ? add_auxiliary(planner, item) : 0;
+}
+
+static bool has_threshold(const struct planner *planner, int item)
+{
+	return planner->items[item].encodings->has_threshold;
+}
+
+static int add_triggers(struct planner *planner, const char *text)
+{
+	struct spec_list *list = calloc(1, sizeof(*list));
+	int err = list ? spec_parse_list(list, text) : out_of_memory();
+	bool pair = !err && list->count == 2 && planner->request->samples &&
+		    list->specs[0].of_accesses && list->specs[1].of_accesses &&
+		    list->specs[0].rings == list->specs[1].rings;
+
+	if (!err && (pair || list->count == 1))
+		err = add_trigger(planner, list->specs, &planner->trigger);
+	if (!err && pair)
+		err = add_trigger(planner, &list->specs[1], &planner->second_trigger);
+	if (!err && (pair ? has_threshold(planner, planner->trigger) ==
+				     has_threshold(planner, planner->second_trigger) :
+			    list->count != 1))
+		err = bad_input(
+			"the trigger '%s' is not one event, or mem-loads and mem-stores in the same modes",
+			text);
+	if (!err && list->specs->sampled && planner->request->mode == PLAN_ROTATE)
+		err = bad_input("precise samples do not go with multiplexing; use %s",
+				SETTING(PASSES));
+	free(list);
 	return err;
 }
 
@@ -160,6 +222,8 @@ static void note_warnings(struct planner *planner, unsigned int index)
 {
 	const struct item *item = &planner->items[index];
 
+	if (item->spec.sampled)
+		return;
 	for (unsigned int i = 0; i < index; i++)
 		if (spec_equal(&planner->items[i].spec, &item->spec))
 			return;
@@ -205,6 +269,19 @@ static void fill_event(const struct planner *planner, const struct columns *colu
 		 item->spec.name);
 }
 
+static void fill_trigger(const struct encoding *encoding, struct assignment assignment, bool first,
+			 struct run_cpu *cpu)
+{
+	*(first ? &cpu->trigger_select : &cpu->second_select) = encoding->select;
+	*(first ? &cpu->trigger_counter : &cpu->second_counter) =
+		encoding->constraint.counters ? assignment.counter :
+						__builtin_ctz(cpu->pmu.general);
+	if (!encoding->has_threshold && !encoding->constraint.extras)
+		return;
+	cpu->trigger_extra = encoding->has_threshold ? RAWPMC_EXTRA_LOAD_LATENCY : assignment.extra;
+	cpu->trigger_extra_value = encoding->constraint.extra_value;
+}
+
 /* The events of a pass, or of all the sets that rotate, on one kind of core. Returns how many. */
 static unsigned int fill_cpu(const struct planner *planner, const struct columns *columns,
 			     unsigned int kind, unsigned int pass, struct run_cpu *cpu)
@@ -220,9 +297,9 @@ static unsigned int fill_cpu(const struct planner *planner, const struct columns
 		uint32_t sets =
 			rotating ? packing->items[i].sets : packing->items[i].sets >> pass & 1;
 
-		if (i == planner->trigger) {
-			cpu->trigger_select = planner->items[i].encodings[kind].select;
-			cpu->trigger_counter = assignments[i].counter;
+		if (i == planner->trigger || i == planner->second_trigger) {
+			fill_trigger(&planner->items[i].encodings[kind], assignments[i],
+				     i == planner->trigger, cpu);
 			continue;
 		}
 		while (sets) {
@@ -244,6 +321,11 @@ static int fill_run(struct planner *planner, const struct columns *columns,
 		    const struct rawpmc_pmu_info *pmus, unsigned int nr_cpus, struct run *run)
 {
 	run->params.nr_sets = planner->set_cycles == NO_ITEM ? 1 : planner->packing.nr_sets;
+	if (planner->trigger != NO_ITEM && planner->items[planner->trigger].spec.sampled)
+		run->params.flags =
+			RAWPMC_CONFIG_PRECISE |
+			(planner->items[planner->trigger].spec.of_accesses ? RAWPMC_CONFIG_DATA :
+									     0);
 	run->cpus = calloc(nr_cpus, sizeof(*run->cpus));
 	while (run->cpus && run->nr_cpus < nr_cpus) {
 		struct rawpmc_event events[RAWPMC_MAX_EVENTS] = { 0 };
@@ -300,6 +382,7 @@ int plan_make(struct plan *plan, const struct event_request *request,
 	planner->notes = &plan->notes;
 	planner->packing.nr_cores = request->cores->count;
 	planner->trigger = NO_ITEM;
+	planner->second_trigger = NO_ITEM;
 	planner->anchor = NO_ITEM;
 	planner->set_cycles = NO_ITEM;
 
@@ -307,7 +390,7 @@ int plan_make(struct plan *plan, const struct event_request *request,
 	if (!err && request->companions)
 		err = add_companions(planner, request->companions);
 	if (!err && request->trigger)
-		err = add_trigger(planner, request->trigger);
+		err = add_triggers(planner, request->trigger);
 	err = err ?: arrange(planner) ?: fill_plan(plan, planner, pmus, nr_cpus);
 	free(planner);
 	return err;

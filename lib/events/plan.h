@@ -20,6 +20,7 @@ struct event_request {
 	struct cores *cores; /* has the kinds of all the CPUs */
 	const struct spec_list *columns;
 	const char *trigger; /* the EVENT of N:EVENT, or NULL */
+	bool samples; /* so the trigger may be precise, and may be two events of accesses */
 	/* Events that are no column, and come last in every pass; or NULL. */
 	const char *companions;
 	enum plan_mode mode;
@@ -31,7 +32,7 @@ struct event_request {
 
 /*
  * @runs has one entry for each pass, with its pass, CPUs, params.nr_events and
- * params.nr_sets filled in.
+ * params.nr_sets filled in, and any params.flags that the trigger needs.
  */
 struct plan {
 	struct columns columns;

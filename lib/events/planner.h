@@ -22,6 +22,7 @@ struct planner {
 	struct packing packing;
 	unsigned int nr_columns;
 	int trigger;
+	int second_trigger;
 	int anchor;
 	int set_cycles; /* only where sets rotate */
 };

@@ -11,6 +11,8 @@
 #define FRONTEND (1 << RAWPMC_EXTRA_FRONTEND)
 /* The Atom line counts outstanding requests in the first offcore register only. */
 #define ATOM_OUTSTANDING (1ULL << 38 | 1ULL << 63)
+#define LEAST_LATENCY 3
+#define ZEN_LOADS 0x0129
 #define FIXED_OBEYS (SELECT_CODE | SELECT_RINGS | RAWPMC_SELECT_ANY)
 
 static PRINTF_LIKE(2, 3) bool refuse(struct encoding *encoding, const char *format, ...)
@@ -82,12 +84,40 @@ static bool extras_by_rule(const struct core *core, bool has_value, struct encod
 	return true;
 }
 
+static bool samples_loads(const struct core *core, const struct spec *spec, uint64_t select)
+{
+	const struct extra_rule *rule = rules_extra(core->uarch, select);
+
+	if (core->uarch & ANY_ZEN)
+		return spec->sampled && (select & ~SELECT_RINGS) == ZEN_LOADS;
+	return spec->sampled && rule && rule->need == NEEDS_PEBS;
+}
+
+static bool take_threshold(const struct core *core, const struct spec *spec,
+			   struct encoding *encoding)
+{
+	uint64_t *least = &encoding->constraint.extra_value;
+
+	encoding->has_threshold = true;
+	/* IBS gives no latency for a hit in the L1, which any threshold would so leave out. */
+	if (*least <= LEAST_LATENCY)
+		*least = core->uarch & ANY_ZEN ? 0 : LEAST_LATENCY;
+	if (spec->value_term == VALUE_OFFCORE || spec->value_term == VALUE_FRONTEND)
+		return refuse(encoding, "this event's extra register is set with ldlat=");
+	return *least <= UINT16_MAX || refuse(encoding, "ldlat is at most %d cycles", UINT16_MAX);
+}
+
 static bool find_extras(const struct core *core, const struct spec *spec, struct encoding *encoding)
 {
 	const struct entry *entry = &encoding->entry;
 	struct constraint *constraint = &encoding->constraint;
 
 	constraint->extra_value = spec->value_term ? spec->value : entry->value;
+	if (samples_loads(core, spec, encoding->select))
+		return take_threshold(core, spec, encoding);
+	if (spec->value_term == VALUE_LATENCY)
+		return refuse(encoding,
+			      "ldlat= is for samples of mem-loads, which 'rawpmc record' takes");
 	constraint->extras = entry->extras;
 	memcpy(encoding->offcore_codes, entry->offcore_codes, sizeof(entry->offcore_codes));
 	if (!entry->extras && !extras_by_rule(core, spec->value_term || entry->has_value, encoding))
@@ -156,7 +186,7 @@ static void apply_rules(const struct core *core, const struct spec *spec, struct
 {
 	encoding->select = (encoding->entry.select & ~spec->given) | spec->select | spec->rings;
 	encoding->pinned = spec->pinned;
-	if (encoding->entry.refusal)
+	if (encoding->entry.refusal && !samples_loads(core, spec, encoding->select))
 		refuse(encoding, "%s", encoding->entry.refusal);
 	else if (encoding->entry.unknown_field)
 		refuse(encoding,

@@ -14,6 +14,7 @@ struct encoding {
 	struct constraint constraint; /* with no counters if the core cannot count it, because: */
 	struct long_text reason;
 	bool pinned; /* by :D */
+	bool has_threshold; /* the constraint's extra value is the least latency of a load */
 	bool unknown; /* no table has the name */
 	uint16_t offcore_codes[2];
 };

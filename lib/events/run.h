@@ -19,6 +19,9 @@ struct run_cpu {
 	struct rawpmc_event *events; /* params.nr_events of them */
 	uint64_t trigger_select;
 	uint8_t trigger_counter;
+	/* As in struct rawpmc_cpu_config_ext. They are not recorded. */
+	uint8_t trigger_extra, second_counter;
+	uint64_t trigger_extra_value, second_select;
 };
 
 /* One measurement. */

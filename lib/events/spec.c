@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <ctype.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -11,6 +12,8 @@
 
 #define PUNCTUATION ",:/={}"
 #define KFUNC_PREFIX "kfunc:"
+#define OF_ACCESSES \
+	"@(mem[-_]@(loads|stores)?(:*)|*mem_*retired[.:]@(load_latency|store_latency|store_sample)*)"
 
 /* A copy without the spaces at its ends and round its punctuation, or NULL. */
 static char *squeeze(const char *text)
@@ -218,7 +221,11 @@ int spec_parse(struct spec *spec, const char *text)
 		err = bad_input("'%s' has a character that is not plain ASCII; retype it",
 				squeezed);
 	else
-		err = parse_squeezed(spec, squeezed);
+		err = parse_squeezed(spec, strdupa(squeezed));
+	snprintf(spec->text, sizeof(spec->text), "%s", squeezed);
+	spec->of_accesses = spec->value_term == VALUE_LATENCY ||
+			    !fnmatch(OF_ACCESSES, spec->name, FNM_EXTMATCH | FNM_CASEFOLD);
+	spec->precise |= spec->of_accesses;
 	free(squeezed);
 	return err;
 }
@@ -271,7 +278,7 @@ static int parse_group(struct spec_list *list, const char **text)
 	suffix = strndupa(close + 1, MIN(suffix_length, MAX_SPEC_LENGTH));
 	/* Letters that are about the group, such as S and W, are no part of its members. */
 	if (*suffix && strpbrk(suffix, "SWDe") && spec_take_letters(&whole, suffix + 1) &&
-	    !whole.virtual)
+	    !whole.virtual && !whole.precise)
 		suffix = whole.rings == RAWPMC_SELECT_USR ? ":u" :
 			 whole.rings == RAWPMC_SELECT_OS  ? ":k" :
 							    "";

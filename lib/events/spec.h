@@ -22,11 +22,13 @@ enum value_term {
 	VALUE_NONE,
 	VALUE_OFFCORE,
 	VALUE_FRONTEND,
+	VALUE_LATENCY,
 	VALUE_EITHER
 };
 
 struct spec {
 	char column[RAWPMC_NAME_SIZE]; /* as typed, or what name= gave */
+	char text[MAX_SPEC_LENGTH + 1]; /* all of it */
 	char name[MAX_SPEC_LENGTH + 1]; /* to look up, or a kfunc's symbol; empty for a raw code */
 	uint8_t kind; /* RAWPMC_EVENT_GENERAL for any hardware event */
 	uint8_t flags;
@@ -39,6 +41,9 @@ struct spec {
 	uint64_t virtual; /* AMD's bits for :G and :H */
 	bool pinned; /* :D */
 	bool weak; /* :W, which lets its group be split */
+	bool precise; /* :p, or: */
+	bool of_accesses; /* it is for samples of loads or stores, and no count */
+	bool sampled; /* it is a trigger, and is to be precise */
 	unsigned int vendor; /* that the spelling is peculiar to, or 0 */
 	enum value_term value_term;
 	uint64_t value;

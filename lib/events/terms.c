@@ -32,6 +32,7 @@ static const struct field {
 static const char *const value_terms[] = {
 	[VALUE_OFFCORE] = "offcore_rsp",
 	[VALUE_FRONTEND] = "frontend",
+	[VALUE_LATENCY] = "ldlat",
 	[VALUE_EITHER] = "config1",
 };
 
@@ -39,7 +40,6 @@ static const char *const value_terms[] = {
 static const char *const other_terms[][2] = {
 	{ "@(period|freq|time|call-graph|stack-size|max-stack|nr|branch_type|metric-id)" },
 	{ "@(inherit|overwrite|no-overwrite|aux-sample-size)" },
-	{ "ldlat", "load latency is measured only by PEBS, which rawpmc does not use" },
 	{ "no-inherit", "rawpmc always counts a command's children; leave it out" },
 	{ "percore", "rawpmc prints a row for each CPU; leave it out, and add " SETTING(SUM) },
 	{ "cpu", "it takes cpu_core or cpu_atom; choose single CPUs with " SETTING(cpus) },
@@ -198,6 +198,8 @@ static int parse_term(struct spec *spec, const char *key, const char *text)
 		return bad_input("'%s': %s needs a number, such as %s=0x2e", spec->column, key,
 				 key);
 
+	if (term == VALUE_LATENCY && !value)
+		return 0;
 	if (term && spec->value_term && spec->value != value)
 		return bad_input("'%s' gives %s two values", spec->column, key);
 	if (term) {

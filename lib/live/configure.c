@@ -159,6 +159,10 @@ static int prepare_run(struct live *live, const struct run *planned)
 
 	*run = *planned;
 	*params = request->params;
+	params->flags |= planned->params.flags;
+	if (params->flags & RAWPMC_CONFIG_DATA && !(params->flags & RAWPMC_CONFIG_PRECISE))
+		return bad_input("%s needs precise samples; sample mem-loads, or an event with :pp",
+				 SETTING(DATA));
 	params->nr_events = planned->params.nr_events;
 	params->nr_sets = planned->params.nr_sets;
 	if (params->nr_sets == 1)
@@ -278,6 +282,12 @@ static int explain_configure_error(const struct run *run, const struct rawpmc_co
 		return failure(err, "%s shows other users' programs",
 			       config->nr_cgroups ? "a cgroup" :
 						    SETTING(PER_THREAD) " on whole CPUs");
+	if (config->refusal == RAWPMC_REFUSED_CAPABILITY &&
+	    config->params.flags & RAWPMC_CONFIG_PRECISE &&
+	    !(config->params.flags & RAWPMC_CONFIG_TASK))
+		return failure(
+			err,
+			"precise samples of whole CPUs, and not of one process, can show other users' programs");
 	if (config->refusal == RAWPMC_REFUSED_CAPABILITY && config->params.flags & PRIVILEGED_FLAGS)
 		return failure(err,
 			       SETTING(ADDRESSES) " on whole CPUs shows other users' programs");
@@ -311,10 +321,11 @@ static bool ask_for_less(struct rawpmc_config *config, uint32_t wanted, int err)
 static int configure_module(struct live *live)
 {
 	struct run *run = &live->run;
-	struct rawpmc_cpu_config *cpus = calloc(run->nr_cpus, sizeof(*cpus));
+	struct rawpmc_cpu_config_ext *cpus = calloc(run->nr_cpus, sizeof(*cpus));
 	struct rawpmc_config config = {
 		.nr_cpus = run->nr_cpus,
 		.cpus = (uintptr_t)cpus,
+		.cpu_size = sizeof(*cpus),
 		.params = run->params,
 		.cgroups = (uintptr_t)live->cgroups,
 		.nr_cgroups = live->nr_cgroups,
@@ -324,10 +335,18 @@ static int configure_module(struct live *live)
 	if (!cpus)
 		return out_of_memory();
 	for (unsigned int i = 0; i < run->nr_cpus; i++) {
-		cpus[i].cpu = run->cpus[i].pmu.cpu;
-		cpus[i].events = (uintptr_t)run->cpus[i].events;
-		cpus[i].trigger_select = run->cpus[i].trigger_select;
-		cpus[i].trigger_counter = run->cpus[i].trigger_counter;
+		const struct run_cpu *cpu = &run->cpus[i];
+
+		cpus[i] = (struct rawpmc_cpu_config_ext){
+			.base = { .events = (uintptr_t)cpu->events,
+				  .trigger_select = cpu->trigger_select,
+				  .cpu = cpu->pmu.cpu,
+				  .trigger_counter = cpu->trigger_counter },
+			.trigger_extra = cpu->trigger_extra,
+			.trigger_extra_value = cpu->trigger_extra_value,
+			.second_select = cpu->second_select,
+			.second_counter = cpu->second_counter,
+		};
 	}
 	do
 		err = rawpmc_configure(live->pmc, &config);

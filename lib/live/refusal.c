@@ -152,6 +152,24 @@ int explain_refusal(enum rawpmc_refusal refusal, int cpu, const struct rawpmc_ev
 		return bad_input(
 			"no counter of the uncore is left for '%s'; leave out some of that unit's events, and count those in another run",
 			name);
+	case RAWPMC_REFUSED_NO_PRECISE:
+		return failure(-EOPNOTSUPP, "CPU %d has neither PEBS nor IBS; sample without :p",
+			       cpu);
+	case RAWPMC_REFUSED_IBS_BUSY:
+		return failure(
+			-EBUSY,
+			"perf is sampling with the IBS of CPU %d; wait for it to end, or sample without :p",
+			cpu);
+	case RAWPMC_REFUSED_PEBS_GUESTS:
+		return failure(
+			-EBUSY,
+			"CPU %d may run a guest, into whose memory PEBS could write; unload the hypervisor's module, or sample without :p",
+			cpu);
+	case RAWPMC_REFUSED_PEBS_BUFFER:
+		return failure(
+			-EBUSY,
+			"PEBS on CPU %d needs a buffer of the kernel's perf driver, which has none while a run with %s lasts, or when memory is short; try again, or sample without :p",
+			cpu, SETTING(EXCLUSIVE));
 	case RAWPMC_REFUSED_PROBE:
 		return explain_probe(event);
 	case RAWPMC_REFUSED_CAPABILITY:

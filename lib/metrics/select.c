@@ -248,6 +248,7 @@ static int make_plan(struct selection *selection, struct plan *plan, enum plan_m
 		.cores = &selection->cores,
 		.columns = &selection->columns,
 		.trigger = selection->request->trigger,
+		.samples = selection->request->samples,
 		.companions = selection->request->companions,
 		.mode = mode,
 		.metric_names = names,
@@ -450,6 +451,11 @@ static int selection_finish(struct selection *selection, char **notes, int err)
 	return err;
 }
 
+static bool is_only_sampled(const struct plan_request *request, const struct spec *spec)
+{
+	return spec->of_accesses && request->samples && strstr(request->trigger ?: "", spec->text);
+}
+
 /* Columns are added up over the CPUs, and the time that has passed must not be. */
 static int add_events(struct selection *selection, const char *events)
 {
@@ -461,9 +467,11 @@ static int add_events(struct selection *selection, const char *events)
 	if (!err && selection->request->detail)
 		err = detail_add(&selection->cores, selection->request->detail, list);
 	for (unsigned int i = list->count; !err && i--;) {
-		if (!same_name(list->specs[i].name, RAWPMC_DURATION_NAME))
+		bool is_duration = same_name(list->specs[i].name, RAWPMC_DURATION_NAME);
+
+		if (!is_duration && !is_only_sampled(selection->request, &list->specs[i]))
 			continue;
-		selection->wants_duration = true;
+		selection->wants_duration |= is_duration;
 		list->count--;
 		for (unsigned int next = i; next < list->count; next++) {
 			list->specs[next] = list->specs[next + 1];
@@ -505,8 +513,11 @@ int metrics_plan(struct plan *plan, struct metrics *metrics, const struct plan_r
 	for (unsigned int i = 0; err >= 0 && i < nr_cpus; i++)
 		err = cores_add(&selection->cores, &pmus[i]);
 	if (err >= 0)
-		err = add_events(selection, events ?: "") ?:
-			      select_all(selection, metrics, asked, plan);
+		err = add_events(selection, events ?: "");
+	if (!selection->columns.count && request->samples && request->trigger &&
+	    !asks_for_metrics(request))
+		asked = "ipc";
+	err = err ?: select_all(selection, metrics, asked, plan);
 	return selection_finish(selection, &plan->notes, err);
 }
 

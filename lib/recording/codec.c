@@ -349,6 +349,8 @@ void code_outcome(struct codec *codec, struct outcome *outcome)
 	CODE_UP_TO(outcome->left_running, 1);
 	CODE(outcome->status.marks_bad_name);
 	CODE(outcome->status.readings_adjusted);
+	if (!codec->reading || codec->position < codec->size)
+		CODE(outcome->status.samples_lost);
 }
 
 void code_code(struct codec *codec, struct rawpmc_code *code, char room[3][MAX_TEXT])

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <string.h>
 
+#include "events/precise.h"
 #include "events/core.h"
 #include "rows/layout.h"
 
@@ -75,13 +76,21 @@ static bool counts_a_part(const struct layout *layout, unsigned int set,
 	return needs & layout->scope.columns && (metric->timed || needs != metric->needs);
 }
 
-static int trigger_column(const struct layout *layout, const struct run_cpu *cpu)
+static int trigger_column(const struct layout *layout, const struct run *run,
+			  const struct run_cpu *cpu)
 {
+	uint64_t select = cpu->trigger_select;
+
+	/* Samples of loads and of stores have periods of their own. */
+	if (run->params.flags & RAWPMC_CONFIG_PRECISE)
+		select = run->params.flags & RAWPMC_CONFIG_DATA ?
+				 0 :
+				 precise_counted_as(&cpu->pmu, select);
 	for (unsigned int i = 0; i < layout->nr_events; i++) {
 		const struct rawpmc_event *event = &cpu->events[i];
 
 		if ((event->kind == RAWPMC_EVENT_GENERAL || event->kind == RAWPMC_EVENT_FIXED) &&
-		    event->select == cpu->trigger_select && !event->extra &&
+		    event->select == select && !event->extra &&
 		    event->column < layout->nr_columns &&
 		    __builtin_popcount(event->sets) == (int)layout->scope.nr_sets)
 			return event->column;
@@ -119,7 +128,8 @@ void layout_init_all(struct layout *all, const struct experiment *experiment, co
 	clear_events(all);
 }
 
-static void describe_scope(struct layout *layout, const struct run_cpu *cpu, bool machine)
+static void describe_scope(struct layout *layout, const struct run *run, const struct run_cpu *cpu,
+			   bool machine)
 {
 	struct rawpmc_scope *scope = &layout->scope;
 
@@ -133,7 +143,7 @@ static void describe_scope(struct layout *layout, const struct run_cpu *cpu, boo
 	scope->cpu = (int)cpu->pmu.cpu;
 	scope->core = core_type(&cpu->pmu);
 	scope->waiting = cpu->pmu.features & RAWPMC_PMU_DEFERRED;
-	scope->trigger_column = trigger_column(layout, cpu);
+	scope->trigger_column = trigger_column(layout, run, cpu);
 	scope->name = layout->name.text;
 	snprintf(layout->name.text, sizeof(layout->name.text), "CPU %d%s%s", scope->cpu,
 		 scope->core ? " " : "", scope->core ?: "");
@@ -175,7 +185,7 @@ void layout_init(struct layout *layout, struct layout *all, const struct run *ru
 	*layout = *all;
 	layout->scope.index = index;
 	clear_events(layout);
-	describe_scope(layout, cpu, machine);
+	describe_scope(layout, run, cpu, machine);
 	layout->one_to_one = layout->nr_events == layout->nr_columns;
 	for (unsigned int i = 0; i < layout->nr_events; i++) {
 		const struct rawpmc_event *event = &cpu->events[i];

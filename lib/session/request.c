@@ -5,7 +5,7 @@
 
 /* The first release's request ended here. */
 #define MIN_REQUEST_SIZE (offsetof(struct rawpmc_request, multiplex_ns) + sizeof(uint64_t))
-#define KNOWN_FLAGS (2ULL * RAWPMC_REQUEST_WALL_TIME - 1)
+#define KNOWN_FLAGS (2ULL * RAWPMC_REQUEST_DATA - 1)
 
 static bool period_ends_rows(const struct rawpmc_request *request)
 {
@@ -84,6 +84,7 @@ struct plan_request plan_request_of(const struct rawpmc_request *request)
 		.mode = request->flags & RAWPMC_REQUEST_MULTIPLEX ? PLAN_ROTATE :
 			request->flags & RAWPMC_REQUEST_PASSES	  ? PLAN_PASSES :
 								    PLAN_REFUSE,
+		.samples = request->flags & RAWPMC_REQUEST_ADDRESSES && period_ends_rows(request),
 		.timed = request->flags & RAWPMC_REQUEST_RUNNING_TIME,
 		.detail = request->detail,
 		.topdown = request->topdown,
@@ -103,6 +104,7 @@ static uint32_t config_flags(const struct rawpmc_request *request)
 		{ RAWPMC_REQUEST_MARKS | RAWPMC_REQUEST_REGIONS, RAWPMC_CONFIG_TRACK },
 		{ RAWPMC_REQUEST_ADDRESSES, RAWPMC_CONFIG_IP | RAWPMC_CONFIG_MAPPINGS },
 		{ RAWPMC_REQUEST_FREQUENCY, RAWPMC_CONFIG_FREQUENCY },
+		{ RAWPMC_REQUEST_DATA, RAWPMC_CONFIG_DATA },
 		{ RAWPMC_REQUEST_EXCLUSIVE, RAWPMC_CONFIG_EXCLUSIVE },
 		{ RAWPMC_REQUEST_KEEP_WATCHDOG, RAWPMC_CONFIG_KEEP_WATCHDOG },
 	};

@@ -39,6 +39,7 @@ void totals_add_outcome(struct totals *totals, const struct outcome *outcome)
 	status->marks_uncounted += outcome->status.marks_uncounted;
 	status->marks_bad_name += outcome->status.marks_bad_name;
 	status->readings_adjusted += outcome->status.readings_adjusted;
+	status->samples_lost += outcome->status.samples_lost;
 	if (summary->suspect_since_ns)
 		return;
 	summary->suspect_since_ns = outcome->suspect_since_ns;
