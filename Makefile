@@ -34,7 +34,7 @@ SESSION_OBJS := $(call objects,lib/*/*.c $(filter-out base/proc.c,$(wildcard bas
 LIB_OBJS := $(ABI_OBJS) $(SESSION_OBJS)
 CLI_OBJS := $(call objects,cli/*.c cli/*/*.c)
 BASE_OBJS := $(call objects,base/*.c)
-ADAPTERS := librawpmc-likwid.so librawpmc-papi.so
+ADAPTERS := librawpmc-heap.so librawpmc-likwid.so librawpmc-papi.so
 ADAPTER_OBJS := $(call objects,adapters/*/*.c)
 EXAMPLES := $(patsubst %.c,$(B)/%,$(wildcard examples/*.c))
 
@@ -90,6 +90,7 @@ $(B)/rawpmc: $(CLI_OBJS) $(BASE_OBJS) $(B)/librawpmc.a
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(CLI_LIBS)
 
 # These lie beside the library here, and one directory below it once they are installed.
+$(B)/librawpmc-heap.so: $(call objects,adapters/heap/*.c)
 $(B)/librawpmc-likwid.so: $(call objects,adapters/likwid/*.c)
 $(B)/librawpmc-papi.so: $(call objects,adapters/papi/*.c)
 $(ADAPTERS:%=$(B)/%): $(B)/librawpmc.so

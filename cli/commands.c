@@ -65,6 +65,8 @@ static const char *const setting_names[] = {
 	"-t",
 	"ADDRESSES",
 	"--ip",
+	"DATA",
+	"--data",
 	"SUM",
 	"--sum",
 	"KEEP_WATCHDOG",
@@ -129,6 +131,18 @@ static int run(const struct command *command, int argc, char **argv)
 	return status;
 }
 
+/* perf's "mem record ARGUMENTS" is "record --data ARGUMENTS", and so on. */
+static int run_on_accesses(const char *view, int argc, char **argv)
+{
+	const struct command *command = find_command(argv[1]);
+
+	if (command != &record_command && command != &report_command)
+		return bad_usage("say 'rawpmc %s record CMD', and then 'rawpmc %s report'", *argv,
+				 *argv);
+	argv[1] = (char *)(command == &record_command ? "--data" : view);
+	return run(command, argc, argv);
+}
+
 int dispatch(int argc, char **argv)
 {
 	struct command diff_command = report_command;
@@ -155,6 +169,10 @@ int dispatch(int argc, char **argv)
 	diff_command.run = run_diff;
 	if (!strcasecmp(*argv, "diff"))
 		return run(&diff_command, argc, argv);
+	if (!strcasecmp(*argv, "mem"))
+		return run_on_accesses("--data", argc, argv);
+	if (!strcasecmp(*argv, "c2c"))
+		return run_on_accesses("--sharing", argc, argv);
 	if (!strcasecmp(*argv, "script"))
 		return bad_usage(
 			"for perf script's lines, use 'rawpmc report --perf-data -o perf.data' and then 'perf script'; for a flame graph, 'rawpmc plot --flame -o flame.svg' or 'rawpmc report --folded'");

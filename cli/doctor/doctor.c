@@ -40,8 +40,10 @@ static int run_doctor(struct options *options)
 	else
 		diagnose(&diagnosis, VERDICT_SKIP, "counters", NULL,
 			 "not tried, for the reasons above");
-	if (!diagnosis.verdicts[VERDICT_FAIL])
+	if (!diagnosis.verdicts[VERDICT_FAIL]) {
+		check_precise(&diagnosis, cpuset_next(&options->cpus, 0));
 		check_uncore(&diagnosis, &options->cpus);
+	}
 	status = diagnosis_end(&diagnosis);
 	if (!diagnosis.as_text)
 		diagnosis_write(&diagnosis, stdout);

@@ -64,6 +64,9 @@ void check_counters(struct diagnosis *diagnosis, const struct cpuset *cpus);
 /* uncore.c */
 void check_uncore(struct diagnosis *diagnosis, const struct cpuset *cpus);
 
+/* precise.c */
+void check_precise(struct diagnosis *diagnosis, unsigned int cpu);
+
 /* freeze.c */
 void check_freeze(struct diagnosis *diagnosis, unsigned int cpu);
 

@@ -114,7 +114,5 @@ int settle_measurement(struct options *options)
 			 settle_target(options) ?:
 			 settle_seed(options)	?:
 						  settle_markers(options);
-	if (!status)
-		settle_sampling(options);
-	return status;
+	return status ?: settle_sampling(options);
 }

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Programs that were written for other tools: --markers, and telling when it is needed. */
-#include <unistd.h>
-
 #include "measure/measure.h"
 
 static const struct peer {
@@ -11,26 +9,6 @@ static const struct peer {
 	{ "likwid", "LIKWID's markers", "likwid_marker", "likwid_marker" },
 	{ "papi", "calls of PAPI", "PAPI_", "papif_" },
 };
-
-/* Beside the command in a build, or else where it was installed. */
-static int find_adapter(struct options *options, const struct peer *peer)
-{
-	g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
-	g_autofree char *directory = g_path_get_dirname(self ?: "/");
-	g_autofree char *path = g_strdup_printf("%s/librawpmc-%s.so", directory, peer->name);
-
-	if (access(path, R_OK)) {
-		free(path);
-		path = g_strdup_printf(RAWPMC_LIBDIR "/rawpmc/librawpmc-%s.so", peer->name);
-	}
-	if (access(path, R_OK))
-		return fail("cannot read '%s': %s; run 'make install'", path, strerror(errno));
-	if (strpbrk(path, ": "))
-		return fail("'%s' cannot be preloaded, as it has a colon or a space; move it",
-			    path);
-	options->preload = g_intern_string(path);
-	return STATUS_OK;
-}
 
 int settle_markers(struct options *options)
 {
@@ -53,7 +31,7 @@ int settle_markers(struct options *options)
 		if (!keeps_regions && peer == peers)
 			return bad_usage(
 				"--markers likwid makes regions; add --regions to see them");
-		return find_adapter(options, peer);
+		return add_preload(options, peer->name);
 	}
 	return options->markers ? bad_usage("--markers '%s' is not likwid or papi", name) :
 				  STATUS_OK;

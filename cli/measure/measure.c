@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "symbols/heap.h"
 #include "measure/measure.h"
 #include "output/regions.h"
 #include "symbols/tracker.h"
@@ -58,6 +59,18 @@ static int configure(struct measurement *measurement)
 	return status ?: tell(measurement, err);
 }
 
+static int open_heap(struct measurement *measurement)
+{
+	int status;
+
+	if (!measurement->options->heap)
+		return STATUS_OK;
+	invoker_files_begin();
+	status = heap_open(&measurement->heap);
+	invoker_files_end();
+	return status;
+}
+
 static int prepare_command(struct measurement *measurement)
 {
 	const struct options *options = measurement->options;
@@ -72,7 +85,8 @@ static int prepare_command(struct measurement *measurement)
 			.cpus = options->pin && !options->pid && !options->request.cgroups ?
 					&options->cpus :
 					NULL,
-			.setting = options->enclave_opt_in ? OPT_IN_SETTING : NULL,
+			.settings = { options->enclave_opt_in ? OPT_IN_SETTING : NULL,
+				      heap_setting(measurement->heap) },
 			.preload = options->preload,
 			.off_stdout = measurement->client->takes_terminal ||
 				      (on_stdout && chosen_format(options) != &table_format),
@@ -112,8 +126,10 @@ static int start(struct measurement *measurement)
 }
 
 /* It outlasts the sinks, of which a flight recorder has one for each dump. */
-static struct tracker *open_tracker(const struct rawpmc_info *info, const struct options *options)
+static struct tracker *open_tracker(const struct measurement *measurement)
 {
+	const struct options *options = measurement->options;
+	const struct rawpmc_info *info = measurement->info;
 	const struct rawpmc_request *request = &options->request;
 	uint32_t flags = info->params->flags;
 	struct tracker *tracker;
@@ -123,6 +139,8 @@ static struct tracker *open_tracker(const struct rawpmc_info *info, const struct
 	tracker = tracker_open(flags & RAWPMC_CONFIG_MAPPINGS ? info->control : NULL,
 			       request->last_ns);
 	tracker_use_enclaves(tracker, options->placements, options->nr_placements);
+	if (flags & RAWPMC_CONFIG_DATA)
+		tracker_follow_data(tracker, measurement->heap);
 	/* By the time of a dump, any process that is on these CPUs now may be gone. */
 	if (request->pid || (request->last_ns && !(flags & RAWPMC_CONFIG_TASK)))
 		tracker_read_tree(tracker, request->pid ?: 1);
@@ -132,17 +150,19 @@ static struct tracker *open_tracker(const struct rawpmc_info *info, const struct
 static int run_once(struct measurement *measurement, unsigned int number)
 {
 	/* Before the control descriptor exists, which the child would keep open. */
-	int status = prepare_command(measurement) ?: configure(measurement);
+	int status = open_heap(measurement)		  ?:
+			     prepare_command(measurement) ?:
+							    configure(measurement);
 
 	/* Starting over would repeat the runs so far. */
 	if (status == STATUS_NEEDS_ROOT && number)
 		status = start_over_as_root(NULL, NULL);
-	measurement->tracker =
-		status ? NULL : open_tracker(measurement->info, measurement->options);
+	measurement->tracker = status ? NULL : open_tracker(measurement);
 	status = status ?: opt_in(measurement) ?: start(measurement) ?: collect_run(measurement);
 	opt_in_end(&measurement->opt_in);
 	tracker_close(measurement->tracker);
 	measurement->tracker = NULL;
+	g_clear_pointer(&measurement->heap, heap_close);
 	rawpmc_session_release(measurement->session);
 	child_end(&measurement->child, SIGTERM);
 	return status;

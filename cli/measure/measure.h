@@ -26,6 +26,7 @@ struct measurement {
 	size_t notes_shown; /* bytes of the session's */
 	struct sink *sink;
 	struct tracker *tracker; /* during a run that samples addresses */
+	struct heap_reader *heap; /* during a run with --heap */
 	struct child child;
 	struct opt_in opt_in;
 	int exit_status; /* CMD's in the latest run, as for rawpmc_session_set_exit() */
@@ -39,7 +40,10 @@ int settle_measurement(struct options *options);
 
 /* sampling.c: the first and the last steps of that. */
 int check_sampling(struct options *options);
-void settle_sampling(struct options *options);
+int settle_sampling(struct options *options);
+
+/* preload.c: have CMD load librawpmc-NAME.so. */
+int add_preload(struct options *options, const char *name);
 
 /* markers.c: one more step. */
 int settle_markers(struct options *options);

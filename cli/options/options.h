@@ -33,6 +33,8 @@ enum view {
 	VIEW_PPROF,
 	VIEW_PERF_DATA,
 	VIEW_FLAME,
+	VIEW_DATA,
+	VIEW_SHARING,
 };
 
 enum inlining {
@@ -97,7 +99,8 @@ struct options {
 	bool enclave_opt_in;
 	bool no_uncore;
 	const char *markers;
-	const char *preload; /* the library for those */
+	bool heap;
+	const char *preload; /* the libraries for those two */
 
 	/* What to show. */
 	struct choice format;

@@ -57,7 +57,7 @@ static const struct perf_option perf_options[] = {
 	    "record the run, mark its parts with 'rawpmc mark', and use 'rawpmc report --from --to'"),
 	SAY("", "input", "use 'rawpmc record -o FILE', then 'rawpmc report FILE'"),
 	SAY("b", "bpf-prog bpf-counters bpf-attr-map", "rawpmc does not use BPF; leave it out"),
-	SAY("", "record-tpebs", "rawpmc does not use PEBS; leave it out"),
+	SAY("", "record-tpebs", "rawpmc does not measure retirement latencies; leave it out"),
 	SAY("", "iostat", "rawpmc does not count the I/O units of the uncore"),
 };
 /* clang-format on */

@@ -281,6 +281,13 @@ void print_warnings(const struct rawpmc_info *info, FILE *out)
 	if (status->flags & RAWPMC_STATUS_CPU_MISSED)
 		fputs("A CPU could not be counted, as someone else held it or it came online; keep the work off it, or have it free before the run.\n",
 		      out);
+	if (status->flags & RAWPMC_STATUS_PEBS_STOPPED)
+		fputs("Sampling was stopped, as PEBS is not safe beside a hypervisor or without perf's buffer; the totals are right.\n",
+		      out);
+	if (status->samples_lost)
+		fprintf(out, "%s precise sample%s lost; the totals are right.\n",
+			grouped(status->samples_lost).text,
+			status->samples_lost == 1 ? " was" : "s were");
 	if (status->uncounted_ns)
 		fprintf(out, "The process also ran for %s on CPUs that were not counted.\n",
 			time_text(status->uncounted_ns).text);

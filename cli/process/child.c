@@ -37,8 +37,9 @@ static int get_ready(const struct launch *launch)
 	err = cpuset_bind(launch->cpus ?: affinity_original()) ?: invoker_become();
 	if (err)
 		return -err;
-	if (launch->setting && putenv(launch->setting))
-		return errno;
+	for (size_t i = 0; i < ARRAY_SIZE(launch->settings); i++)
+		if (launch->settings[i] && putenv(launch->settings[i]))
+			return errno;
 	if (launch->preload && preload(launch->preload))
 		return errno;
 	if (launch->off_terminal && isatty(STDERR_FILENO) &&

@@ -60,8 +60,8 @@ bool program_has_symbol(const char *name, const char *text);
 struct launch {
 	char *const *argv;
 	const struct cpuset *cpus; /* to pin it to, or NULL */
-	char *setting; /* NAME=VALUE for its environment, or NULL */
-	const char *preload; /* a library to load before its own, or NULL */
+	char *settings[2]; /* each NAME=VALUE for its environment, or NULL */
+	const char *preload; /* libraries to load before its own, or NULL */
 	bool off_stdout; /* send its output to stderr, away from rows that a program will read */
 	bool off_terminal; /* and discard that if it is a terminal */
 };

@@ -4,6 +4,7 @@
 #include "util/set.h"
 #include "output/metrics.h"
 #include "profile/profile.h"
+#include "symbols/callchain.h"
 
 /* Above this share, it is more than the dynamic linker's start-up. */
 #define MUCH_TRUNCATED 0.1
@@ -68,6 +69,8 @@ static int add_sample(void *context, unsigned int index, const struct rawpmc_rec
 		set_intern(profile->known_stacks, profile->stacks, key, key_size(key->depth),
 			   key_size(key->depth) + profile->nr_sums * sizeof(double));
 	stack_weights(profile->latest)[WEIGHT_SAMPLES]++;
+	if (has_accesses(profile->info))
+		profile->access = *(find_access(record) ?: &(struct rawpmc_access){});
 	return STATUS_OK;
 }
 
@@ -94,9 +97,10 @@ static int add_row(void *context, const struct rawpmc_row *row)
 		add_weight(profile, WEIGHT_COUNTS + column, weight.counts[column]);
 	if (!profile->request.take_sample)
 		return STATUS_OK;
-	return profile->request.take_sample(profile->request.context, profile,
-					    &(struct sample){ row, profile->latest,
-							      profile->memory_addresses, &weight });
+	return profile->request.take_sample(
+		profile->request.context, profile,
+		&(struct sample){ row, profile->latest, profile->memory_addresses, &weight,
+				  profile->access.operations ? &profile->access : NULL });
 }
 
 const struct rawpmc_hooks profile_hooks = {
@@ -217,7 +221,7 @@ int profile_open(struct profile **result, struct rawpmc_session *session,
 	profile->info = info;
 	profile->addresses.realtime_ns = info->realtime_ns;
 	profile->has_callers = has_callers(session);
-	profile->amount_name = "trigger";
+	profile->amount_name = has_accesses(info) ? "accesses" : "trigger";
 	profile->nr_weights = WEIGHT_COUNTS + info->nr_columns;
 	profile->nr_sums = profile->nr_weights * (request->with_squares ? 2 : 1);
 	profile->run_amounts = g_array_new(false, false, sizeof(double));

@@ -34,6 +34,7 @@ struct sample {
 	const struct stack *stack;
 	const uint64_t *addresses; /* in memory, of the stack's locations */
 	const struct weight *weight;
+	const struct rawpmc_access *access; /* or NULL */
 };
 
 struct profile_request {
@@ -55,7 +56,7 @@ struct profile {
 	struct profile_request request;
 	struct symbols *symbols;
 	bool has_callers;
-	/* An event's name, "time_ns", or "trigger" for an event that has no column. */
+	/* An event's name, "time_ns", "accesses", or "trigger" for an event that has no column. */
 	const char *amount_name;
 	unsigned int nr_weights;
 	unsigned int nr_sums; /* the weights, and then any sums of the samples' squares */
@@ -72,6 +73,7 @@ struct profile {
 	struct scales scales;
 	struct stack *key;
 	struct stack *latest; /* of the record at hand */
+	struct rawpmc_access access; /* its own, or all zeros */
 	const struct frame **frames;
 	size_t max_frames;
 };
@@ -97,6 +99,11 @@ static inline bool has_samples(const struct rawpmc_session *session)
 static inline bool has_callers(const struct rawpmc_session *session)
 {
 	return rawpmc_session_info(session)->params->flags & RAWPMC_CONFIG_STACK;
+}
+
+static inline bool has_accesses(const struct rawpmc_info *info)
+{
+	return info->params->flags & RAWPMC_CONFIG_DATA;
 }
 
 static inline double *stack_weights(const struct stack *stack)

@@ -58,6 +58,7 @@ const struct command record_command = {
 		"With no events named, it samples CMD. Named events are only counted, unless you ask.",
 	.examples = "  rawpmc record ./program\n"
 		    "  rawpmc record -e cache-misses -g -F 4000 ./program\n"
+		    "  rawpmc record --data ./program\n"
 		    "  rawpmc record -c 2 -M cache -i 100us -o run.rpmc -- ./program\n"
 		    "  rawpmc record -p 1234 -e cycles --ip -i 1ms -o run.rpmc\n"
 		    "  rawpmc record -c 2 -e cache-misses -i 100us --last 2s \\\n"

@@ -15,6 +15,8 @@
 #define MISC_BUILD_ID_SIZE (1 << 15)
 #define BUILD_ID_SIZE 20
 #define MAX_TEXT 4096
+#define ACCESS_FIELDS (PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC)
+#define NO_SKID 2
 
 enum feature {
 	FEATURE_BUILD_ID = 2,
@@ -24,6 +26,8 @@ enum feature {
 	FEATURE_CPUDESC = 8,
 	FEATURE_CMDLINE = 11,
 	FEATURE_EVENT_DESC = 12,
+	FEATURE_NUMA_TOPOLOGY = 14,
+	FEATURE_MEM_TOPOLOGY = 22,
 	NR_FEATURES
 };
 
@@ -42,7 +46,7 @@ struct writer {
 	const struct profile *profile;
 	GString *bytes; /* what is being put together */
 	FILE *samples; /* they go after records that only the end of the replay can give */
-	size_t nr_mappings; /* that have been written */
+	size_t nr_mappings[NR_MAPPING_KINDS]; /* that have been written */
 	uint64_t last_ns;
 };
 
@@ -95,16 +99,21 @@ static void put_mmap(GString *to, uint16_t misc, const struct mapping *mapping, 
 }
 
 /* perf looks for generated code's names only in what it knows to be anonymous. */
-static void put_new_mappings(struct writer *writer)
+static void put_new_mappings(struct writer *writer, enum mapping_kind kind)
 {
-	const struct mappings *mappings = &writer->profile->addresses.kinds[MAPPING_CODE];
+	const struct mappings *mappings = &writer->profile->addresses.kinds[kind];
+	bool is_data = kind == MAPPING_DATA;
 
-	while (writer->nr_mappings < mappings->count) {
-		const struct mapping *mapping = &mappings->all[writer->nr_mappings++];
+	while (writer->nr_mappings[kind] < mappings->count) {
+		const struct mapping *mapping = &mappings->all[writer->nr_mappings[kind]++];
 		const char *name = mapping->name ?: "";
 
-		put_mmap(writer->bytes, PERF_RECORD_MISC_USER, mapping,
-			 *name == '/' || !strcmp(name, VDSO_NAME) ? name : "//anon");
+		put_mmap(writer->bytes,
+			 PERF_RECORD_MISC_USER | (is_data ? PERF_RECORD_MISC_MMAP_DATA : 0),
+			 mapping,
+			 *name == '/' || (is_data ? *name == '[' : !strcmp(name, VDSO_NAME)) ?
+				 name :
+				 "//anon");
 	}
 }
 
@@ -143,29 +152,40 @@ static int column_of(const struct profile *profile, unsigned int event)
 	return (int)event - (sampled < 0 || (int)event <= sampled);
 }
 
+/* perf c2c would take a sample of any other event for one more access. */
 static unsigned int nr_events(const struct profile *profile)
 {
+	if (has_accesses(profile->info))
+		return 1;
 	return profile->info->nr_columns + (column_of(profile, 0) < 0);
 }
 
 static void put_sample(struct writer *writer, const struct sample *sample, unsigned int event,
 		       uint64_t period)
 {
+	const struct rawpmc_info *info = writer->profile->info;
+	uint16_t mode = is_in_kernel(*sample->stack->locations) ? PERF_RECORD_MISC_KERNEL :
+								  PERF_RECORD_MISC_USER;
+	bool exact = !event && info->params->flags & RAWPMC_CONFIG_PRECISE;
 	GString *to = writer->bytes;
-	size_t start =
-		begin_record(to, PERF_RECORD_SAMPLE,
-			     is_in_kernel(*sample->stack->locations) ? PERF_RECORD_MISC_KERNEL :
-								       PERF_RECORD_MISC_USER);
+	size_t start = begin_record(to, PERF_RECORD_SAMPLE,
+				    mode | (exact ? PERF_RECORD_MISC_EXACT_IP : 0));
 
 	PUT(to, uint64_t, event + 1);
 	PUT(to, uint64_t, *sample->addresses);
 	PUT(to, uint32_t, sample->stack->thread->pid);
 	PUT(to, uint32_t, sample->stack->thread->tid);
 	PUT(to, uint64_t, writer->last_ns);
+	if (has_accesses(info))
+		PUT(to, uint64_t, sample->access ? sample->access->address : 0);
 	PUT(to, uint64_t, sample->row->cpu);
 	PUT(to, uint64_t, period);
 	if (writer->profile->has_callers)
 		put_chain(to, sample);
+	if (has_accesses(info)) {
+		PUT(to, uint64_t, sample->access ? sample->access->latency : 0);
+		PUT(to, uint64_t, perf_data_source(sample->access));
+	}
 	end_record(to, start);
 }
 
@@ -176,7 +196,8 @@ static int take_sample(void *context, const struct profile *profile, const struc
 	writer->profile = profile;
 	writer->last_ns = MAX(writer->last_ns, sample->row->time_ns);
 	g_string_truncate(writer->bytes, 0);
-	put_new_mappings(writer);
+	put_new_mappings(writer, MAPPING_CODE);
+	put_new_mappings(writer, MAPPING_DATA);
 	put_sample(writer, sample, 0, round_count(sample->weight->amount));
 	for (unsigned int event = 1; event < nr_events(profile); event++) {
 		int column = column_of(profile, event);
@@ -201,7 +222,9 @@ static void put_attr(GString *to, const struct profile *profile, unsigned int ev
 		.sample_period = params->interval_ns ?: params->period,
 		.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
 			       PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD |
-			       (profile->has_callers ? PERF_SAMPLE_CALLCHAIN : 0),
+			       (profile->has_callers ? PERF_SAMPLE_CALLCHAIN : 0) |
+			       (has_accesses(profile->info) ? ACCESS_FIELDS : 0),
+		.precise_ip = !event && params->flags & RAWPMC_CONFIG_PRECISE ? NO_SKID : 0,
 		.freq = !!(params->flags & RAWPMC_CONFIG_FREQUENCY),
 		.mmap = !event,
 		.comm = !event,
@@ -255,6 +278,23 @@ static void put_build_ids(GString *to, const struct profile *profile, const char
 	}
 }
 
+/* perf c2c needs nodes, and a recording does not have them, so all CPUs are in one. */
+static void put_one_node(GString *features[NR_FEATURES], uint32_t nr_cpus)
+{
+	g_autofree char *cpus = g_strdup_printf("0-%u", nr_cpus - 1);
+	const struct {
+		uint32_t nr_nodes, node;
+		uint64_t memory, free_memory;
+	} numa = { .nr_nodes = 1 };
+	const struct {
+		uint64_t version, block_size, nr_nodes, node, nr_blocks, nr_bits, bits;
+	} memory = { 1, 1, 1, 0, 1, 1, 1 };
+
+	g_string_append_len(features[FEATURE_NUMA_TOPOLOGY], (const char *)&numa, sizeof(numa));
+	put_string(features[FEATURE_NUMA_TOPOLOGY], cpus);
+	g_string_append_len(features[FEATURE_MEM_TOPOLOGY], (const char *)&memory, sizeof(memory));
+}
+
 static void describe(GString *features[NR_FEATURES], const struct profile *profile)
 {
 	const struct rawpmc_info *info = profile->info;
@@ -267,6 +307,8 @@ static void describe(GString *features[NR_FEATURES], const struct profile *profi
 	PUT(features[FEATURE_NRCPUS], uint32_t, nr_cpus);
 	PUT(features[FEATURE_NRCPUS], uint32_t, nr_cpus);
 	put_string(features[FEATURE_CPUDESC], info->cpu_name);
+	if (has_accesses(info))
+		put_one_node(features, nr_cpus);
 	if (info->command)
 		PUT(features[FEATURE_CMDLINE], uint32_t, g_strv_length((char **)info->command));
 	for (char *const *word = info->command; word && *word; word++)

@@ -15,4 +15,7 @@
 char *share_kernel_symbols(const struct mappings *functions, uint64_t start);
 void share_binary(const struct binary *binary);
 
+/* perf_access.c: a union perf_mem_data_src. @access may be NULL. */
+uint64_t perf_data_source(const struct rawpmc_access *access);
+
 #endif /* CLI_REPORT_PERF_DATA_H */

@@ -13,11 +13,16 @@ static bool is_export(enum view view)
 	return view == VIEW_FOLDED || view == VIEW_PPROF || view == VIEW_PERF_DATA;
 }
 
+static bool shows_accesses(enum view view)
+{
+	return view == VIEW_DATA || view == VIEW_SHARING;
+}
+
 static bool shows_samples(const struct options *options)
 {
 	enum view view = options->view.number;
 
-	return view == VIEW_HOTSPOTS || is_export(view);
+	return view == VIEW_HOTSPOTS || shows_accesses(view) || is_export(view);
 }
 
 static int check_choices(const struct options *options)
@@ -42,13 +47,14 @@ static int check_choices(const struct options *options)
 		return bad_usage(
 			"--baseline is a report of its own, of the run or of its --regions; leave out the other options");
 	if (options->fail_above && of_samples)
-		return bad_usage("--fail-above needs exact counts; leave out --hotspots");
+		return bad_usage("--fail-above needs exact counts; leave out --%s",
+				 options->view.option);
 	if ((options->nr_placements || options->inlining.option) && !of_samples)
 		return bad_usage("--%s is only for --hotspots, --folded and --pprof",
 				 options->inlining.option ?: "symbols");
 	if (options->debuginfod && !of_samples)
 		return bad_usage("--debuginfod is only for --hotspots, --folded and --pprof");
-	if ((options->splits || options->stdio) && view != VIEW_HOTSPOTS)
+	if ((options->splits || (options->stdio && !shows_accesses(view))) && view != VIEW_HOTSPOTS)
 		return bad_usage("--%s is only for --hotspots", options->splits ? "sort" : "stdio");
 	if (options->other && options->splits & (SPLIT_ADDRESS | SPLIT_THREAD))
 		return bad_usage(
@@ -64,11 +70,11 @@ static int check_choices(const struct options *options)
 	if (ranks_files(options->splits) && options->inlining.option)
 		return bad_usage("--sort file shows no functions; leave out --%s",
 				 options->inlining.option);
-	if (names_metrics(options) && is_export(view))
+	if (names_metrics(options) && (is_export(view) || shows_accesses(view)))
 		return bad_usage("--%s has no room for metrics; --hotspots shows them",
 				 options->view.option);
 	if (options->request.flags & RAWPMC_REQUEST_PER_THREAD &&
-	    (options->other || view == VIEW_PERFETTO))
+	    (options->other || view == VIEW_PERFETTO || view == VIEW_DATA))
 		return bad_usage("--per-thread and --%s do not go together; give one",
 				 options->other ? "diff" : options->view.option);
 	if (options->request.interval_ns && (view == VIEW_TOTALS || view == VIEW_REGIONS))
@@ -153,7 +159,8 @@ static int report(struct request *request)
 		[VIEW_DEFAULT] = report_overview,    [VIEW_PERFETTO] = report_perfetto,
 		[VIEW_REGIONS] = report_regions,     [VIEW_HOTSPOTS] = report_hotspots,
 		[VIEW_FOLDED] = report_folded,	     [VIEW_PPROF] = report_pprof,
-		[VIEW_PERF_DATA] = report_perf_data,
+		[VIEW_PERF_DATA] = report_perf_data, [VIEW_DATA] = report_data,
+		[VIEW_SHARING] = report_sharing,
 	};
 	const struct options *options = request->options;
 	enum view view = options->view.number;
@@ -276,6 +283,7 @@ const struct command report_command = {
 		"  rawpmc report run.rpmc --from 2s --to 3s -i 10ms --csv\n"
 		"  rawpmc report run.rpmc --from warmed-up --regions\n"
 		"  rawpmc report run.rpmc --hotspots --sort line\n"
+		"  rawpmc report --data\n"
 		"  rawpmc report before.rpmc --diff after.rpmc --fail-above 'instructions:u>1%'\n"
 		"  rawpmc report run.rpmc --perfetto -o trace.json\n",
 	.run = run_report,

@@ -31,6 +31,8 @@ int check_budget(struct request *request);
 int report_regions(struct request *request);
 int report_hotspots(struct request *request);
 int report_hotspots_diff(struct request *request);
+int report_data(struct request *request);
+int report_sharing(struct request *request);
 int report_folded(struct request *request);
 int report_pprof(struct request *request);
 int report_perf_data(struct request *request);

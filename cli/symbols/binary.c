@@ -221,6 +221,7 @@ void binary_close(struct binary *binary)
 {
 	ranges_clear(&binary->symbols);
 	source_index_free(binary->source);
+	variables_free(binary->variables);
 	dwfl_end(binary->session);
 	for (int role = 0; role < NR_FILE_ROLES; role++)
 		g_clear_pointer(&binary->files[role], fclose);
@@ -248,9 +249,32 @@ bool binary_offset_to_address(struct binary *binary, uint64_t offset, uint64_t *
 	return true;
 }
 
+bool binary_code_page_address(const struct binary *binary, uint64_t offset, uint64_t *address)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; !binary->excuse && gelf_getphdr(binary->elf, i, &segment); i++) {
+		*address = offset - segment.p_offset + segment.p_vaddr;
+		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
+		    offset < segment.p_offset + segment.p_filesz)
+			return true;
+	}
+	return false;
+}
+
 bool binary_holds(struct binary *binary, uint64_t address)
 {
 	return find_segment(binary, address, true);
+}
+
+bool binary_occupies(const struct binary *binary, uint64_t address)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(binary->elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_memsz)
+			return true;
+	return false;
 }
 
 const uint8_t *binary_bytes(struct binary *binary, uint64_t address, size_t size)

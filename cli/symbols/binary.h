@@ -25,6 +25,7 @@ struct binary {
 	bool has_symbols; /* they have been read */
 	GArray *symbols; /* ranges with names */
 	struct source_index *source;
+	struct variables *variables;
 };
 
 /* binary.c */
@@ -41,7 +42,11 @@ bool binary_is_lost(const struct binary *binary);
 bool binary_is_in_place(const struct binary *binary);
 /* These return false for a place outside the loaded segments. */
 bool binary_offset_to_address(struct binary *binary, uint64_t offset, uint64_t *address);
+/* For the start of an executable mapping, which may lie before its segment. */
+bool binary_code_page_address(const struct binary *binary, uint64_t offset, uint64_t *address);
 bool binary_holds(struct binary *binary, uint64_t address);
+/* The same, with the zeros that the loader adds to a segment. */
+bool binary_occupies(const struct binary *binary, uint64_t address);
 /* The @size bytes at an address, or NULL. */
 const uint8_t *binary_bytes(struct binary *binary, uint64_t address, size_t size);
 bool binary_section(struct binary *binary, const char *name, GElf_Shdr *header);
@@ -55,6 +60,10 @@ char *demangled(const char *name);
 const char *symbol_at(struct binary *binary, uint64_t address);
 /* The code of the function at an address. Without a symbol, only its start is known. */
 struct range function_range(struct binary *binary, uint64_t address);
+
+/* variables.c: a name such as "table[].key" for the caller to free, or NULL. */
+char *variable_name(struct binary *binary, uint64_t address, bool with_indexes);
+void variables_free(struct variables *variables);
 
 /* plt.c: the symbol that the stub at an address leads to, or NULL. */
 const char *plt_target(struct binary *binary, uint64_t address);

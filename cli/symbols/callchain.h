@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A sample's call chain. */
+/* A sample's call chain, and its access. */
 #ifndef CLI_SYMBOLS_CALLCHAIN_H
 #define CLI_SYMBOLS_CALLCHAIN_H
 
@@ -18,6 +18,14 @@ static inline const struct rawpmc_callchain *find_callchain(const struct rawpmc_
 	    (part->size - sizeof(*chain)) / sizeof(__u64))
 		return NULL;
 	return chain;
+}
+
+/* NULL if the record has none. */
+static inline const struct rawpmc_access *find_access(const struct rawpmc_record *record)
+{
+	const struct rawpmc_part *part = rawpmc_record_find_part(record, RAWPMC_PART_ACCESS);
+
+	return part && part->size >= sizeof(struct rawpmc_access) ? rawpmc_part_data(part) : NULL;
 }
 
 /* A call may be the last instruction of its function, so a caller is named by the byte before. */

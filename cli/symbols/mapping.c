@@ -58,9 +58,9 @@ int address_map_add(struct address_map *addresses, const struct rawpmc_code *cod
 		addresses->vdso_size = code->end;
 		return STATUS_OK;
 	}
-	if (code->kind >= NR_MAPPING_KINDS)
+	if (code->kind > RAWPMC_CODE_BLOCK)
 		return STATUS_OK;
-	mappings = &addresses->kinds[code->kind];
+	mappings = &addresses->kinds[code->kind == RAWPMC_CODE_BLOCK ? MAPPING_DATA : code->kind];
 	/* The room doubles whenever the count is a power of two. */
 	if (!(mappings->count & (mappings->count - 1)))
 		mappings->all = g_renew(struct mapping, mappings->all, 2 * mappings->count + 1);
@@ -72,6 +72,7 @@ int address_map_add(struct address_map *addresses, const struct rawpmc_code *cod
 		.name = g_strdup(code->name),
 		.build_id = g_strdup(code->build_id),
 		.stamp = g_strdup(code->stamp),
+		.is_block = code->kind == RAWPMC_CODE_BLOCK,
 	};
 	return STATUS_OK;
 }

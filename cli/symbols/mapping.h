@@ -15,7 +15,9 @@ enum mapping_kind {
 	MAPPING_KERNEL = RAWPMC_CODE_KERNEL,
 	MAPPING_JIT = RAWPMC_CODE_JIT,
 	MAPPING_THREAD = RAWPMC_CODE_THREAD,
-	NR_MAPPING_KINDS
+	MAPPING_DATA = RAWPMC_CODE_DATA,
+	NR_MAPPING_KINDS,
+	MAPPING_BLOCK = RAWPMC_CODE_BLOCK, /* kept among the data, as each replaces the other */
 };
 
 struct mapping {
@@ -26,6 +28,8 @@ struct mapping {
 	char *build_id; /* in hex; NULL or empty if it has none */
 	char *stamp; /* in hex; for such a file, it names the copy that was kept */
 	uint64_t file_size, modified_ns; /* when it was mapped, or 0; these are not recorded */
+	bool is_data; /* in /proc, it is not executable */
+	bool is_block;
 };
 
 struct mappings {

@@ -15,15 +15,16 @@
 #define STAT_STACK 28
 #define PF_FORKNOEXEC 0x40
 
-/* "START-END PERMISSIONS OFFSET DEVICE INODE NAME". Returns whether it is executable. */
+/* "START-END PERMISSIONS OFFSET DEVICE INODE NAME". Returns whether it can be used at all. */
 static bool parse_mapping(char *line, struct mapping *mapping)
 {
 	char *permissions, *rest;
 
 	mapping->start = strtoull(line, &rest, 16);
 	mapping->end = strtoull(rest + 1, &permissions, 16);
-	if (strnlen(permissions, 6) < 6 || permissions[3] != 'x')
+	if (strnlen(permissions, 6) < 6 || !strncmp(permissions, " ---", 4))
 		return false;
+	mapping->is_data = permissions[3] != 'x';
 	mapping->offset = strtoull(permissions + 6, &rest, 16);
 	strtoull(strchrnul(rest + 1, ' '), &rest, 10);
 	*strchrnul(rest, '\n') = '\0';

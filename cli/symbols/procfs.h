@@ -7,7 +7,7 @@
 
 #define THREAD_NAME_SIZE 64
 
-/* Call @found for each executable mapping. @tid is a thread that is still alive. */
+/* Call @found for each mapping that can be used. @tid is a thread that is still alive. */
 void read_maps(uint32_t pid, void (*found)(void *context, struct mapping *mapping, uint32_t tid),
 	       void *context);
 /* The file behind a mapping of the thread's process, or -1. */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "symbols/ranges.h"
 
-static size_t first_ending_after(const GArray *ranges, uint64_t address)
+size_t ranges_first_ending_after(const GArray *ranges, uint64_t address)
 {
 	size_t low = 0, high = ranges ? ranges->len : 0;
 
@@ -18,7 +18,7 @@ static size_t first_ending_after(const GArray *ranges, uint64_t address)
 
 void ranges_put(GArray **ranges, struct range range)
 {
-	size_t first = first_ending_after(*ranges, range.start), last = first;
+	size_t first = ranges_first_ending_after(*ranges, range.start), last = first;
 	struct range before = {}, after = {};
 
 	if (range.start >= range.end)
@@ -43,7 +43,7 @@ void ranges_put(GArray **ranges, struct range range)
 
 const struct range *ranges_find(const GArray *ranges, uint64_t address)
 {
-	size_t i = first_ending_after(ranges, address);
+	size_t i = ranges_first_ending_after(ranges, address);
 
 	if (!ranges || i == ranges->len || range_at(ranges, i)->start > address)
 		return NULL;

@@ -15,6 +15,8 @@ struct range {
 
 /* It replaces those parts of others that it overlaps. NULL is an empty array. */
 void ranges_put(GArray **ranges, struct range range);
+/* Its index, which may be their number. */
+size_t ranges_first_ending_after(const GArray *ranges, uint64_t address);
 /* Or NULL. */
 const struct range *ranges_find(const GArray *ranges, uint64_t address);
 

@@ -229,6 +229,17 @@ static bool is_placed(struct placed *placed, const struct region *mapping, uint6
 	return binary_holds(key->binary, key->address);
 }
 
+static struct binary *open_binary(struct symbols *symbols, const struct region *mapping)
+{
+	if (mapping->binary->number)
+		return mapping->binary;
+	mapping->binary->number = ++symbols->nr_binaries;
+	binary_find(mapping->binary, symbols->addresses);
+	if (!strcmp(mapping->name, ENCLAVE_LABEL))
+		note("the file of an enclave's code was not found; give it with --enclave FILE");
+	return mapping->binary;
+}
+
 /* Fill in the key of a location. Returns whether any code is known to be there. */
 static bool resolve(struct symbols *symbols, uint32_t pid, uint64_t address, struct location *key)
 {
@@ -240,13 +251,7 @@ static bool resolve(struct symbols *symbols, uint32_t pid, uint64_t address, str
 	for (size_t i = 0; i < symbols->nr_placed; i++)
 		if (is_placed(&symbols->placed[i], mapping, address, key))
 			return true;
-	key->binary = mapping ? mapping->binary : NULL;
-	if (mapping && !key->binary->number) {
-		key->binary->number = ++symbols->nr_binaries;
-		binary_find(key->binary, symbols->addresses);
-		if (!strcmp(mapping->name, ENCLAVE_LABEL))
-			note("the file of an enclave's code was not found; give it with --enclave FILE");
-	}
+	key->binary = mapping ? open_binary(symbols, mapping) : NULL;
 	if (mapping &&
 	    binary_offset_to_address(key->binary, address - mapping->start + mapping->offset,
 				     &key->address))
@@ -304,6 +309,29 @@ struct location *locate_caller(struct symbols *symbols, uint32_t pid, uint64_t a
 		recent->location = intern_location(symbols, &key);
 	}
 	return recent->mapped ? recent->location : NULL;
+}
+
+/* A file's data lies next to its code: mostly after it, but constants may come before. */
+struct binary *symbols_find_image(struct symbols *symbols, uint32_t pid, uint64_t address,
+				  uint64_t *stated)
+{
+	const GArray *code;
+	size_t above;
+
+	catch_up(symbols, MAPPING_CODE);
+	code = find_process(symbols, pid)->mappings;
+	above = ranges_first_ending_after(code, address);
+	for (size_t i = above - !!above; code && i <= above && i < code->len; i++) {
+		const struct region *region = find_region(symbols, code, range_at(code, i)->start);
+		struct binary *binary = open_binary(symbols, region);
+
+		if (binary_code_page_address(binary, region->offset, stated)) {
+			*stated += address - region->start;
+			if (binary_occupies(binary, *stated))
+				return binary;
+		}
+	}
+	return NULL;
 }
 
 struct location *locate_in_file(struct symbols *symbols, struct binary *binary, uint64_t address)
@@ -370,6 +398,13 @@ static void name_in_file(struct symbols *symbols, struct location *location,
 	}
 }
 
+bool symbols_name_in_file(struct symbols *symbols, struct location *location)
+{
+	if (!location->frames && location->kind == LOCATION_FILE)
+		name_in_file(symbols, location, location, true);
+	return location->frames;
+}
+
 /* Some runtimes write their map only when asked, after the recording has ended. */
 static const struct region *find_generated(struct symbols *symbols, uint32_t pid, uint64_t address)
 {
@@ -405,12 +440,14 @@ static const struct function *name_outside_files(struct symbols *symbols,
 
 void symbols_name_all(struct symbols *symbols, bool with_source)
 {
-	for (int kind = 0; kind < NR_MAPPING_KINDS; kind++)
+	for (int kind = 0; kind <= MAPPING_THREAD; kind++)
 		catch_up(symbols, kind);
 	while (symbols->nr_named < symbols->located->len) {
 		struct location *location = symbols->located->pdata[symbols->nr_named++];
 		struct location place = *location;
 
+		if (location->frames)
+			continue;
 		/* From /proc alone, a mapping may have been found only after the sample. */
 		if (place.kind == LOCATION_MEMORY && !place.binary)
 			resolve(symbols, location->pid, location->address, &place);

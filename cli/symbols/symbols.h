@@ -76,6 +76,12 @@ struct location *locate_kernel(struct symbols *symbols, uint64_t address);
 /* Its texts are constants. */
 struct location *locate_label(struct symbols *symbols, const char *name, const char *file);
 
+/* The binary whose image holds a data address, and the address that it states; or NULL. */
+struct binary *symbols_find_image(struct symbols *symbols, uint32_t pid, uint64_t address,
+				  uint64_t *stated);
+
+/* One in a file needs nothing more from the recording. Returns whether it has its frames. */
+bool symbols_name_in_file(struct symbols *symbols, struct location *location);
 /* Give all new locations their frames. Only @with_source do those have lines, or are inlined. */
 void symbols_name_all(struct symbols *symbols, bool with_source);
 /* All of them, by their numbers. */

@@ -10,6 +10,7 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "symbols/spaces.h"
 #include "util/set.h"
 #include "symbols/callchain.h"
 #include "symbols/enclave.h"
@@ -21,6 +22,8 @@
 
 /* Without the log, nothing tells of a thread's new name, or of new code at a known address. */
 #define STALE_NS (100 * NS_PER_MS)
+/* A sample may wait so long for the other CPUs, before it is passed on in order. */
+#define MERGE_NS NS_PER_SEC
 #define SWEEP_NS (10 * NS_PER_SEC)
 
 struct change {
@@ -64,6 +67,7 @@ struct tracker {
 	struct store store;
 	const struct placement *enclaves;
 	size_t nr_enclaves;
+	struct spaces *spaces; /* if samples have data addresses */
 };
 
 #define ELF_HEADER ElfW(Ehdr)
@@ -143,10 +147,15 @@ void tracker_add_mapping(struct tracker *tracker, const struct mapping *mapping,
 		g_array_append_val(process->changes, change);
 }
 
-static void add_from_proc(void *tracker, struct mapping *mapping, uint32_t tid)
+static void add_from_proc(void *context, struct mapping *mapping, uint32_t tid)
 {
-	tracker_add_mapping(tracker, mapping, 0,
-			    *mapping->name == '/' ? open_mapped_file(mapping, tid) : -1);
+	struct tracker *tracker = context;
+
+	if (tracker->spaces)
+		spaces_add(tracker->spaces, mapping);
+	if (!mapping->is_data)
+		tracker_add_mapping(tracker, mapping, 0,
+				    *mapping->name == '/' ? open_mapped_file(mapping, tid) : -1);
 }
 
 static void read_process(struct tracker *tracker, struct process *process)
@@ -246,13 +255,15 @@ static void read_log(struct tracker *tracker)
 		if (entry.lost != tracker->nr_lost)
 			tracker->lost_ns = monotonic_ns();
 		tracker->nr_lost = entry.lost;
+		if (tracker->spaces)
+			spaces_log(tracker->spaces, &entry, name);
 		if (entry.type == RAWPMC_MAPPING_EXEC)
 			start_afresh(find_process(tracker, entry.pid), entry.time_ns);
 		else if (entry.type == RAWPMC_MAPPING_FORK)
 			add_fork(tracker, &entry);
 		else if (entry.type == RAWPMC_MAPPING_NAME)
 			add_name(tracker, &entry, name);
-		else
+		else if (entry.type != RAWPMC_MAPPING_DATA)
 			add_code(tracker, &entry, name);
 	}
 }
@@ -380,6 +391,11 @@ void tracker_use_enclaves(struct tracker *tracker, const struct placement *place
 	tracker->nr_enclaves = count;
 }
 
+void tracker_follow_data(struct tracker *tracker, struct heap_reader *heap)
+{
+	tracker->spaces = spaces_open(heap);
+}
+
 void tracker_sample(struct tracker *tracker, const struct rawpmc_record *record,
 		    const struct rawpmc_site *site, const struct mapping_sink *sink)
 {
@@ -406,6 +422,11 @@ void tracker_sample(struct tracker *tracker, const struct rawpmc_record *record,
 	}
 	write_thread(process, site->tid, record->time_ns, sink);
 
+	if (tracker->spaces && find_access(record))
+		spaces_sample(tracker->spaces, site->pid, find_access(record)->address,
+			      record->time_ns, sink);
+	if (site->flags & RAWPMC_SITE_EXACT)
+		note_sampled(process, ranges_find(process->code, site->ip));
 	note_enclave(tracker, process, find_enclave_site(record), sink);
 	note_sampled(process, ranges_find(process->code, address));
 	for (unsigned int i = 1; chain && i < chain->nr_user; i++)
@@ -451,6 +472,8 @@ void tracker_idle(struct tracker *tracker, const struct mapping_sink *sink)
 	read_log(tracker);
 	store_take_snapshots(&tracker->store);
 	now = tracker->polled_ns;
+	if (tracker->spaces)
+		spaces_advance(tracker->spaces, now - MIN(now, tracker->keep_ns + MERGE_NS));
 	if (now - tracker->swept_ns < SWEEP_NS)
 		return;
 	tracker->swept_ns = now;
@@ -460,6 +483,8 @@ void tracker_idle(struct tracker *tracker, const struct mapping_sink *sink)
 
 		if (process->gone_ns && now - process->gone_ns > 2 * tracker->keep_ns) {
 			flush_process(process, sink);
+			if (tracker->spaces)
+				spaces_forget(tracker->spaces, process->pid);
 			g_hash_table_iter_remove(&processes);
 		} else if (!process->gone_ns && process->read_ns && kill((pid_t)process->pid, 0) &&
 			   errno == ESRCH) {
@@ -477,6 +502,8 @@ void tracker_flush(struct tracker *tracker, const struct mapping_sink *sink)
 	g_hash_table_iter_init(&processes, tracker->processes);
 	while (g_hash_table_iter_next(&processes, &process, NULL))
 		flush_process(process, sink);
+	if (tracker->spaces)
+		spaces_flush(tracker->spaces);
 	store_save(&tracker->store);
 }
 
@@ -506,6 +533,7 @@ void tracker_close(struct tracker *tracker)
 			"warning: %u mappings came too fast to be logged, so some samples may be [unmapped]",
 			tracker->nr_lost);
 	g_hash_table_unref(tracker->processes);
+	g_clear_pointer(&tracker->spaces, spaces_close);
 	store_free(&tracker->store);
 	free(tracker);
 }

@@ -7,6 +7,7 @@
 
 #define KALLSYMS "/proc/kallsyms"
 
+struct heap_reader;
 struct placement;
 struct tracker;
 
@@ -18,6 +19,8 @@ struct tracker *tracker_open(struct rawpmc *log, uint64_t keep_ns);
 void tracker_close(struct tracker *tracker);
 /* Files and directories in which to look first for an enclave's code. They must last. */
 void tracker_use_enclaves(struct tracker *tracker, const struct placement *places, size_t count);
+/* Also name the data of samples. @heap is for the blocks, or NULL; it must last. */
+void tracker_follow_data(struct tracker *tracker, struct heap_reader *heap);
 /* Learn now what a process and its descendants have mapped, as they may end before a sample. */
 void tracker_read_tree(struct tracker *tracker, pid_t pid);
 /* Code that is there from @time_ns on. This takes over @fd, which is its file or -1. */

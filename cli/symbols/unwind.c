@@ -205,6 +205,12 @@ size_t unwind_sample(struct symbols *symbols, const struct rawpmc_record *record
 	host = walk.depth;
 	if (!walk_user(&walk, record, chain))
 		mark_truncated(&walk);
+	/* The chain had to be unwound from where the interrupt came, a little later. */
+	if (site->flags & RAWPMC_SITE_EXACT && !host && has_user_chain) {
+		*stack = locate(symbols, site->pid, site->ip);
+		if (addresses)
+			*addresses = site->ip;
+	}
 	/* The host is about to resume the enclave, in code that differs from loader to loader. */
 	if (enclave && chain->nr_user && host < walk.depth)
 		stack[host] = locate_label(symbols, ENCLAVE_LABEL, "");
