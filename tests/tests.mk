@@ -13,7 +13,7 @@ UNIT_TESTS := $(patsubst tests/%.c,$(B)/%,$(wildcard tests/unit/*_test.c))
 # Unlike the command, a test may call the library's inner functions, which its archive hides.
 INNER_OBJS := $(filter-out %/cli/main.o,$(CLI_OBJS)) $(SESSION_OBJS)
 
-.PHONY: demo demo-kvm demo-sgx demo-bandwidth shell test test-all test-soak selftest lint
+.PHONY: demo demo-kvm demo-sgx demo-bandwidth demo-data shell test test-all test-soak selftest lint
 .PHONY: selftests unit-tests test-programs user-flags
 
 demo:
@@ -27,7 +27,7 @@ demo-kvm:
 	@tests/rig/boot --kvm --only none --no-load -- \
 		'PS4="$$ "; set -ex; sudo insmod rawpmc.ko; $(DEMO_KVM)'
 
-demo-sgx demo-bandwidth:
+demo-sgx demo-bandwidth demo-data:
 	@tests/rig/setup build guest host
 	@$(MAKE) -s user
 	@tests/rig/$@ $(B)

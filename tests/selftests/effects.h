@@ -136,6 +136,8 @@ static const struct effect effects[] = {
 	{ "record top", "--call-graph", "fp,9", "", "depth=9 " },
 	{ "record top", "--freq", "2500", "", "interval=400000 |period=2500 " },
 	{ "record top", "--count", "700000", "", "period=700000 " },
+	{ "record", "--data", NULL, "", "precise samples need", .fails = true },
+	{ "record", "--heap", NULL, "", "precise samples need", .fails = true },
 	{ "record", "--last", "10s", "--interval 1ms", "slots=16384 ", "--ring" },
 	{ "record", "--enclave", "../table.json", "--ip " INTERVALS, .excuse = "enclave_test has the enclave" },
 
@@ -168,6 +170,8 @@ static const struct effect effects[] = {
 	{ "report", "--sort", "caller", "--hotspots" },
 	{ "report", "--sort", "dso", "--hotspots", "!count_down|spin", "--sort" },
 	{ "report", "--stdio", NULL, "", .yields = "--hotspots --sort" },
+	{ "report", "--data", NULL, "", "no data addresses", .fails = true },
+	{ "report", "--sharing", NULL, "", "no data addresses", .fails = true },
 	{ "report", "--folded", NULL, "" },
 	{ "report", "--perf-data", NULL, "", "PERFILE2", .stage = "HOME=.." },
 	{ "report", "--pprof", NULL, "" },

@@ -31,6 +31,8 @@ static void add_mapping(void *context, struct mapping *mapping, uint32_t tid)
 {
 	struct mappings *code = &((struct address_map *)context)->kinds[MAPPING_CODE];
 
+	if (mapping->is_data)
+		return;
 	code->all = g_realloc_n(code->all, code->count + 1, sizeof(*mapping));
 	code->all[code->count] = *mapping;
 	code->all[code->count++].name = g_strdup(mapping->name);

@@ -384,6 +384,7 @@ TEST_F_TIMEOUT(rig, threads_race_through_regions_while_measurements_come_and_go,
 #define SAMPLE_FLAGS                                                            \
 	(RAWPMC_CONFIG_KERNEL_IP | RAWPMC_CONFIG_PERIOD | RAWPMC_CONFIG_STACK | \
 	 RAWPMC_CONFIG_MAPPINGS | RAWPMC_CONFIG_ENCLAVE | RAWPMC_CONFIG_FREQUENCY)
+#define PRECISE_FLAGS (RAWPMC_CONFIG_IP | RAWPMC_CONFIG_PERIOD | RAWPMC_CONFIG_PRECISE)
 #define TRACK_FLAGS (RAWPMC_CONFIG_ONE_THREAD | RAWPMC_CONFIG_REGIONS)
 #define COMMAND_BIT(command) (1U << (command) % 32)
 
@@ -394,9 +395,12 @@ static const uint32_t kinds[][2] = {
 	{ SELF_FLAGS, RAWPMC_CONFIG_FREEZE },
 	{ RAWPMC_CONFIG_TRACK | RAWPMC_CONFIG_IP, TRACK_FLAGS | SAMPLE_FLAGS | RAWPMC_CONFIG_TASK },
 	{ RAWPMC_CONFIG_ANY_TASK, RAWPMC_CONFIG_SPLIT },
+	{ SHARED_FLAGS | PRECISE_FLAGS, SAMPLE_FLAGS | RAWPMC_CONFIG_DATA },
+	{ RAWPMC_CONFIG_ANY_TASK | PRECISE_FLAGS, SAMPLE_FLAGS | RAWPMC_CONFIG_DATA },
 };
 
 static int cgroup_fd, mem_fd, program_fd;
+static uint32_t features;
 
 static int note_call(int fd, unsigned long command, void *arg)
 {
@@ -405,6 +409,19 @@ static int note_call(int fd, unsigned long command, void *arg)
 	if (result >= 0)
 		__atomic_or_fetch(&commands_seen, COMMAND_BIT(command), __ATOMIC_RELAXED);
 	return result;
+}
+
+/* Instructions or ops, and stores. */
+static void request_precise(struct request *request, uint32_t flags, unsigned int *seed)
+{
+	static const uint64_t selects[2][2] = { { 0x00c0, 0x82d0 }, { 0x00c1, 0x0229 } };
+	uint64_t select = selects[!!(features & RAWPMC_PMU_IBS)][rand_r(seed) % 2];
+
+	request_init(request, ALL_INSTRUCTIONS, 0);
+	request_trigger(request,
+			select | RAWPMC_SELECT_USR | (rand_r(seed) % 2 ? RAWPMC_SELECT_OS : 0),
+			flags & RAWPMC_CONFIG_FREQUENCY ? 1 + rand_r(seed) % 5000 :
+							  20000 << rand_r(seed) % 4);
 }
 
 static void start_random_tasks(int fd, unsigned int *seed)
@@ -427,6 +444,8 @@ static void start_random_tasks(int fd, unsigned int *seed)
 		request_init(&request, ALL_INSTRUCTIONS, 0);
 		request_trigger(&request, USER_INSTRUCTIONS, 1 + rand_r(seed) % 5000);
 	}
+	if (flags & RAWPMC_CONFIG_PRECISE)
+		request_precise(&request, flags, seed);
 	params->flags = flags;
 	if (flags & RAWPMC_CONFIG_STACK) {
 		params->stack_depth = 1 + rand_r(seed) % 32;
@@ -527,7 +546,10 @@ TEST_F_TIMEOUT(rig, threads_race_through_every_kind_of_measurement_of_themselves
 		flags_wanted |= kinds[i][0] | kinds[i][1];
 	commands_wanted =
 		COMMAND_BIT(RAWPMC_IOC_UPDATE_SELF) | COMMAND_BIT(RAWPMC_IOC_NEXT_MAPPING);
-	if (pmu_of(0).features & RAWPMC_PMU_FREEZE)
+	features = pmu_of(0).features;
+	if (!(features & (RAWPMC_PMU_PEBS | RAWPMC_PMU_IBS)))
+		flags_wanted &= ~(RAWPMC_CONFIG_PRECISE | RAWPMC_CONFIG_DATA);
+	if (features & RAWPMC_PMU_FREEZE)
 		commands_wanted |= COMMAND_BIT(RAWPMC_IOC_PRESET);
 	else
 		flags_wanted &= ~RAWPMC_CONFIG_FREEZE;
@@ -536,6 +558,7 @@ TEST_F_TIMEOUT(rig, threads_race_through_every_kind_of_measurement_of_themselves
 	run_racers(_metadata, 20000);
 	EXPECT_EQ(flags_wanted, flags_seen);
 	EXPECT_EQ(0, commands_wanted & ~commands_seen);
+	EXPECT_EQ(0, rig_tally(RIG_ALL_CPUS, RIG_PEBS_FAULTS, RIG_BOTH));
 }
 
 TEST_HARNESS_MAIN

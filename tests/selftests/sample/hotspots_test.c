@@ -187,4 +187,19 @@ TEST_F(workspace, throttled_samples_weigh_the_period_that_the_module_states)
 	expect_even_when_throttled(_metadata, "page-faults");
 }
 
+TEST_F(workspace, without_pebs_or_ibs_a_precise_sample_is_refused_with_the_way_round)
+{
+	static const char *const requests[] = { "-e cycles:pp", "--data", "-e mem-loads" };
+
+	if (pmu_of(0).features & (RAWPMC_PMU_PEBS | RAWPMC_PMU_IBS))
+		SKIP(return, "the CPU has precise samples");
+	for (size_t i = 0; i < ARRAY_SIZE(requests); i++) {
+		struct result result = shell("rawpmc record %s echo ran", requests[i]);
+
+		EXPECT_STATUS(result, 2);
+		EXPECT_CONTAINS(result.err, "leave out the 'p', or record -e cache-misses --ip");
+		EXPECT_STREQ("", result.out);
+	}
+}
+
 TEST_HARNESS_MAIN
