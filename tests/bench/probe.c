@@ -37,6 +37,7 @@ static const struct {
 	{ "kernel", RIG_INSTRUCTIONS, RIG_KERNEL },
 	{ "user", RIG_INSTRUCTIONS, RIG_USER },
 	{ "interrupts", RIG_INTERRUPTS, RIG_BOTH },
+	{ "samples", RIG_PRECISE_SAMPLES, RIG_BOTH },
 	{ "rdpmc", RIG_RDPMCS, RIG_BOTH },
 	{ "rdmsr", RIG_PMU_RDMSRS, RIG_BOTH },
 	{ "wrmsr", RIG_PMU_WRMSRS, RIG_BOTH },
