@@ -19,7 +19,6 @@
 #define NAP_US 1000
 #define MAX_NAPS 5000
 
-#define THREAD_LOCAL static __thread __attribute__((tls_model("initial-exec")))
 #define CALLER __builtin_return_address(0)
 #define REAL(name)                                                        \
 	({                                                                \
@@ -29,7 +28,9 @@
 
 static struct heap_ring *ring;
 static pid_t pid;
-THREAD_LOCAL bool is_resolving, is_unwinding;
+/* Any other model would allocate. */
+static __thread bool is_resolving __attribute__((tls_model("initial-exec")));
+static __thread bool is_unwinding __attribute__((tls_model("initial-exec")));
 
 static void *find_next(void **next, const char *symbol)
 {

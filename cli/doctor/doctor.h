@@ -64,7 +64,8 @@ void check_counters(struct diagnosis *diagnosis, const struct cpuset *cpus);
 /* uncore.c */
 void check_uncore(struct diagnosis *diagnosis, const struct cpuset *cpus);
 
-/* precise.c */
+/* precise.c: the address is a label in its loop. */
+extern const char known_load[] __attribute__((visibility("hidden")));
 void check_precise(struct diagnosis *diagnosis, unsigned int cpu);
 
 /* freeze.c */

@@ -18,8 +18,6 @@ struct proof {
 	unsigned int samples, right;
 };
 
-extern const char known_load[] __attribute__((visibility("hidden")));
-
 /* Each load waits for the one before, so it takes the whole latency of the L1. */
 static __attribute__((noinline)) void run_loads(struct proof *proof)
 {

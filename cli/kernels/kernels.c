@@ -17,16 +17,20 @@
 #define ODDS "1,3,5,7,9,11,13"
 #define ACCUMULATORS 14
 #define ZERO "15"
-#define MORE_CLOBBERS , "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15"
+#define RUN(...) \
+	({ asm volatile(__VA_ARGS__ : "cc", "memory", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", \
+			"xmm5", "xmm6", "xmm7", "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", \
+			"xmm13", "xmm14", "xmm15"); })
 #else
 #define EVENS "0,2,4"
 #define ODDS "1,3,5"
 #define ACCUMULATORS 6
 #define ZERO "7"
-#define MORE_CLOBBERS
+#define RUN(...) \
+	({ asm volatile(__VA_ARGS__ : "cc", "memory", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", \
+			"xmm5", "xmm6", "xmm7"); })
 #endif
-#define CLOBBERS "cc", "memory", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7" MORE_CLOBBERS
-#define KERNEL static __attribute__((target("sse")))
+#define WITH_SSE __attribute__((target("sse")))
 
 #define EACH(list, instruction) ".irp n," list "\n" instruction "\n.endr\n"
 #define TWO_OPERANDS(operation, reg) operation " %%" reg ZERO ", %%" reg "\\n"
@@ -36,45 +40,42 @@
 
 /* All values are zero, which is never slow as a denormal is. */
 #define ARITHMETIC(name, clear, first, second)                                                   \
-	KERNEL void name(unsigned long turns)                                                    \
+	static WITH_SSE void name(unsigned long turns)                                           \
 	{                                                                                        \
-		__asm__ volatile(clear "1:\n" EACH(EVENS, first) EACH(ODDS, second)              \
-				 "dec %0; jnz 1b\n" clear : "+r"(turns) : : CLOBBERS);           \
+		RUN(clear "1:\n" EACH(EVENS, first) EACH(ODDS, second)                           \
+		    "dec %0; jnz 1b\n" clear : "+r"(turns) : "i"(0));                            \
 	}
 
 #define STREAM(name, clear, width, instructions)                                                 \
-	KERNEL void name(const char *at, const char *end)                                        \
+	static WITH_SSE void name(const char *at, const char *end)                               \
 	{                                                                                        \
-		__asm__ volatile("1:\n" EACH("0,1,2,3,4,5,6,7", instructions)                    \
-				 "add %2, %0; cmp %1, %0; jb 1b\n" clear : "+r"(at)              \
-				 : "r"(end), "i"(VECTORS_IN_A_TURN * (width)) : CLOBBERS);       \
+		RUN("1:\n" EACH("0,1,2,3,4,5,6,7", instructions)                                 \
+		    "add %2, %0; cmp %1, %0; jb 1b\n" clear                                      \
+		    : "+r"(at) : "r"(end), "i"(VECTORS_IN_A_TURN * (width)));                    \
 	}
 
-#define KERNELS(isa, clear, form, first, second, move, reg, width)                               \
+#define KERNELS(isa, title, width, operations, clear, form, first, second, move, reg)            \
 	ARITHMETIC(isa##_pd, clear, form(first "pd", reg), form(second "pd", reg))               \
 	ARITHMETIC(isa##_ps, clear, form(first "ps", reg), form(second "ps", reg))               \
 	ARITHMETIC(isa##_sd, clear, form(first "sd", "xmm"), form(second "sd", "xmm"))           \
 	STREAM(isa##_read, clear, width, move " \\n*" #width "(%0), %%" reg "\\n")               \
 	STREAM(isa##_update, clear, width, move " \\n*" #width "(%0), %%" reg "\\n\n"            \
-					   move " %%" reg "\\n, \\n*" #width "(%0)")
+					   move " %%" reg "\\n, \\n*" #width "(%0)")             \
+	static const struct vectors isa##_vectors = { title, width, operations,                  \
+		{ isa##_pd, isa##_ps, isa##_sd }, { isa##_read, isa##_update } }
 
-KERNELS(sse2, SSE_CLEAR, TWO_OPERANDS, "mul", "add", "movaps", "xmm", 16)
-KERNELS(avx, AVX_CLEAR, THREE_OPERANDS, "mul", "add", "vmovaps", "ymm", 32)
-KERNELS(fma, AVX_CLEAR, THREE_OPERANDS, "fmadd231", "fmadd231", "vmovaps", "ymm", 32)
-KERNELS(avx512, AVX_CLEAR, THREE_OPERANDS, "fmadd231", "fmadd231", "vmovaps", "zmm", 64)
-
-#define OF(isa) { isa##_pd, isa##_ps, isa##_sd }, { isa##_read, isa##_update }
-
-static const struct vectors {
+struct vectors {
 	const char *name;
 	unsigned int bytes;
 	unsigned int operations; /* of an instruction, on each element */
 	void (*arithmetic[NR_ARITHMETICS])(unsigned long turns);
 	void (*streams[NR_STREAMS])(const char *at, const char *end);
-} sse2_vectors = { "SSE2", 16, 1, OF(sse2) },
-  avx_vectors = { "AVX", 32, 1, OF(avx) },
-  fma_vectors = { "AVX with FMA", 32, 2, OF(fma) },
-  avx512_vectors = { "AVX-512", 64, 2, OF(avx512) };
+};
+
+KERNELS(sse2, "SSE2", 16, 1, SSE_CLEAR, TWO_OPERANDS, "mul", "add", "movaps", "xmm");
+KERNELS(avx, "AVX", 32, 1, AVX_CLEAR, THREE_OPERANDS, "mul", "add", "vmovaps", "ymm");
+KERNELS(fma, "AVX with FMA", 32, 2, AVX_CLEAR, THREE_OPERANDS, "fmadd231", "fmadd231", "vmovaps", "ymm");
+KERNELS(avx512, "AVX-512", 64, 2, AVX_CLEAR, THREE_OPERANDS, "fmadd231", "fmadd231", "vmovaps", "zmm");
 /* clang-format on */
 
 static const struct vectors *widest(void)

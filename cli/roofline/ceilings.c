@@ -80,7 +80,7 @@ static void *work(void *data)
 int measure_ceilings(struct ceilings *ceilings, const struct cpuset *cpus, bool reads_only)
 {
 	struct crew crew = { cpus, ceilings, .nr_streams = reads_only ? 1 : NR_STREAMS };
-	g_autofree struct worker *workers = g_new(struct worker, cpuset_count(cpus));
+	struct worker *workers = g_new(struct worker, cpuset_count(cpus));
 	struct worker *worker = workers;
 
 	*ceilings = (struct ceilings){ .nr_cpus = cpuset_count(cpus) };
@@ -93,6 +93,7 @@ int measure_ceilings(struct ceilings *ceilings, const struct cpuset *cpus, bool 
 	while (worker > workers)
 		g_thread_join((--worker)->thread);
 	pthread_barrier_destroy(&crew.barrier);
+	g_free(workers);
 	if (crew.lacks_memory)
 		return fail(
 			"no memory for the stream that measures the bandwidth; raise 'ulimit -v', or choose fewer CPUs with -c");

@@ -140,7 +140,7 @@ static int show(struct roofline_sink *own)
 	return status ?: regions_verdict(info);
 }
 
-static int finish(struct sink *sink)
+static int roofline_finish(struct sink *sink)
 {
 	g_autofree struct roofline_sink *own = outer(sink, struct roofline_sink);
 
@@ -163,7 +163,7 @@ static int open_sink(struct sink **sink, const struct measurement *measurement)
 		return status;
 	}
 	sink_attach(&own->sink, measurement->session, NULL);
-	own->sink.finish = finish;
+	own->sink.finish = roofline_finish;
 	own->options = measurement->options;
 	*sink = &own->sink;
 	return STATUS_OK;

@@ -55,6 +55,6 @@ void print_roofline(const struct roofline *roofline, const struct format *format
 const char *traffic_source(enum traffic traffic);
 
 /* draw.c: for picture_draw(). */
-void write_roofline_script(const void *roofline, const char *terminal, FILE *out);
+void write_roofline_script(const void *data, const char *terminal, FILE *out);
 
 #endif /* CLI_ROOFLINE_H */

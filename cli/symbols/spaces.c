@@ -116,7 +116,8 @@ static void apply_call(struct spaces *spaces, struct change *call)
 static void queue_call(void *context, const struct heap_entry *entry)
 {
 	struct change call = { entry->time_ns, .pid = entry->pid,
-			       .range = { entry->address, entry->address + (entry->size ?: 1) } };
+			       .range = { entry->address,
+					  .end = entry->address + (entry->size ?: 1) } };
 	char callers[HEAP_CALLERS * sizeof("0123456789abcdef,")], *end = callers;
 	struct spaces *spaces = context;
 

@@ -65,8 +65,7 @@ static bool ibs_prepare(struct rawpmc_counters *counters)
 	struct rawpmc_sampler *sampler = &counters->sampler;
 	struct rawpmc_stream *stream;
 
-	for_each_stream(stream, sampler)
-	{
+	for_each_stream(stream, sampler) {
 		u64 code = stream->select & ~SELECT_RINGS;
 
 		if (code == SELECT_LOADS || code == SELECT_STORES)

@@ -103,8 +103,7 @@ static bool pebs_prepare(struct rawpmc_counters *counters)
 	sampler->max_period = FAR_AHEAD - BIT(JITTER_BITS);
 	sampler->record_size = !pmu->pebs_is_adaptive ? sizeof(struct skylake_record) :
 							sizeof(struct adaptive_record);
-	for_each_stream(stream, sampler)
-	{
+	for_each_stream(stream, sampler) {
 		unsigned int bit = stream->counter->bit;
 
 		if (bit >= (pmu->pebs_is_adaptive ? MAX_PEBS_EVENTS : SKYLAKE_COUNTERS) ||
@@ -230,8 +229,7 @@ static int pebs_start(struct rawpmc_counters *counters)
 	if (!err && sampler->extra)
 		err = swap_msr(extra_msr(counters), sampler->extra_value, &sampler->saved_extra);
 	err = err ?: rawpmc_wrmsr(IA32_PEBS_ENABLE, sampler->control);
-	for_each_stream(stream, sampler)
-	{
+	for_each_stream(stream, sampler) {
 		if (!stream->remaining)
 			stream->remaining = stream->counting = stream->period;
 		err = err   ?:
@@ -274,8 +272,7 @@ static int pebs_stop(struct rawpmc_counters *counters)
 		sampler->store = NULL;
 		return -EIO;
 	}
-	for_each_stream(stream, sampler)
-	{
+	for_each_stream(stream, sampler) {
 		u64 left;
 
 		err |= evicted ? -EBUSY : rawpmc_counter_stop(counters, stream->counter);
@@ -303,7 +300,9 @@ static bool pebs_is_stuck(struct rawpmc_counters *counters)
 	const struct rawpmc_sampler *sampler = &counters->sampler;
 	const struct rawpmc_stream *stream;
 
-	for_each_stream(stream, sampler) if (events_left(stream) > FAR_AHEAD) return true;
+	for_each_stream(stream, sampler)
+		if (events_left(stream) > FAR_AHEAD)
+			return true;
 	return has_records(sampler) || !is_enabled(sampler) || guests_may_run();
 }
 
@@ -323,7 +322,8 @@ static bool pebs_claim(struct rawpmc_counters *counters, bool hold)
 		rawpmc_wrmsr(family->global_ctrl, 0);
 	rawpmc_wrmsr(family->global_clear, STATUS_BUFFER);
 	if (hold)
-		for_each_stream(stream, sampler) set_reload(sampler, stream, FAR_AHEAD);
+		for_each_stream(stream, sampler)
+			set_reload(sampler, stream, FAR_AHEAD);
 	return true;
 }
 

@@ -27,7 +27,10 @@ static const struct rawpmc_source_ops tsc_ops = { .read = read_tsc };
 
 #define EVENTS(bits) .scope = RAWPMC_SCOPE_THREAD, .width = (bits), .unit = RAWPMC_UNIT_EVENTS
 #define ENERGY(of) .scope = RAWPMC_SCOPE_##of, .width = 32, .unit = RAWPMC_UNIT_MICROJOULES
-#define UNCORE &rawpmc_uncore_ops, RAWPMC_SCOPE_UNCORE, 64, RAWPMC_UNIT_EVENTS
+#define UNCORE                                                                  \
+	{                                                                       \
+		&rawpmc_uncore_ops, RAWPMC_SCOPE_UNCORE, 64, RAWPMC_UNIT_EVENTS \
+	}
 
 static const struct rawpmc_source sources[] = {
 	[RAWPMC_EVENT_TIME] = { &time_ops, RAWPMC_SCOPE_THREAD, 64, RAWPMC_UNIT_NANOSECONDS },
@@ -49,12 +52,12 @@ static const struct rawpmc_source sources[] = {
 	[RAWPMC_EVENT_ENERGY_PSYS] = { &rawpmc_energy_ops, ENERGY(MACHINE) },
 	[RAWPMC_EVENT_ENCLAVE_EXITS] = { &rawpmc_exit_ops, EVENTS(BITS_PER_LONG) },
 	[RAWPMC_EVENT_OWN_ENCLAVE_EXITS] = { &rawpmc_own_exit_ops, EVENTS(BITS_PER_LONG) },
-	[RAWPMC_EVENT_IMC_FREE_RUNNING] = { UNCORE },
-	[RAWPMC_EVENT_IMC] = { UNCORE },
-	[RAWPMC_EVENT_AMD_L3] = { UNCORE },
-	[RAWPMC_EVENT_AMD_DF] = { UNCORE },
-	[RAWPMC_EVENT_AMD_UMC] = { UNCORE },
-	[RAWPMC_EVENT_AMD_DRAM] = { UNCORE },
+	[RAWPMC_EVENT_IMC_FREE_RUNNING] = UNCORE,
+	[RAWPMC_EVENT_IMC] = UNCORE,
+	[RAWPMC_EVENT_AMD_L3] = UNCORE,
+	[RAWPMC_EVENT_AMD_DF] = UNCORE,
+	[RAWPMC_EVENT_AMD_UMC] = UNCORE,
+	[RAWPMC_EVENT_AMD_DRAM] = UNCORE,
 };
 
 const struct rawpmc_source *rawpmc_source_of(unsigned int kind)

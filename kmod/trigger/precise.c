@@ -238,7 +238,8 @@ static void precise_prepare(struct rawpmc_cpu *cpu)
 				sampler->max_period);
 	precise->min_gap_ns = RAWPMC_MIN_OVERFLOW_GAP_NS;
 	sampler->random = get_random_u32();
-	for_each_stream(stream, sampler) stream->period = precise->period;
+	for_each_stream(stream, sampler)
+		stream->period = precise->period;
 }
 
 static void stop_for_hypervisor(void *unused)

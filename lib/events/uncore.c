@@ -13,10 +13,17 @@
 #define IN_A_GUEST "a virtual machine has no uncore; count on its host"
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): it declares @unit. */
-#define for_each_unit(unit, core)                                                  \
-	for (const struct uncore_unit *unit = uncore_units; (unit)->pmu; (unit)++) \
-		if (uncore_unit_is_on(unit, core))
+#define for_each_unit(unit, core)                                                         \
+	for (const struct uncore_unit *unit = next_unit(uncore_units, core); (unit)->pmu; \
+	     unit = next_unit((unit) + 1, core))
 /* NOLINTEND(bugprone-macro-parentheses) */
+
+static const struct uncore_unit *next_unit(const struct uncore_unit *unit, const struct core *core)
+{
+	while (unit->pmu && !uncore_unit_is_on(unit, core))
+		unit++;
+	return unit;
+}
 
 static bool matches(const char *pattern, const char *text)
 {

@@ -8,26 +8,29 @@
 
 /* clang-format off */
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
-#define CODE(event_bits, umask_bits) { "event", "EventCode", event_bits }, { "umask", "UMask", umask_bits }
+#define EVENT(bits) { "event", "EventCode", bits }
+#define UMASK(bits) { "umask", "UMask", bits }
 
-static const struct uncore_field plain_fields[] = { CODE(0xff, 0xff00), {} };
+static const struct uncore_field plain_fields[] = { EVENT(0xff), UMASK(0xff00), {} };
 static const struct uncore_field imc_fields[] = {
-	CODE(0xff, 0xff00), { "edge", "EdgeDetect", 1 << 18 }, { "inv", "Invert", 1 << 23 },
+	EVENT(0xff), UMASK(0xff00), { "edge", "EdgeDetect", 1 << 18 }, { "inv", "Invert", 1 << 23 },
 	{ "thresh", "CounterMask", 0xff000000 }, {},
 };
 static const struct uncore_field zen_l3_fields[] = {
-	CODE(0xff, 0xff00), { "slicemask", "SliceMask", 0xfULL << 48 },
+	EVENT(0xff), UMASK(0xff00), { "slicemask", "SliceMask", 0xfULL << 48 },
 	{ "threadmask", "ThreadMask", 0xffULL << 56 }, {},
 };
 static const struct uncore_field zen3_l3_fields[] = {
-	CODE(0xff, 0xff00), { "coreid", "CoreId", 7ULL << 42 },
+	EVENT(0xff), UMASK(0xff00), { "coreid", "CoreId", 7ULL << 42 },
 	{ "enallslices", "EnAllSlices", BIT64(46) }, { "enallcores", "EnAllCores", BIT64(47) },
 	{ "sliceid", "SliceId", 7ULL << 48 }, { "threadmask", "ThreadMask", 3ULL << 56 }, {},
 };
-static const struct uncore_field zen_df_fields[] = { CODE(0x1800000f000000ff, 0xff00), {} };
-static const struct uncore_field zen4_df_fields[] = { CODE(0x3f000000ff, 0x0f00ff00), {} };
+static const struct uncore_field zen_df_fields[] = {
+	EVENT(0x1800000f000000ff), UMASK(0xff00), {},
+};
+static const struct uncore_field zen4_df_fields[] = { EVENT(0x3f000000ff), UMASK(0x0f00ff00), {} };
 static const struct uncore_field umc_fields[] = {
-	{ "event", "EventCode", 0xff }, { "rdwrmask", "RdWrMask", 0x300 }, {},
+	EVENT(0xff), { "rdwrmask", "RdWrMask", 0x300 }, {},
 };
 
 static const struct uncore_name snb_names[] = {
@@ -44,17 +47,18 @@ static const struct uncore_name icx_free_running_names[] = {
 	{ "write", 0x21ff, WRITES, "memory-writes" }, {},
 };
 
-#define CAS(reads, writes, generic_reads, generic_writes) \
-	{ "cas_count_read", reads, READS, generic_reads, "unc_m_cas_count.rd" }, \
-	{ "cas_count_write", writes, WRITES, generic_writes, "unc_m_cas_count.wr" }
+#define CAS_READ(config, generic) { "cas_count_read", config, READS, generic, "unc_m_cas_count.rd" }
+#define CAS_WRITE(config, generic) { "cas_count_write", config, WRITES, generic, "unc_m_cas_count.wr" }
 #define CLOCKTICKS(config) { "clockticks", config, "Clock cycles of all memory channels" }
 
 static const struct uncore_name skx_names[] = {
-	CAS(0x0304, 0x0c04, "memory-reads", "memory-writes"), CLOCKTICKS(0), {},
+	CAS_READ(0x0304, "memory-reads"), CAS_WRITE(0x0c04, "memory-writes"), CLOCKTICKS(0), {},
 };
-static const struct uncore_name icx_names[] = { CAS(0x0f04, 0x3004, NULL, NULL), CLOCKTICKS(0), {} };
+static const struct uncore_name icx_names[] = {
+	CAS_READ(0x0f04, NULL), CAS_WRITE(0x3004, NULL), CLOCKTICKS(0), {},
+};
 static const struct uncore_name spr_names[] = {
-	CAS(0xcf05, 0xf005, "memory-reads", "memory-writes"), CLOCKTICKS(1), {},
+	CAS_READ(0xcf05, "memory-reads"), CAS_WRITE(0xf005, "memory-writes"), CLOCKTICKS(1), {},
 };
 static const struct uncore_name gnr_names[] = {
 	{ "cas_count_read_sch0", 0xcf05, READS ON_SUB_CHANNEL(0), NULL, "unc_m_cas_count_sch0.rd" },

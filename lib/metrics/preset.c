@@ -54,9 +54,11 @@ const struct preset presets[] = {
 #define FLOPS(sum) { { "flop", "", sum }, { "gflops", "", "flop / 1e9 / duration_time" } }
 
 #define GB_PER_S(name, lines) { name, "", "64 * (" lines ") / 1e9 / duration_time" }
-#define TRAFFIC(lines) GB_PER_S("memory-gb-per-s", lines), { "memory-bytes", "", "64 * (" lines ")" }
+#define TOTAL_RATE(lines) GB_PER_S("memory-gb-per-s", lines)
+#define TOTAL_BYTES(lines) { "memory-bytes", "", "64 * (" lines ")" }
 #define BANDWIDTH(reads, writes) \
-	{ GB_PER_S("read-gb-per-s", reads), GB_PER_S("write-gb-per-s", writes), TRAFFIC(reads " + " writes) }
+	{ GB_PER_S("read-gb-per-s", reads), GB_PER_S("write-gb-per-s", writes), \
+	  TOTAL_RATE(reads " + " writes), TOTAL_BYTES(reads " + " writes) }
 /* Events with the same number of operations share a counter, by joining their umasks. */
 #define FP_ARITH(umask, name) \
 	"cpu/fp_arith_inst_retired.scalar_double,umask=" #umask ",name=" name "/"
@@ -136,7 +138,8 @@ const struct recipe recipes[] = {
 		       "cas_count_write_sch1" },
 	  BANDWIDTH("cas_count_read_sch0 + cas_count_read_sch1",
 		    "cas_count_write_sch0 + cas_count_write_sch1") },
-	{ ANY_ZEN, { "dram_half_time" }, { TRAFFIC("2 * dram_half_time") } },
+	{ ANY_ZEN, { "dram_half_time" },
+	  { TOTAL_RATE("2 * dram_half_time"), TOTAL_BYTES("2 * dram_half_time") } },
 
 	/* Unlike duration_time, task-clock is added up over the CPUs, as the ticks are. */
 	{ ANY_CPU, { "msr/aperf/", "msr/mperf/", "msr/tsc/", "task-clock" },

@@ -280,6 +280,7 @@ struct rawpmc_event {
 	__u8 extra; /* enum rawpmc_extra */
 	__u8 flags; /* RAWPMC_EVENT_PAIR... */
 	__u16 column; /* for readers: events with the same column are shown as their sum */
+
 	__extension__ union {
 		/* These are 0 but for the uncore. */
 		__extension__ struct {

@@ -24,7 +24,7 @@ static int thousands(int with_pebs)
 	return has_ibs() ? 4 * with_pebs : with_pebs;
 }
 
-static struct csv report(struct result recorded, const char *view)
+static struct csv view_of(struct result recorded, const char *view)
 {
 	struct result result = shell("rawpmc report --csv %s", view);
 
@@ -54,7 +54,7 @@ static int share(const struct csv *csv, const char *first, const char *second)
 TEST_F_TIMEOUT(workspace, two_tables_that_miss_3_to_1_are_shown_so, 600)
 {
 	struct csv csv =
-		report(shell(RECORD "--data accesses tables:%d", thousands(30000)), "--data");
+		view_of(shell(RECORD "--data accesses tables:%d", thousands(30000)), "--data");
 
 	EXPECT_NEAR(75, share(&csv, "orders[].price", "customers[].price"), 2);
 	EXPECT_STREQ("orders[].price", csv_cell(&csv, 0, "data"));
@@ -68,14 +68,15 @@ TEST_F_TIMEOUT(workspace, two_tables_that_miss_3_to_1_are_shown_so, 600)
 /* With so few samples, 10 points are five standard deviations. */
 TEST_F_TIMEOUT(workspace, a_block_is_named_by_the_line_that_allocated_it, 300)
 {
-	struct csv csv = report(shell(RECORD "--heap accesses heap:%d", thousands(2800)), "--data");
+	struct csv csv =
+		view_of(shell(RECORD "--heap accesses heap:%d", thousands(2800)), "--data");
 
 	EXPECT_NEAR(75, share(&csv, FIRST_BLOCK, SECOND_BLOCK), 10);
 	EXPECT_STREQ("heap", cell(&csv, FIRST_BLOCK, "kind"));
-	csv = report(shell(RECORD "--heap accesses reused:%d", thousands(2800)), "--data");
+	csv = view_of(shell(RECORD "--heap accesses reused:%d", thousands(2800)), "--data");
 	EXPECT_NEAR(75, share(&csv, EARLIER_BLOCK, LATER_BLOCK), 10);
-	csv = report(shell(RECORD "--heap sh -c 'accesses child:%d; :'", thousands(2800)),
-		     "--data");
+	csv = view_of(shell(RECORD "--heap sh -c 'accesses child:%d; :'", thousands(2800)),
+		      "--data");
 	EXPECT_NEAR(75, share(&csv, FIRST_BLOCK, SECOND_BLOCK), 10);
 	EXPECT_STREQ("", shell("ls /dev/shm | grep rawpmc").out);
 }
@@ -83,11 +84,11 @@ TEST_F_TIMEOUT(workspace, a_block_is_named_by_the_line_that_allocated_it, 300)
 TEST_F_TIMEOUT(workspace, other_data_is_named_by_its_mapping, 300)
 {
 	struct csv csv =
-		report(shell(RECORD "--data accesses places:%d", thousands(1000)), "--data");
+		view_of(shell(RECORD "--data accesses places:%d", thousands(1000)), "--data");
 
 	EXPECT_STREQ("[stack]", csv_cell(&csv, 0, "data"));
 	EXPECT_CONTAINS(csv_cell(&csv, 1, "data"), "[anonymous at 0x");
-	csv = report(shell(RECORD "--data accesses heap:%d", thousands(1000)), "--data");
+	csv = view_of(shell(RECORD "--data accesses heap:%d", thousands(1000)), "--data");
 	EXPECT_CONTAINS(csv_cell(&csv, 0, "data"), "[anonymous at 0x");
 	EXPECT_CONTAINS(csv_cell(&csv, 1, "data"), "[anonymous at 0x");
 	EXPECT_CONTAINS(shell("rawpmc report --data").out, "record --heap");
@@ -95,9 +96,9 @@ TEST_F_TIMEOUT(workspace, other_data_is_named_by_its_mapping, 300)
 
 TEST_F_TIMEOUT(workspace, a_running_process_has_its_data_named_too, 300)
 {
-	struct csv csv = report(shell("accesses places:999999 & sleep 0.02; " RECORD
-				      "--data -p $! -d 30ms; s=$?; kill $!; exit $s"),
-				"--data");
+	struct csv csv = view_of(shell("accesses places:999999 & sleep 0.02; " RECORD
+				       "--data -p $! -d 30ms; s=$?; kill $!; exit $s"),
+				 "--data");
 
 	EXPECT_STREQ("[stack]", csv_cell(&csv, 0, "data"));
 	EXPECT_CONTAINS(csv_cell(&csv, 1, "data"), "[anonymous at 0x");
@@ -105,7 +106,7 @@ TEST_F_TIMEOUT(workspace, a_running_process_has_its_data_named_too, 300)
 
 TEST_F_TIMEOUT(workspace, false_sharing_comes_first_and_is_gone_once_padded, 300)
 {
-	struct csv csv = report(shell(RECORD "--data accesses tables:100 false:200"), "--sharing");
+	struct csv csv = view_of(shell(RECORD "--data accesses tables:100 false:200"), "--sharing");
 
 	EXPECT_STREQ("false", csv_cell(&csv, 0, "sharing"));
 	EXPECT_LT(90, atof(csv_cell(&csv, 0, "moves %")));
@@ -119,7 +120,7 @@ TEST_F_TIMEOUT(workspace, false_sharing_comes_first_and_is_gone_once_padded, 300
 	EXPECT_CONTAINS(shell("rawpmc mem report").out, "padded_stats.sent");
 	EXPECT_FALSE(strstr(shell("rawpmc c2c report").out, "stats"));
 
-	csv = report(shell("rawpmc c2c record -F 30000 accesses true:200"), "--sharing");
+	csv = view_of(shell("rawpmc c2c record -F 30000 accesses true:200"), "--sharing");
 	EXPECT_STREQ("true", csv_cell(&csv, 0, "sharing"));
 	EXPECT_STREQ("stats.sent", csv_cell(&csv, 0, "data"));
 }
@@ -133,7 +134,7 @@ static long number_after(const char *text, const char *label)
 
 TEST_F_TIMEOUT(workspace, perfs_own_reports_read_the_same_run, 300)
 {
-	struct csv csv = report(shell(RECORD "--data accesses false:100"), "--data");
+	struct csv csv = view_of(shell(RECORD "--data accesses false:100"), "--data");
 	const char *stats;
 
 	EXPECT_TRUE(totals_are_right(shell("HOME=. rawpmc report --perf-data -o perf.data")));
@@ -164,16 +165,17 @@ TEST_F_TIMEOUT(workspace, skid_does_not_move_a_precise_sample, 300)
 	struct csv csv;
 
 	rig_set(RIG_ALL_CPUS, RIG_SKID_RANDOM, 200);
-	csv = report(shell(RECORD "-g -e mem-loads/ldlat=30/u accesses tables:%d", thousands(3000)),
-		     "--sort line");
+	csv = view_of(shell(RECORD "-g -e mem-loads/ldlat=30/u accesses tables:%d",
+			    thousands(3000)),
+		      "--sort line");
 	EXPECT_LE(99, percent_at(&csv, MISSING_LOAD));
 	EXPECT_CONTAINS(shell("rawpmc report --folded").out, "main;");
 
 	/* The load has most of the cycles, which only precise samples show. */
-	csv = report(shell(RECORD "-e cycles:upp,instructions:u accesses tables:2000"),
-		     "--sort line");
+	csv = view_of(shell(RECORD "-e cycles:upp,instructions:u accesses tables:2000"),
+		      "--sort line");
 	EXPECT_LE(90, percent_at(&csv, MISSING_LOAD));
-	csv = report(shell(RECORD "-e cycles:u accesses tables:2000"), "--sort line");
+	csv = view_of(shell(RECORD "-e cycles:u accesses tables:2000"), "--sort line");
 	EXPECT_GE(75, percent_at(&csv, MISSING_LOAD));
 }
 
@@ -182,8 +184,8 @@ TEST_F(workspace, samples_carry_the_exact_totals_of_other_events)
 	uint64_t counted = total_of(shell("rawpmc --csv -e instructions:u -- accesses tables:300"),
 				    "instructions:u");
 	struct csv csv =
-		report(shell(RECORD "-o run.rpmc -e mem-loads,instructions:u accesses tables:300"),
-		       "run.rpmc");
+		view_of(shell(RECORD "-o run.rpmc -e mem-loads,instructions:u accesses tables:300"),
+			"run.rpmc");
 
 	EXPECT_LT(20, csv.nr_rows);
 	EXPECT_EQ(counted, csv_sum(&csv, "instructions:u"));
@@ -196,13 +198,13 @@ TEST_F_TIMEOUT(workspace, a_user_without_root_sees_no_address_of_the_kernels, 30
 	shell("chmod o+rw " RAWPMC_DEVICE "; chmod a+rwx .");
 	result = shell(AS_BOB RECORD "--no-sudo --heap accesses heap:1000");
 	shell("chmod o-rw " RAWPMC_DEVICE);
-	report(result, "--data");
+	view_of(result, "--data");
 	result = shell("rawpmc report --data");
 	EXPECT_CONTAINS(result.out, FIRST_BLOCK);
 	EXPECT_FALSE(strstr(result.out, "kernel"));
 	EXPECT_STREQ("600\n", shell("stat -c %%a rawpmc.rpmc").out);
 
-	report(shell(RECORD "--data accesses heap:1000"), "--data");
+	view_of(shell(RECORD "--data accesses heap:1000"), "--data");
 	EXPECT_CONTAINS(shell("rawpmc report --data").out, "[kernel]");
 }
 

@@ -14,8 +14,8 @@
 
 static const struct family {
 	const char *cpu;
-	const char *lines
-		[2]; /* perf's events, which add up to the reads; on Zen 2 and 3, half of all */
+	/* perf's events, which add up to the reads; on Zen 2 and 3, half of all. */
+	const char *lines[2];
 	const char *programmable; /* one of them, or NULL */
 	bool narrow, estimated;
 } families[] = {
@@ -266,8 +266,8 @@ TEST_F(uncore, counts_that_wrap_or_saturate_lose_nothing)
 TEST_F(uncore, a_unit_that_others_use_is_refused_unless_it_runs_freely)
 {
 	const char *event = family()->programmable ?: family()->lines[0];
-	const char *users[] = { nr_cpus() > 3 ? "rawpmc -q -c 3" : "rawpmc -q -c 1",
-				"perf stat -a" };
+	const char *rival = nr_cpus() > 3 ? "rawpmc -q -c 3" : "rawpmc -q -c 1";
+	const char *const users[2] = { rival, "perf stat -a" };
 
 	load_linux_driver();
 	if (rig_cpu_is("zen4"))

@@ -18,32 +18,31 @@
 #include <unistd.h>
 
 #define ARRAY_BYTES (4 << 20)
-#define PAIRS (ARRAY_BYTES / sizeof(pair))
+#define PAIRS (ARRAY_BYTES / sizeof(__m128d))
 #define DEGREE 16
 #define MAX_THREADS 4
 
 /* A 32-bit build would use the x87, whose operations the events leave out. */
 #pragma GCC target("sse2,fpmath=sse")
-
-typedef double pair __attribute__((vector_size(16)));
+#include <emmintrin.h>
 
 struct work {
 	const char *name;
-	void (*pass)(pair *a);
+	void (*pass)(__m128d *a);
 	int passes;
-	pair *arrays;
+	__m128d *arrays;
 };
 
-static void triad(pair *a)
+static void triad(__m128d *a)
 {
 	for (size_t i = 0; i < PAIRS; i++)
 		a[i] = a[PAIRS + i] + 3.0 * a[2 * PAIRS + i];
 }
 
-static void polynomial(pair *a)
+static void polynomial(__m128d *a)
 {
 	for (size_t i = 0; i < PAIRS; i++) {
-		pair sum = { 0.25, 0.25 };
+		__m128d sum = { 0.25, 0.25 };
 
 #pragma GCC unroll 16
 		for (int term = 0; term < DEGREE; term++)
@@ -52,7 +51,7 @@ static void polynomial(pair *a)
 	}
 }
 
-static void doze(pair *a)
+static void doze(__m128d *a)
 {
 	usleep(1000);
 }
@@ -69,9 +68,9 @@ static void *run(void *data)
 	return NULL;
 }
 
-static pair *arrays_of(int thread)
+static __m128d *arrays_of(int thread)
 {
-	static pair *arrays[MAX_THREADS];
+	static __m128d *arrays[MAX_THREADS];
 
 	if (!arrays[thread])
 		arrays[thread] = mmap(NULL, 3 * ARRAY_BYTES, PROT_READ | PROT_WRITE,
@@ -79,7 +78,7 @@ static pair *arrays_of(int thread)
 	return arrays[thread];
 }
 
-static void take_step(const char *name, void (*pass)(pair *a), int passes, int nr_threads)
+static void take_step(const char *name, void (*pass)(__m128d *a), int passes, int nr_threads)
 {
 	struct work works[MAX_THREADS] = {};
 	pthread_t threads[MAX_THREADS];

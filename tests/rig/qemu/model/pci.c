@@ -34,24 +34,24 @@ struct function {
 	uint8_t channel;
 };
 
-#define SKX UNCORE_SKYLAKE_SP, UNCORE_SKYLAKE_SP
-#define ICX UNCORE_ICE_LAKE_SP, UNCORE_ICE_LAKE_SP
+#define SKX UNCORE_SKYLAKE_SP
+#define ICX UNCORE_ICE_LAKE_SP
 
 /* Skylake-SP's Ubox is on the first of a socket's buses, and Ice Lake's on the last. */
 static const struct function functions[] = {
-	{ SKX, 0, PCI_DEVFN(8, 0), 0x2014, UBOX },
-	{ SKX, 1, PCI_DEVFN(10, 0), 0x2040, FILLER },
-	{ SKX, 1, PCI_DEVFN(10, 2), 0x2042, CHANNEL, 0 },
-	{ SKX, 1, PCI_DEVFN(10, 6), 0x2046, CHANNEL, 1 },
-	{ SKX, 1, PCI_DEVFN(11, 0), 0x2048, FILLER },
-	{ SKX, 1, PCI_DEVFN(11, 2), 0x204a, CHANNEL, 2 },
-	{ SKX, 1, PCI_DEVFN(12, 0), 0x2040, FILLER },
-	{ SKX, 1, PCI_DEVFN(12, 2), 0x2042, CHANNEL, 3 },
-	{ SKX, 1, PCI_DEVFN(12, 6), 0x2046, CHANNEL, 4 },
-	{ SKX, 1, PCI_DEVFN(13, 0), 0x2048, FILLER },
-	{ SKX, 1, PCI_DEVFN(13, 2), 0x204a, CHANNEL, 5 },
-	{ ICX, 1, PCI_DEVFN(0, 0), 0x3450, UBOX },
-	{ ICX, 1, PCI_DEVFN(0, 1), 0x3451, MEMORY_BARS },
+	{ SKX, SKX, 0, PCI_DEVFN(8, 0), 0x2014, UBOX },
+	{ SKX, SKX, 1, PCI_DEVFN(10, 0), 0x2040, FILLER },
+	{ SKX, SKX, 1, PCI_DEVFN(10, 2), 0x2042, CHANNEL, 0 },
+	{ SKX, SKX, 1, PCI_DEVFN(10, 6), 0x2046, CHANNEL, 1 },
+	{ SKX, SKX, 1, PCI_DEVFN(11, 0), 0x2048, FILLER },
+	{ SKX, SKX, 1, PCI_DEVFN(11, 2), 0x204a, CHANNEL, 2 },
+	{ SKX, SKX, 1, PCI_DEVFN(12, 0), 0x2040, FILLER },
+	{ SKX, SKX, 1, PCI_DEVFN(12, 2), 0x2042, CHANNEL, 3 },
+	{ SKX, SKX, 1, PCI_DEVFN(12, 6), 0x2046, CHANNEL, 4 },
+	{ SKX, SKX, 1, PCI_DEVFN(13, 0), 0x2048, FILLER },
+	{ SKX, SKX, 1, PCI_DEVFN(13, 2), 0x204a, CHANNEL, 5 },
+	{ ICX, ICX, 1, PCI_DEVFN(0, 0), 0x3450, UBOX },
+	{ ICX, ICX, 1, PCI_DEVFN(0, 1), 0x3451, MEMORY_BARS },
 	{ UNCORE_SAPPHIRE, UNCORE_GRANITE, 0, PCI_DEVFN(3, 0), 0x09a7, DISCOVERY },
 };
 
