@@ -198,7 +198,7 @@ static void try_together(struct packing *packing, uint64_t columns)
 	for (unsigned int kind = 0; !shared && kind < trial.nr_cores; kind++)
 		if (!pack_group_fits(&trial, group, kind))
 			return;
-	if (shared || pack_fewest(&trial, trial.nr_sets))
+	if (shared || pack_into(&trial, trial.nr_sets))
 		*packing = trial;
 }
 

@@ -1,19 +1,25 @@
 // SPDX-License-Identifier: MIT
-#include <ctype.h>
 #include <string.h>
 
 #include "events/table.h"
 
-int name_normalize(char letter)
+static inline int normalized(char letter)
 {
 	if (letter == ':')
 		return '.';
-	return letter == '-' ? '_' : tolower((unsigned char)letter);
+	if (letter >= 'A' && letter <= 'Z')
+		return letter - 'A' + 'a';
+	return letter == '-' ? '_' : (unsigned char)letter;
+}
+
+int name_normalize(char letter)
+{
+	return normalized(letter);
 }
 
 bool same_name(const char *a, const char *b)
 {
-	for (; name_normalize(*a) == name_normalize(*b); a++, b++)
+	for (; *a == *b || normalized(*a) == normalized(*b); a++, b++)
 		if (!*a)
 			return true;
 	return false;

@@ -5,6 +5,8 @@
 #include "events/pack.h"
 
 #define SEARCH_BUDGET 2000 /* dead ends */
+#define NR_VERDICTS 1024
+#define HASH_FACTOR 0x9e3779b97f4a7c15ULL
 
 /* The items as one kind of core sees them, in a copy whose constraints can be narrowed. */
 struct view {
@@ -18,6 +20,11 @@ struct search {
 	unsigned int groups[PACK_MAX_ITEMS]; /* those to be given a set, the hardest first */
 	unsigned int nr_groups;
 	int budget;
+	uint8_t rank[PACK_MAX_ITEMS]; /* of each item's group among those */
+	uint8_t chosen[PACK_MAX_ITEMS]; /* the set of each group, up to the one at hand */
+	uint64_t contents[PACK_MAX_SETS]; /* the sum of the hashes of a set's groups */
+	/* Backtracking fills a set in the same way again and again. The lowest bit says if it fits. */
+	uint64_t verdicts[NR_VERDICTS];
 };
 
 static void view_init(struct view *view, const struct packing *packing, unsigned int core)
@@ -112,23 +119,58 @@ static void assign(struct packing *packing, unsigned int group, uint64_t sets)
 			packing->items[i].sets = sets;
 }
 
-/* Empty sets are all alike, so only the first of them, number @used, is tried. */
-static bool search_sets(struct search *search, unsigned int next, unsigned int used)
+/* Give the packing the sets of the first @count groups, and none for the rest. */
+static void apply_choices(const struct search *search, unsigned int count)
 {
 	struct packing *packing = search->packing;
 
-	if (next == search->nr_groups)
-		return pinned_can_stay(packing);
-	for (unsigned int set = 0; set <= used && set < packing->nr_sets; set++) {
-		assign(packing, search->groups[next], 1ULL << set);
-		if (!set_fits(packing, set))
+	for (unsigned int i = 0; i < packing->nr_items; i++)
+		if (!packing->items[i].pinned)
+			packing->items[i].sets = search->rank[i] < count ?
+							 1ULL << search->chosen[search->rank[i]] :
+							 0;
+}
+
+/* An even number. Two rounds, as sums of mere multiples would often be equal. */
+static uint64_t hash_of(unsigned int rank)
+{
+	uint64_t hash = (rank + 1) * HASH_FACTOR;
+
+	hash = (hash ^ hash >> 29) * HASH_FACTOR;
+	return (hash ^ hash >> 32) << 1;
+}
+
+static bool choice_fits(struct search *search, unsigned int next, uint64_t contents)
+{
+	uint64_t *verdict = &search->verdicts[(contents >> 32) % NR_VERDICTS];
+
+	if ((*verdict & ~1ULL) != contents) {
+		apply_choices(search, next + 1);
+		*verdict = contents | set_fits(search->packing, search->chosen[next]);
+	}
+	return *verdict & 1;
+}
+
+/* Empty sets are all alike, so only the first of them, number @used, is tried. */
+static bool search_sets(struct search *search, unsigned int next, unsigned int used)
+{
+	uint64_t hash = hash_of(next);
+
+	if (next == search->nr_groups) {
+		apply_choices(search, next);
+		return pinned_can_stay(search->packing);
+	}
+	for (unsigned int set = 0; set <= used && set < search->packing->nr_sets; set++) {
+		search->chosen[next] = set;
+		if (!choice_fits(search, next, search->contents[set] + hash))
 			continue;
+		search->contents[set] += hash;
 		if (search_sets(search, next + 1, used + (set == used)))
 			return true;
+		search->contents[set] -= hash;
 		if (--search->budget <= 0)
 			break;
 	}
-	assign(packing, search->groups[next], 0);
 	return false;
 }
 
@@ -173,6 +215,10 @@ static void order_groups(struct search *search)
 		weights[at] = size;
 		search->groups[at] = group;
 	}
+	for (unsigned int i = 0; i < packing->nr_items; i++)
+		while (search->rank[i] < search->nr_groups &&
+		       search->groups[search->rank[i]] != packing->items[i].group)
+			search->rank[i]++;
 }
 
 static uint64_t footprint(const struct constraint *constraint)
@@ -221,7 +267,7 @@ static void empty_sets(struct packing *packing, unsigned int nr_sets)
 		packing->items[i].sets = packing->items[i].pinned ? ~0ULL >> (64 - nr_sets) : 0;
 }
 
-static bool pack_into(struct packing *packing, unsigned int nr_sets)
+bool pack_into(struct packing *packing, unsigned int nr_sets)
 {
 	struct search search = { .packing = packing, .budget = SEARCH_BUDGET };
 

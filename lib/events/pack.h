@@ -33,6 +33,9 @@ struct packing {
  */
 bool pack_fewest(struct packing *packing, unsigned int max_sets);
 
+/* The same for just @nr_sets. */
+bool pack_into(struct packing *packing, unsigned int nr_sets);
+
 /* Put a group in every set, if the rest can be repacked without adding one. */
 bool pack_pin(struct packing *packing, unsigned int group);
 

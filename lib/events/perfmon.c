@@ -224,8 +224,19 @@ static int read_entry(const struct core *core, const struct table_item *item, st
 int perfmon_find(const struct core *core, const char *name, struct entry *entry)
 {
 	struct table_item *item = table_lookup(core->table, name, ITEM_EVENT);
+	int err;
 
-	return item ? read_entry(core, item, entry) : 0;
+	if (!item)
+		return 0;
+	if (item->entry) {
+		*entry = *item->entry;
+		return 0;
+	}
+	err = read_entry(core, item, entry);
+	item->entry = err ? NULL : malloc(sizeof(*entry));
+	if (item->entry)
+		*item->entry = *entry;
+	return err;
 }
 
 int perfmon_each(const struct core *core, struct visitor *visitor)

@@ -252,6 +252,7 @@ void table_free(struct table *table)
 	for (size_t i = 0; i < table->nr_items; i++) {
 		json_decref(table->items[i].object);
 		free(table->items[i].name);
+		free(table->items[i].entry);
 	}
 	for (struct table_file *file; (file = table->files); free(file))
 		table->files = file->next;

@@ -32,6 +32,7 @@ struct table_item {
 	char *name;
 	enum item_kind kind;
 	bool has_rival; /* a later entry of the same table has this name, and differs */
+	struct entry *entry; /* once it has been looked up, as a tree of metrics does very often */
 };
 
 struct table {

@@ -44,12 +44,15 @@ void link_undo(struct linker *linker, struct link_mark mark)
 
 bool in_group(const char *groups, const char *group)
 {
-	while (*groups) {
-		int length = (int)strcspn(groups, ";");
-		char own[RAWPMC_NAME_SIZE];
+	size_t wanted = strlen(group);
 
-		snprintf(own, sizeof(own), "%.*s", length, groups);
-		if (length && same_name(own, group))
+	while (*groups) {
+		size_t length = strcspn(groups, ";"), same = 0;
+
+		while (length == wanted && same < length &&
+		       name_normalize(groups[same]) == name_normalize(group[same]))
+			same++;
+		if (length && same == length)
 			return true;
 		groups += length + (groups[length] == ';');
 	}
@@ -89,26 +92,40 @@ static struct spec narrowed(struct spec spec, struct filter filter)
 }
 
 /* Whether two spellings, such as "cycles" and "cpu_clk_unhalted.thread", are one count. */
-static bool same_count(struct cores *cores, const struct spec *a, const struct spec *b)
+static bool same_count(struct cores *cores, const struct spec *spec, const struct encoding *others)
 {
 	bool counted = false;
 
-	if (!spec_is_hardware(a) || !spec_is_hardware(b) || a->rings != b->rings)
-		return false;
 	for (unsigned int i = 0; i < cores->count; i++) {
-		struct encoding one, other;
+		struct encoding one;
 
-		if (resolve(&cores->kinds[i], a, &one) || resolve(&cores->kinds[i], b, &other) ||
-		    !one.constraint.counters != !other.constraint.counters)
+		if (resolve(&cores->kinds[i], spec, &one) ||
+		    !one.constraint.counters != !others[i].constraint.counters)
 			return false;
 		if (!one.constraint.counters)
 			continue;
-		if (one.select != other.select ||
-		    one.constraint.extra_value != other.constraint.extra_value)
+		if (one.select != others[i].select ||
+		    one.constraint.extra_value != others[i].constraint.extra_value)
 			return false;
 		counted = true;
 	}
 	return counted;
+}
+
+static int find_same_count(struct cores *cores, const struct spec_list *columns,
+			   const struct spec *spec)
+{
+	struct encoding encodings[MAX_CORE_KINDS];
+
+	for (unsigned int i = 0; i < cores->count; i++)
+		if (!spec_is_hardware(spec) || resolve(&cores->kinds[i], spec, &encodings[i]))
+			return -1;
+	for (unsigned int i = 0; i < columns->count; i++)
+		if (spec_is_hardware(&columns->specs[i]) &&
+		    columns->specs[i].rings == spec->rings &&
+		    same_count(cores, &columns->specs[i], encodings))
+			return (int)i;
+	return -1;
 }
 
 static int find_column(const struct names *names, const struct spec *spec,
@@ -126,10 +143,7 @@ static int find_column(const struct names *names, const struct spec *spec,
 	/* Scripts can rely on a preset's columns, whatever else is counted. */
 	if (origin == FROM_PRESET && !names->recorded)
 		return -1;
-	for (unsigned int i = 0; i < columns->count; i++)
-		if (same_count(names->cores, &columns->specs[i], spec))
-			return (int)i;
-	return -1;
+	return find_same_count(names->cores, columns, spec);
 }
 
 static int refuse_unrecorded(const struct names *names, const struct spec *spec)

@@ -50,8 +50,8 @@ static int add_children(struct tree_builder *builder, const char *name, int pare
 		unsigned int before = metrics->count;
 		int index;
 
-		if (!is_at_level(&definition.metric, level) ||
-		    (parent != NO_PARENT && !in_group(definition.metric.groups, group)))
+		if ((parent != NO_PARENT && !in_group(definition.metric.groups, group)) ||
+		    !is_at_level(&definition.metric, level))
 			continue;
 		if (level > max_level) {
 			metrics->list[parent].goes_deeper = true;
