@@ -213,7 +213,7 @@ void print_annotation(const struct annotation *annotation, const struct format *
 	begin_table(&listing, for_people ? "line,address,instruction" :
 					   "line,address,instruction,function,file,flags");
 	print_parts(&listing, annotation->instructions, add_instruction, out);
-	if (!quiet)
+	if (!quiet && !(annotation->profile->info->params->flags & RAWPMC_CONFIG_PRECISE))
 		fputs("\nSkid blurs this: a sample falls some instructions after its cause, often just behind a slow\n"
 		      "one or at the target of a jump. Loops and calls are reliable, single instructions are not.\n",
 		      remarks);

@@ -7,7 +7,7 @@
 #include "events/select.h"
 
 #define METRICS_REGISTER "it is read from the metrics register; use " SETTING(topdown)
-#define ONLY_BY_PEBS "load latency is only sampled, with PEBS; give it to 'rawpmc record'"
+#define ONLY_BY_PEBS "it is for 'rawpmc record', as PEBS only samples a load's latency"
 #define OTHER_REGISTER "it needs an extra register that rawpmc does not program"
 
 /* What a table says of one event, before the core's rules are applied to it. */

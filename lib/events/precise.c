@@ -101,6 +101,9 @@ int rawpmc_find_trigger(const char *events, char *trigger, size_t size)
 		const struct spec *spec = &list->specs[i];
 		size_t used = strlen(trigger);
 
+		/* perf's users put this first in a group, whose :p it then has too. */
+		if (!strcasecmp(spec->name, "mem-loads-aux"))
+			continue;
 		if (first ? first->of_accesses && spec->of_accesses : spec->precise) {
 			snprintf(trigger + used, size - used, "%s%s", first ? "," : "", spec->text);
 			first = first ?: spec;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From "record --data" to the table that misses and the line that is shared, and in perf's tools. */
+#define RIG_ONLY true
 #include "support/workspace.h"
 
 /* Lines of workloads/accesses.c. */
@@ -171,12 +172,26 @@ TEST_F_TIMEOUT(workspace, skid_does_not_move_a_precise_sample, 300)
 	EXPECT_LE(99, percent_at(&csv, MISSING_LOAD));
 	EXPECT_CONTAINS(shell("rawpmc report --folded").out, "main;");
 
-	/* The load has most of the cycles, which only precise samples show. */
+	/* In the model the load has 9 in 10 of the loop's cycles, and half of its instructions. */
 	csv = view_of(shell(RECORD "-e cycles:upp,instructions:u accesses tables:2000"),
 		      "--sort line");
-	EXPECT_LE(90, percent_at(&csv, MISSING_LOAD));
+	EXPECT_LE(80, percent_at(&csv, MISSING_LOAD));
 	csv = view_of(shell(RECORD "-e cycles:u accesses tables:2000"), "--sort line");
-	EXPECT_GE(75, percent_at(&csv, MISSING_LOAD));
+	EXPECT_GE(60, percent_at(&csv, MISSING_LOAD));
+}
+
+TEST_F_TIMEOUT(workspace, perfs_spellings_sample_the_same_load, 300)
+{
+	static const char *const events[] = { "cpu/mem-loads,ldlat=30/P",
+					      "mem_trans_retired.load_latency_gt_32",
+					      "'{mem-loads-aux,mem-loads/ldlat=30/}:pp'" };
+
+	for (size_t i = 0; i < (rig_cpu_is("sapphire") ? ARRAY_SIZE(events) : 1); i++) {
+		struct csv csv =
+			view_of(shell(RECORD "-e %s accesses tables:1000", events[i]), "--data");
+
+		EXPECT_STREQ("orders[].price", csv_cell(&csv, 0, "data"));
+	}
 }
 
 TEST_F(workspace, samples_carry_the_exact_totals_of_other_events)

@@ -7,6 +7,11 @@
 
 #include "support/support.h"
 
+/* A suite that stages faults, or that stops CPUs, defines this first. */
+#ifndef RIG_ONLY
+#define RIG_ONLY false
+#endif
+
 FIXTURE(workspace)
 {
 	bool watchdog;
@@ -15,7 +20,7 @@ FIXTURE(workspace)
 
 FIXTURE_SETUP(workspace)
 {
-	const char *why = machine_unfit(false);
+	const char *why = machine_unfit(RIG_ONLY);
 
 	self->watchdog = watchdog_get();
 	if (why)

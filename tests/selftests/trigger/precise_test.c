@@ -2,6 +2,7 @@
 /* PEBS and IBS: Linux's own drivers accept the model, and rawpmc leaves neither running. */
 #include <sys/wait.h>
 
+#define RIG_ONLY true
 #include "support/perf.h"
 #include "support/workspace.h"
 
@@ -79,6 +80,8 @@ TEST_F_TIMEOUT(workspace, linuxs_own_drivers_accept_the_model_after_rawpmc, 600)
 {
 	struct request request;
 
+	if (on_debug_kernel())
+		SKIP(return, "the debug kernel's own checks would have most of perf's samples");
 	request_precise(&request);
 	request_start(&request);
 	EXPECT_NEAR(SAMPLES, samples_of_work(&request), 2);
