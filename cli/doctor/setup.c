@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The doctor's checks that need no counter. */
 #include <errno.h>
+#include <grp.h>
+#include <pwd.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "doctor/doctor.h"
@@ -9,6 +12,9 @@
 #define SECURE_BOOT "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 #define WATCHDOG_SWITCH "/proc/sys/kernel/nmi_watchdog"
 #define PAUSE_PARAMETER "/sys/module/rawpmc/parameters/pause_watchdog"
+#define GROUP "rawpmc"
+#define JOIN_GROUP "sudo usermod -aG " GROUP " $USER, and log in again"
+#define GIVE_TO_GROUP "sudo chgrp " GROUP " " RAWPMC_DEVICE " && sudo chmod g+rw " RAWPMC_DEVICE
 #define EFI_ATTRIBUTES_SIZE 4
 #define NETBURST_FAMILY 15
 
@@ -75,6 +81,28 @@ static void check_signing(struct diagnosis *diagnosis, bool loaded)
 			 "nothing here blocks the module");
 }
 
+/* Without the udev rule, as after a plain insmod, the device is not the group's. */
+static const char *permission_fix(void)
+{
+	const struct group *group = getgrnam(GROUP);
+	const struct passwd *user = getpwuid(getuid());
+	struct stat device;
+
+	if (!group)
+		return "use sudo, or run 'sudo make install-dkms' for the udev rule, and then: " JOIN_GROUP;
+	if (!stat(RAWPMC_DEVICE, &device) &&
+	    (device.st_gid != group->gr_gid || (device.st_mode & 060) != 060))
+		return group_member(group->gr_gid) ?
+			       "no udev rule gave it to your group: " GIVE_TO_GROUP :
+			       "use sudo, or: " GIVE_TO_GROUP " && " JOIN_GROUP;
+	if (group_member(group->gr_gid))
+		return "you are in its group, so something else forbids it, such as SELinux or a container's list of devices";
+	if (user && g_strv_contains((const char *const *)group->gr_mem, user->pw_name))
+		return "you joined the group " GROUP
+		       " after this login; log in again, or run: newgrp " GROUP;
+	return "use sudo, or: " JOIN_GROUP;
+}
+
 /* Returns whether the device opens. */
 static bool check_device(struct diagnosis *diagnosis)
 {
@@ -94,10 +122,8 @@ static bool check_device(struct diagnosis *diagnosis)
 	if (!error)
 		diagnose(diagnosis, VERDICT_PASS, "permission", NULL, RAWPMC_DEVICE " opens");
 	else if (error == -EACCES || error == -EPERM)
-		diagnose(
-			diagnosis, VERDICT_FAIL, "permission",
-			"use sudo or, with the packaged udev rule: sudo usermod -aG rawpmc $USER, and log in again",
-			"this user may not open " RAWPMC_DEVICE);
+		diagnose(diagnosis, VERDICT_FAIL, "permission", permission_fix(),
+			 "this user may not open " RAWPMC_DEVICE);
 	else if (loaded)
 		diagnose(diagnosis, VERDICT_FAIL, "permission",
 			 "in a container, pass the device in: --device " RAWPMC_DEVICE,

@@ -180,6 +180,21 @@ TEST_F(rig, missing_permission_is_explained)
 	EXPECT_CONTAINS(FAILED_CHECKS(report, "fix"), "usermod -aG rawpmc");
 }
 
+/* No udev runs here, so the device is as a plain insmod leaves it. */
+TEST_F(rig, a_member_of_the_group_gets_a_fix_that_works)
+{
+	json_t *report = diagnose("sudo -u bob " DOCTOR);
+	char *fix = strdup(FAILED_CHECKS(report, "fix"));
+
+	EXPECT_FALSE(strstr(fix, "usermod"));
+	ASSERT_TRUE(strstr(fix, "sudo "));
+	*strrchr(fix, ',') = '\0';
+	EXPECT_STATUS(shell("%s", strstr(fix, "sudo ")), 0);
+	EXPECT_STREQ("", FAILED_CHECKS(diagnose("sudo -u bob " DOCTOR), "check"));
+	EXPECT_FALSE(strstr(FAILED_CHECKS(diagnose("sudo -u alice " DOCTOR), "fix"), "chgrp"));
+	shell("chgrp root " RAWPMC_DEVICE "; chmod 600 " RAWPMC_DEVICE);
+}
+
 TEST_F(any, another_measurement_is_an_owner)
 {
 	struct request request;
