@@ -25,6 +25,7 @@ const struct rawpmc_params self_params = {
 struct rawpmc_counters {
 	/* A forked child finds this first page wiped. */
 	void *rdpmc_thread; /* the one whose reads may use RDPMC now, or NULL */
+	int (*read)(struct rawpmc_counters *counters, uint64_t *values); /* for that thread */
 	const struct rawpmc_self_page *page;
 	uint32_t state; /* the page's, as far as it has been accounted for */
 	uint32_t causes; /* of inexactness since the last reset */
@@ -54,23 +55,19 @@ static inline void *this_thread(void)
 
 /* The totals less @bias, unless the page is stale or has news of a disturbance. */
 static inline __attribute__((always_inline)) bool read_by_rdpmc(
-	const struct rawpmc_counters *counters, const uint64_t *bias, uint64_t *values)
+	const struct rawpmc_counters *counters, const uint64_t *bias, uint64_t *values,
+	unsigned long count)
 {
 	const struct rawpmc_self_page *page = counters->page;
 	uint32_t seq;
 
 	do {
-		const struct rawpmc_self_event *event = page->events;
-		unsigned long i = 0;
-
 		seq = __atomic_load_n(&page->seq, __ATOMIC_ACQUIRE);
 		if (__atomic_load_n(&page->state, __ATOMIC_RELAXED) != counters->state)
 			return false;
 		wait_for_earlier_instructions();
-		do {
-			values[i] = read_self_event(event) - bias[i];
-			event++;
-		} while (++i < counters->count);
+		for (unsigned long i = 0; i < count; i++)
+			values[i] = read_self_event(&page->events[i]) - bias[i];
 		__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	} while (__builtin_expect(__atomic_load_n(&page->seq, __ATOMIC_RELAXED) != seq, 0));
 	return true;
@@ -118,7 +115,7 @@ static int read_totals(struct rawpmc_counters *counters, uint64_t *totals)
 		return failure(-ECHILD,
 			       "these counters are the parent's; open new ones after fork");
 	if (counters->can_rdpmc && counters->thread == this_thread() &&
-	    read_by_rdpmc(counters, no_bias, totals))
+	    read_by_rdpmc(counters, no_bias, totals, counters->count))
 		return 0;
 	return read_by_ioctl(counters, totals);
 }
@@ -149,11 +146,29 @@ static __attribute__((noinline)) int read_slowly(struct rawpmc_counters *counter
 	return counters->causes ? explain_causes(counters->causes) : 0;
 }
 
+static inline __attribute__((always_inline)) int read_by_own_thread(
+	struct rawpmc_counters *counters, uint64_t *values, unsigned long count)
+{
+	if (__builtin_expect(read_by_rdpmc(counters, counters->bias, values, count), 1))
+		return 0;
+	return read_slowly(counters, values);
+}
+
+/* With a constant number of events, the loop and the registers that it needs fall away. */
+#define DEFINE_READ(suffix, count)                                                   \
+	static int read_##suffix(struct rawpmc_counters *counters, uint64_t *values) \
+	{                                                                            \
+		return read_by_own_thread(counters, values, count);                  \
+	}
+
+DEFINE_READ(1, 1)
+DEFINE_READ(2, 2)
+DEFINE_READ(any, counters->count)
+
 int rawpmc_counters_read(struct rawpmc_counters *counters, uint64_t *values)
 {
-	if (__builtin_expect(counters->rdpmc_thread == this_thread(), 1) &&
-	    read_by_rdpmc(counters, counters->bias, values))
-		return 0;
+	if (__builtin_expect(counters->rdpmc_thread == this_thread(), 1))
+		return counters->read(counters, values);
 	return read_slowly(counters, values);
 }
 
@@ -237,6 +252,7 @@ static int start_counting(struct rawpmc_counters *counters)
 			       strerror(-err));
 
 	counters->count = live->run.params.nr_events;
+	counters->read = counters->count == 1 ? read_1 : counters->count == 2 ? read_2 : read_any;
 	counters->thread = this_thread();
 	counters->can_rdpmc = counters->page->has_rdpmc && suits_rdpmc(&live->run);
 	return rawpmc_counters_reset(counters);
