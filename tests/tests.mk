@@ -13,7 +13,7 @@ UNIT_TESTS := $(patsubst tests/%.c,$(B)/%,$(wildcard tests/unit/*_test.c))
 # Unlike the command, a test may call the library's inner functions, which its archive hides.
 INNER_OBJS := $(filter-out %/cli/main.o,$(CLI_OBJS)) $(SESSION_OBJS)
 
-.PHONY: demo demo-kvm demo-sgx demo-bandwidth demo-data shell test test-all test-soak selftest lint
+.PHONY: demo demo-kvm demo-sgx demo-bandwidth demo-data shell test test-all test-soak test-here lint
 .PHONY: selftests unit-tests test-programs user-flags
 
 demo:
@@ -46,10 +46,12 @@ test-soak:
 	@tests/rig/setup build guest
 	@tests/rig/run-tests soak
 
-selftest:
+test-here:
 	@$(if $(shell command -v apt-get),tests/rig/setup build)
 	@$(MAKE) --no-print-directory all selftests
-	$(if $(filter 0,$(shell id -u)),,sudo) tests/rig/run-tests here
+	$(if $(filter 0,$(shell id -u)),,sudo) env RAWPMC_KO='$(CURDIR)/rawpmc.ko' \
+		PATH="$(abspath $(B)):$(abspath $(B))/examples:$(abspath $(B))/selftests/rawpmc:$$PATH:/usr/sbin" \
+		tests/here/run $(B)/selftests rawpmc-report.txt
 
 lint:
 	@tests/rig/setup build lint

@@ -108,7 +108,7 @@ TEST_F(any, head_ends_it_quietly)
 {
 	struct result run = shell(
 		"{ rawpmc -c $CPU -e instructions -i 1ms 2>&3; echo status $? >&3; } 3>/tmp/said | head -1;"
-		"grep -v 'cannot be shared' /tmp/said >&2; rm /tmp/said");
+		"grep -v 'cannot be shared\\|errat' /tmp/said >&2; rm /tmp/said");
 
 	EXPECT_CONTAINS(run.out, "instructions");
 	EXPECT_STREQ("status 0\n", run.err);

@@ -213,7 +213,9 @@ TEST_F_TIMEOUT(workspace, pebs_stops_for_a_hypervisors_module, 300)
 
 TEST_F(workspace, where_perf_samples_precisely_rawpmc_is_refused)
 {
-	struct perf_event_attr attr = { .type = PERF_TYPE_RAW,
+	/* On a hybrid, the counted CPU is of that type. */
+	int type = atoi(shell("cat /sys/devices/cpu_atom/type").out);
+	struct perf_event_attr attr = { .type = type ?: PERF_TYPE_RAW,
 					.size = sizeof(attr),
 					.sample_period = PERIOD,
 					.config = has_ibs() ? ZEN_OPS : 0xc0,

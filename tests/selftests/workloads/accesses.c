@@ -42,7 +42,7 @@ struct {
 } padded_stats;
 
 static long turns;
-static pthread_barrier_t start;
+static int running __attribute__((aligned(LINE)));
 
 /* In order, so that every load misses; and at random, so that no period keeps step. */
 static __attribute__((noipa)) long look_up(struct entry *often, struct entry *seldom, long count)
@@ -126,9 +126,11 @@ static void *count(void *counter)
 
 	CPU_SET(1 + __atomic_fetch_add(&next_cpu, 1, __ATOMIC_RELAXED) % 2, &cpus);
 	sched_setaffinity(0, sizeof(cpus), &cpus);
-	pthread_barrier_wait(&start);
-	for (long i = 0, end = turns; i < end; i++) {
+	/* Until the other is done too, so that they run side by side even if one starts late. */
+	for (long left = turns; __atomic_load_n(&running, __ATOMIC_RELAXED);) {
 		++*(volatile long *)counter; /* the counting */
+		if (!--left)
+			__atomic_sub_fetch(&running, 1, __ATOMIC_RELAXED);
 		__builtin_ia32_pause();
 	}
 	return NULL;
@@ -138,12 +140,11 @@ static void count_in(long *first, long *second)
 {
 	pthread_t sender, receiver;
 
-	pthread_barrier_init(&start, NULL, 3);
+	running = 2;
 	pthread_create(&sender, NULL, count, first);
 	pthread_setname_np(sender, "sender");
 	pthread_create(&receiver, NULL, count, second);
 	pthread_setname_np(receiver, "receiver");
-	pthread_barrier_wait(&start);
 	pthread_join(sender, NULL);
 	pthread_join(receiver, NULL);
 }
