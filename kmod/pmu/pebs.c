@@ -11,7 +11,7 @@
 #include <linux/uaccess.h>
 #include <asm/cpu_entry_area.h>
 #include <asm/intel_ds.h>
-#include <asm/tlbflush.h>
+#include <asm/special_insns.h>
 
 #include "pmu/counters.h"
 #include "pmu/placeholder.h"
@@ -148,7 +148,7 @@ static struct debug_store *find_store(void)
 /* The bit in CR4 shows a hypervisor whose name is not known. */
 static bool guests_may_run(void)
 {
-	return rawpmc_may_run_guests() || (cr4_read_shadow() & X86_CR4_VMXE);
+	return rawpmc_may_run_guests() || (__read_cr4() & X86_CR4_VMXE);
 }
 
 static u32 extra_msr(const struct rawpmc_counters *counters)

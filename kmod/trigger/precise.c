@@ -3,6 +3,8 @@
  * Snapshots on a precise sample. The hardware keeps the sample until it is taken, so an interrupt
  * that is late or put off spoils only the moment of the totals. One that never comes loses it.
  */
+#include <linux/random.h>
+
 #include "measurement_state.h"
 #include "pmu/pmi.h"
 #include "sample/sample.h"

@@ -348,6 +348,18 @@ static int take_hardware(struct rawpmc_measurement *measurement, struct rawpmc_c
 	return rawpmc_measurement_take_cpus(measurement, config);
 }
 
+static int open_sources(struct rawpmc_measurement *measurement, struct rawpmc_config *config)
+{
+	int err = refuse(config, rawpmc_sources_open(measurement, config));
+	unsigned int i;
+
+	/* A source may have kept a CPU from waiting for a thread. */
+	for (i = 0; !err && i < measurement->nr_cpus; i++)
+		rawpmc_ring_set_features(measurement->cpus[i]->ring,
+					 measurement->cpus[i]->counters.pmu.info.features);
+	return err;
+}
+
 static int build(struct rawpmc_measurement *measurement, struct rawpmc_config *config)
 {
 	struct rawpmc_privilege *privilege = &measurement->privilege;
@@ -380,11 +392,7 @@ static int build(struct rawpmc_measurement *measurement, struct rawpmc_config *c
 	if (!err)
 		err = add_hooks(measurement, config);
 	if (!err)
-		err = refuse(config, rawpmc_sources_open(measurement, config));
-	/* A source may have kept a CPU from waiting for a thread. */
-	for (unsigned int i = 0; !err && i < measurement->nr_cpus; i++)
-		rawpmc_ring_set_features(measurement->cpus[i]->ring,
-					 measurement->cpus[i]->counters.pmu.info.features);
+		err = open_sources(measurement, config);
 	err = err ?: take_hardware(measurement, config);
 	if (!err && measurement->self && rawpmc_tracker_attach_self(measurement->tracker, config))
 		err = refuse(config, RAWPMC_REFUSED_THREAD_TAKEN);
