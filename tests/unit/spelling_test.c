@@ -164,7 +164,7 @@ TEST(bad_spellings_name_the_cause)
 		{ "cpu/event=0x0f2e/", "at most 0xff" },
 		{ "cpu/event=1,cmask=256/", "at most 0xff" },
 		{ "cpu/event=1,perio=5/", "unknown term 'perio'" },
-		{ "cpu/event=0xcd,umask=1,ldlat=3/", "PEBS" },
+		{ "cpu/event=0xcd,umask=1,ldlat=3/", "samples of mem-loads" },
 		{ "cpu_atom/cycles/", "other type of core" },
 		{ "msr/tsc,cpu=cpu_atom/", "other type of core" },
 		{ "cpu_core/cycles,cpu=cpu_atom/", "both types" },

@@ -133,7 +133,10 @@ TEST_F(uncore, a_triad_has_its_known_bytes_and_operations)
 		return;
 	result = shell(REGIONS "-c 0 --passes -M flop -- triad triad:2");
 	ASSERT_STATUS(result, 0);
-	EXPECT_EQ(2 * 2 * ARRAY_BYTES / sizeof(double), in_region(result, "triad", "flop"));
+	/* Where its events take two passes, a region's metric is among the estimates. */
+	EXPECT_EQ(2 * 2 * ARRAY_BYTES / sizeof(double),
+		  in_region(result, "triad", "flop") ?:
+			  find(result, "flop", "region", "triad", "estimate"));
 }
 
 TEST_F(uncore, rows_of_100us_add_up_to_the_tally)
