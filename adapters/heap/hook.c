@@ -4,10 +4,12 @@
 #include <errno.h>
 #include <execinfo.h>
 #include <fcntl.h>
+#include <link.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
@@ -28,6 +30,7 @@
 
 static struct heap_ring *ring;
 static pid_t pid;
+static uintptr_t unwinder_start, unwinder_size;
 /* Any other model would allocate. */
 static __thread bool is_resolving __attribute__((tls_model("initial-exec")));
 static __thread bool is_unwinding __attribute__((tls_model("initial-exec")));
@@ -74,12 +77,14 @@ static void *log_block(void *block, size_t size, const void *caller)
 {
 	struct heap_entry entry = { .address = (uintptr_t)block, .size = size };
 	void *frames[OWN_FRAMES + HEAP_CALLERS];
-	int count, first = 0;
+	int count = 0, first = 0;
 
 	if (!ring || !block || !size || is_unwinding)
 		return block;
 	is_unwinding = true;
-	count = backtrace(frames, OWN_FRAMES + HEAP_CALLERS);
+	/* The unwinder allocates while it holds its lock, in a program that generates code. */
+	if ((uintptr_t)caller - unwinder_start >= unwinder_size)
+		count = backtrace(frames, OWN_FRAMES + HEAP_CALLERS);
 	is_unwinding = false;
 	while (first < count && frames[first] != caller)
 		first++;
@@ -139,6 +144,18 @@ EXPORT void free(void *ptr)
 		REAL(free)(ptr);
 }
 
+static int find_unwinder(struct dl_phdr_info *object, size_t size, void *unused)
+{
+	for (int i = 0; strstr(object->dlpi_name, "/libgcc_s.so") && i < object->dlpi_phnum; i++) {
+		if (object->dlpi_phdr[i].p_type != PT_LOAD ||
+		    !(object->dlpi_phdr[i].p_flags & PF_X))
+			continue;
+		unwinder_start = object->dlpi_addr + object->dlpi_phdr[i].p_vaddr;
+		unwinder_size = object->dlpi_phdr[i].p_memsz;
+	}
+	return 0;
+}
+
 static void note_pid(void)
 {
 	pid = getpid();
@@ -156,6 +173,7 @@ static __attribute__((constructor)) void open_ring(void)
 	close(fd);
 	/* Its first call loads a library, which is not safe from inside an allocation. */
 	backtrace(&frame, 1);
+	dl_iterate_phdr(find_unwinder, NULL);
 	note_pid();
 	pthread_atfork(NULL, NULL, note_pid);
 	ring = mapped == MAP_FAILED ? NULL : mapped;

@@ -14,7 +14,7 @@ struct heap_reader {
 	char *path, *setting;
 	uint64_t tail;
 	uint64_t stuck_ns; /* since when the entry at the tail has been unfinished, or 0 */
-	bool abandoned;
+	bool was_read, abandoned;
 	bool taken[HEAP_RING_ENTRIES]; /* of those after the tail */
 };
 
@@ -41,6 +41,8 @@ void heap_close(struct heap_reader *reader)
 	if (reader->abandoned)
 		print_error(
 			"warning: the allocator hook waited too long for rawpmc and stopped, so later blocks have no names");
+	else if (reader->was_read && !reader->tail)
+		note("--heap saw no allocation; the program has to be linked dynamically, and to use malloc()");
 	if (reader->fd >= 0) {
 		/* A process that outlives the run must not wait for room. */
 		pwrite(reader->fd, &(__u64){ true }, sizeof(__u64),
@@ -100,6 +102,7 @@ bool heap_read(struct heap_reader *reader,
 
 	if (reader->abandoned || pread(reader->fd, &header, sizeof(header), 0) < 0)
 		return false;
+	reader->was_read = true;
 	head = MIN(header.head, reader->tail + HEAP_RING_ENTRIES);
 	for (uint64_t position = reader->tail, end; position < head; position = end) {
 		end = MIN(head, position - position % BATCH + BATCH);

@@ -5,8 +5,8 @@
 #include "task/task.h"
 
 /* Returns whether the measurement may know of the task. */
-static bool fill_site(const struct rawpmc_cpu *cpu, struct rawpmc_site *site, unsigned long ip,
-		      bool user)
+static __always_inline bool fill_site(const struct rawpmc_cpu *cpu, struct rawpmc_site *site,
+				      unsigned long ip, bool user)
 {
 	const struct rawpmc_measurement *measurement = cpu->measurement;
 	const struct rawpmc_thread *thread = rawpmc_cpu_thread(cpu);

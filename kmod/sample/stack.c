@@ -144,7 +144,7 @@ static struct pt_regs *user_regs(struct pt_regs *regs)
 	return user_mode(regs) ? regs : NULL;
 }
 
-bool rawpmc_may_read_current(const struct rawpmc_cpu *cpu)
+inline bool rawpmc_may_read_current(const struct rawpmc_cpu *cpu)
 {
 	return (cpu->measurement->params.flags & RAWPMC_CONFIG_ANY_TASK) ||
 	       rawpmc_current_is_open(&rawpmc_cpu_thread(cpu)->identity);

@@ -109,6 +109,28 @@ static uint64_t perf_count(const char *event, const char *command)
 
 MACHINE_FIXTURE(uncore, true)
 
+/* The debug kernel's checks have much traffic of their own, so it runs only the other tests. */
+FIXTURE(traffic)
+{
+	bool watchdog;
+};
+
+FIXTURE_SETUP(traffic)
+{
+	const char *why =
+		on_debug_kernel() ? "the debug kernel adds to the traffic" : machine_unfit(true);
+
+	self->watchdog = watchdog_get();
+	if (why)
+		SKIP(return, "%s", why);
+	machine_prepare();
+}
+
+FIXTURE_TEARDOWN(traffic)
+{
+	machine_restore(self->watchdog);
+}
+
 static void load_linux_driver(void)
 {
 	must(!strncmp(family()->cpu, "zen", 3) ||
@@ -139,7 +161,7 @@ TEST_F(uncore, a_triad_has_its_known_bytes_and_operations)
 			  find(result, "flop", "region", "triad", "estimate"));
 }
 
-TEST_F(uncore, rows_of_100us_add_up_to_the_tally)
+TEST_F(traffic, rows_of_100us_add_up_to_the_tally)
 {
 	const struct rawpmc_request request = { .size = sizeof(request),
 						.metrics = "memory-bytes",
@@ -166,7 +188,7 @@ TEST_F(uncore, rows_of_100us_add_up_to_the_tally)
 	EXPECT_NEAR(tallied, sum, slack(tallied));
 }
 
-TEST_F(uncore, a_socket_counts_once_however_it_is_measured)
+TEST_F(traffic, a_socket_counts_once_however_it_is_measured)
 {
 	static const char *const ways[] = { "", "-a", "-c $CPU", "--per-thread",
 					    "-a --rotate 1ms -M cache,branch,tlb,ipc" };
@@ -182,7 +204,7 @@ TEST_F(uncore, a_socket_counts_once_however_it_is_measured)
 	}
 }
 
-TEST_F(uncore, each_socket_has_its_own_traffic)
+TEST_F(traffic, each_socket_has_its_own_traffic)
 {
 	for (int cpu = 0; cpu < nr_cpus(); cpu += nr_cpus() - 1) {
 		struct result result =
@@ -198,7 +220,7 @@ TEST_F(uncore, each_socket_has_its_own_traffic)
 	EXPECT_CONTAINS(shell("rawpmc -M memory-bandwidth -- true 2>&1").out, "(whole sockets)");
 }
 
-TEST_F(uncore, no_thread_is_given_the_traffic)
+TEST_F(traffic, no_thread_is_given_the_traffic)
 {
 	struct csv csv = csv_parse(
 		shell(TOTALS "--per-thread -e instructions -M memory-bytes -- triad triad:1").out);
@@ -214,7 +236,7 @@ TEST_F(uncore, no_thread_is_given_the_traffic)
 	EXPECT_GT(lines, 0);
 }
 
-TEST_F(uncore, calls_that_overlap_count_once)
+TEST_F(traffic, calls_that_overlap_count_once)
 {
 	struct result result =
 		shell(REGIONS "-M memory-bytes -- taskset -c 0,1 triad threads:2 triad:16");
@@ -224,7 +246,7 @@ TEST_F(uncore, calls_that_overlap_count_once)
 	EXPECT_NEAR(bytes, in_region(result, "triad", bytes_name()), 2 * slack(bytes));
 }
 
-TEST_F(uncore, perf_agrees)
+TEST_F(traffic, perf_agrees)
 {
 	const char *const *events = family()->lines;
 
@@ -250,7 +272,7 @@ TEST_F(uncore, perf_agrees)
 	}
 }
 
-TEST_F(uncore, counts_that_wrap_or_saturate_lose_nothing)
+TEST_F(traffic, counts_that_wrap_or_saturate_lose_nothing)
 {
 	uint64_t rate = family()->narrow ? 1 : 1 << 24;
 	struct result result;
@@ -329,7 +351,7 @@ TEST_F(uncore, it_needs_privilege)
 	EXPECT_CONTAINS(result.err, "sudo");
 }
 
-TEST_F(uncore, sleep_adds_nothing_and_counting_goes_on)
+TEST_F(traffic, sleep_adds_nothing_and_counting_goes_on)
 {
 	struct result result =
 		shell(TOTALS "-a -M memory-bytes -- sh -c 'echo mem >/sys/power/state; " TRIAD "'");
@@ -348,7 +370,7 @@ TEST_F(uncore, losing_the_cpu_that_reads_it_flags_the_run)
 	EXPECT_STATUS(shell("rawpmc -a -d 1ms -M memory-bytes"), 0);
 }
 
-TEST_F(uncore, a_recording_has_the_same_figures)
+TEST_F(traffic, a_recording_has_the_same_figures)
 {
 	uint64_t bytes = 4 * 4 * ARRAY_BYTES;
 	struct result result;
@@ -375,7 +397,7 @@ TEST_F(uncore, the_exporter_has_one_series_for_each_socket)
 	EXPECT_EQ(1 + socket_of(nr_cpus() - 1), atoi(result.out));
 }
 
-TEST_F(uncore, doctor_checks_each_unit)
+TEST_F(traffic, doctor_checks_each_unit)
 {
 	struct result result = shell("rawpmc doctor -c $CPU");
 
