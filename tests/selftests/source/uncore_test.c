@@ -109,13 +109,13 @@ static uint64_t perf_count(const char *event, const char *command)
 
 MACHINE_FIXTURE(uncore, true)
 
-/* The debug kernel's checks have much traffic of their own, so it runs only the other tests. */
-FIXTURE(traffic)
+/* The debug kernel has much traffic of its own and no uncore driver, so it skips these tests. */
+FIXTURE(measured)
 {
 	bool watchdog;
 };
 
-FIXTURE_SETUP(traffic)
+FIXTURE_SETUP(measured)
 {
 	const char *why =
 		on_debug_kernel() ? "the debug kernel adds to the traffic" : machine_unfit(true);
@@ -126,7 +126,7 @@ FIXTURE_SETUP(traffic)
 	machine_prepare();
 }
 
-FIXTURE_TEARDOWN(traffic)
+FIXTURE_TEARDOWN(measured)
 {
 	machine_restore(self->watchdog);
 }
@@ -161,7 +161,7 @@ TEST_F(uncore, a_triad_has_its_known_bytes_and_operations)
 			  find(result, "flop", "region", "triad", "estimate"));
 }
 
-TEST_F(traffic, rows_of_100us_add_up_to_the_tally)
+TEST_F(measured, rows_of_100us_add_up_to_the_tally)
 {
 	const struct rawpmc_request request = { .size = sizeof(request),
 						.metrics = "memory-bytes",
@@ -188,7 +188,7 @@ TEST_F(traffic, rows_of_100us_add_up_to_the_tally)
 	EXPECT_NEAR(tallied, sum, slack(tallied));
 }
 
-TEST_F(traffic, a_socket_counts_once_however_it_is_measured)
+TEST_F(measured, a_socket_counts_once_however_it_is_measured)
 {
 	static const char *const ways[] = { "", "-a", "-c $CPU", "--per-thread",
 					    "-a --rotate 1ms -M cache,branch,tlb,ipc" };
@@ -204,7 +204,7 @@ TEST_F(traffic, a_socket_counts_once_however_it_is_measured)
 	}
 }
 
-TEST_F(traffic, each_socket_has_its_own_traffic)
+TEST_F(measured, each_socket_has_its_own_traffic)
 {
 	for (int cpu = 0; cpu < nr_cpus(); cpu += nr_cpus() - 1) {
 		struct result result =
@@ -220,7 +220,7 @@ TEST_F(traffic, each_socket_has_its_own_traffic)
 	EXPECT_CONTAINS(shell("rawpmc -M memory-bandwidth -- true 2>&1").out, "(whole sockets)");
 }
 
-TEST_F(traffic, no_thread_is_given_the_traffic)
+TEST_F(measured, no_thread_is_given_the_traffic)
 {
 	struct csv csv = csv_parse(
 		shell(TOTALS "--per-thread -e instructions -M memory-bytes -- triad triad:1").out);
@@ -236,7 +236,7 @@ TEST_F(traffic, no_thread_is_given_the_traffic)
 	EXPECT_GT(lines, 0);
 }
 
-TEST_F(traffic, calls_that_overlap_count_once)
+TEST_F(measured, calls_that_overlap_count_once)
 {
 	struct result result =
 		shell(REGIONS "-M memory-bytes -- taskset -c 0,1 triad threads:2 triad:16");
@@ -246,7 +246,7 @@ TEST_F(traffic, calls_that_overlap_count_once)
 	EXPECT_NEAR(bytes, in_region(result, "triad", bytes_name()), 2 * slack(bytes));
 }
 
-TEST_F(traffic, perf_agrees)
+TEST_F(measured, perf_agrees)
 {
 	const char *const *events = family()->lines;
 
@@ -272,7 +272,7 @@ TEST_F(traffic, perf_agrees)
 	}
 }
 
-TEST_F(traffic, counts_that_wrap_or_saturate_lose_nothing)
+TEST_F(measured, counts_that_wrap_or_saturate_lose_nothing)
 {
 	uint64_t rate = family()->narrow ? 1 : 1 << 24;
 	struct result result;
@@ -288,7 +288,7 @@ TEST_F(traffic, counts_that_wrap_or_saturate_lose_nothing)
 		    bytes / (family()->estimated ? 100 : 1000));
 }
 
-TEST_F(uncore, a_unit_that_others_use_is_refused_unless_it_runs_freely)
+TEST_F(measured, a_unit_that_others_use_is_refused_unless_it_runs_freely)
 {
 	const char *event = family()->programmable ?: family()->lines[0];
 	const char *rival = nr_cpus() > 3 ? "rawpmc -q -c 3" : "rawpmc -q -c 1";
@@ -307,7 +307,7 @@ TEST_F(uncore, a_unit_that_others_use_is_refused_unless_it_runs_freely)
 	}
 }
 
-TEST_F(uncore, a_counter_that_perf_takes_later_flags_the_run)
+TEST_F(measured, a_counter_that_perf_takes_later_flags_the_run)
 {
 	const char *event =
 		rig_cpu_is("zen4") ? "amd_l3/event=0x4,umask=0x1/" : family()->programmable;
@@ -351,7 +351,7 @@ TEST_F(uncore, it_needs_privilege)
 	EXPECT_CONTAINS(result.err, "sudo");
 }
 
-TEST_F(traffic, sleep_adds_nothing_and_counting_goes_on)
+TEST_F(measured, sleep_adds_nothing_and_counting_goes_on)
 {
 	struct result result =
 		shell(TOTALS "-a -M memory-bytes -- sh -c 'echo mem >/sys/power/state; " TRIAD "'");
@@ -370,7 +370,7 @@ TEST_F(uncore, losing_the_cpu_that_reads_it_flags_the_run)
 	EXPECT_STATUS(shell("rawpmc -a -d 1ms -M memory-bytes"), 0);
 }
 
-TEST_F(traffic, a_recording_has_the_same_figures)
+TEST_F(measured, a_recording_has_the_same_figures)
 {
 	uint64_t bytes = 4 * 4 * ARRAY_BYTES;
 	struct result result;
@@ -397,7 +397,7 @@ TEST_F(uncore, the_exporter_has_one_series_for_each_socket)
 	EXPECT_EQ(1 + socket_of(nr_cpus() - 1), atoi(result.out));
 }
 
-TEST_F(traffic, doctor_checks_each_unit)
+TEST_F(measured, doctor_checks_each_unit)
 {
 	struct result result = shell("rawpmc doctor -c $CPU");
 

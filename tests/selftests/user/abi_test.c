@@ -76,7 +76,9 @@ CONFIG_REJECTS(short_cpu_stride, EINVAL, r.config.cpu_size = sizeof(r.cpu) - 8)
 CONFIG_REJECTS(short_event_stride, EINVAL, r.config.event_size = sizeof(*event) - 8)
 CONFIG_REJECTS(odd_stride, EINVAL, r.config.event_size = sizeof(*event) + 4)
 CONFIG_REJECTS(huge_stride, EINVAL, r.config.event_size = PAGE + 8)
-CONFIG_REJECTS(unknown_cpu_tail, E2BIG, r.config.cpu_size = sizeof(r.cpu) + sizeof(*event))
+CONFIG_REJECTS(unknown_cpu_tail, E2BIG, r.config.cpu_size = sizeof(r.cpu) + sizeof(*event), event->symbol[0] = 'x')
+CONFIG_REJECTS(data_without_precise, EINVAL, params->flags = RAWPMC_CONFIG_IP | RAWPMC_CONFIG_DATA)
+CONFIG_REJECTS(precise_without_period, EINVAL, params->flags = RAWPMC_CONFIG_IP | RAWPMC_CONFIG_PERIOD | RAWPMC_CONFIG_PRECISE)
 CONFIG_REJECTS(unknown_event_tail, E2BIG, r.config.event_size = 2 * sizeof(*event),
 	       event[1].symbol[0] = 'x')
 CONFIG_REJECTS(freeze_without_self, EINVAL, params->flags = RAWPMC_CONFIG_FREEZE,

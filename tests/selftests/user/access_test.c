@@ -319,7 +319,7 @@ TEST_F(group, stacks_are_read_only_by_who_may_attach_a_debugger)
 
 TEST_F(group, sites_show_neither_the_kernel_nor_other_tasks)
 {
-	struct job neighbour = job_start("exec steps cpu:$CPU spin:40000000");
+	struct job neighbour = job_start("exec steps cpu:$CPU spin:40000000 sleep:500");
 	const struct rawpmc_record *record;
 	int own = 0, hidden = 0, in_kernel = 0;
 	struct request request;
