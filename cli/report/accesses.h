@@ -3,7 +3,7 @@
 #ifndef CLI_REPORT_ACCESSES_H
 #define CLI_REPORT_ACCESSES_H
 
-#include "symbols/objects.h"
+#include "profile/objects.h"
 #include "report/report.h"
 
 /* A view's state starts with this. */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
 
-#include "symbols/objects.h"
+#include "profile/objects.h"
 #include "output/names.h"
 #include "symbols/binary.h"
 #include "util/set.h"

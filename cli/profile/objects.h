@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* From a sampled data address to what a programmer calls it, during a replay. */
-#ifndef CLI_SYMBOLS_OBJECTS_H
-#define CLI_SYMBOLS_OBJECTS_H
+#ifndef CLI_PROFILE_OBJECTS_H
+#define CLI_PROFILE_OBJECTS_H
 
 #include "symbols/symbols.h"
 
@@ -31,4 +31,4 @@ struct data_object objects_find(struct objects *objects, struct symbols *symbols
 bool may_hold_blocks(struct data_object object);
 void objects_free(struct objects *objects);
 
-#endif /* CLI_SYMBOLS_OBJECTS_H */
+#endif /* CLI_PROFILE_OBJECTS_H */
