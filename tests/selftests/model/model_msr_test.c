@@ -203,7 +203,8 @@ TEST_F(model, rdpmc_needs_permission_and_a_good_index)
 	calls = user_tally(RIG_RDPMCS);
 	EXPECT_EQ(LOOP, gain(rdpmc, 0));
 	EXPECT_EQ(calls + 6, user_tally(RIG_RDPMCS));
-	EXPECT_FALSE(can_rdpmc(__builtin_ctz(~pmu()->general)));
+	/* On Zen, the counters of the uncore come next. */
+	EXPECT_FALSE(can_rdpmc(pmu()->stride == 2 ? 64 : __builtin_ctz(~pmu()->general)));
 	EXPECT_EQ(!!pmu()->fixed, can_rdpmc(RDPMC_FIXED));
 	EXPECT_FALSE(can_rdpmc(RDPMC_FIXED + __builtin_ctz(~pmu()->fixed)));
 }
@@ -331,6 +332,7 @@ TEST_F(model, wide_amd_event_needs_merge)
 	start(1, 0xf000000ff);
 	EXPECT_EQ(4 * LOOP, flops_gain());
 	wrmsr(counter_msr(0), BIT(48) - 1);
+	__asm__ volatile("maxps %xmm0, %xmm0");
 	EXPECT_EQ(1, rdmsr(counter_msr(1)));
 	EXPECT_EQ(0, general_gain(2, BIT(32) | INSTRUCTIONS));
 }
