@@ -111,11 +111,11 @@ static const struct generic {
 	  { { SKYLAKE, 0x010d, 0 }, { SKYLAKE_FORMULA, 0x100030d, 0 } } },
 
 	{ { "mem-loads" }, "Loads, for samples of their addresses and latencies; ldlat= sets the least", 0,
-	  { { UARCHS(SKYLAKE, PANTHER_COVE), 0x01cd, 0 }, { UARCHS(GRACEMONT, ARCTIC_WOLF), 0x05d0, 0 },
+	  { { UARCHS(SKYLAKE, PANTHER_COVE), 0x01cd, 0 }, { UARCHS(GRACEMONT, DARKMONT), 0x05d0, 0 },
 	    { ANY_ZEN, 0x0129, 0 } } },
 	{ { "mem-stores" }, "Stores, for samples of their addresses", 0,
 	  { { SKYLAKE | ICE_LAKE, 0x82d0, 0 }, { COVES, 0x02cd, 0 },
-	    { UARCHS(GRACEMONT, ARCTIC_WOLF), 0x06d0, 0 }, { ANY_ZEN, 0x0229, 0 } } },
+	    { UARCHS(GRACEMONT, DARKMONT), 0x06d0, 0 }, { ANY_ZEN, 0x0229, 0 } } },
 	{ { "mem-loads-aux" }, "What perf needs beside mem-loads; rawpmc adds it by itself", 0,
 	  { { GOLDEN_COVE, 0x8203, 0 } } },
 

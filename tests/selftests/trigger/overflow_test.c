@@ -277,8 +277,12 @@ TEST_F_TIMEOUT(rig, no_other_sources_nmi_is_swallowed, 120)
 	/* Newer kernels log only ten in five seconds. */
 	sleep(6);
 	move_to(counted_cpu());
-	start_triggered(&request, USER_INSTRUCTIONS, PERIOD);
-	ASSERT_EQ(0, rawpmc_start(request.pmc));
+	request_init(&request, USER_INSTRUCTIONS, 0);
+	request_trigger(&request, USER_INSTRUCTIONS, PERIOD);
+	/* The model has a debug store without branch tracing, where perf's handler takes every NMI. */
+	if (pmu_of(counted_cpu()).features & RAWPMC_PMU_PEBS)
+		request.config.params.flags = RAWPMC_CONFIG_EXCLUSIVE;
+	request_start(&request);
 	for (int step = 0; step < PATH_LENGTH; step += 25, sent++) {
 		rig_set(counted_cpu(), RIG_INJECT_AFTER_RDPMC, step + 1);
 		spin(2 * PERIOD);
