@@ -4,9 +4,10 @@
 
 static const struct peer {
 	const char *name, *title;
-	const char *symbol, *in_fortran; /* that a program with its markers has a part of */
+	const char *symbol; /* that a program with its markers has a part of */
+	const char *in_fortran; /* or NULL if that is the same */
 } peers[] = {
-	{ "likwid", "LIKWID's markers", "likwid_marker", "likwid_marker" },
+	{ "likwid", "LIKWID's markers", "likwid_marker", NULL },
 	{ "papi", "calls of PAPI", "PAPI_", "papif_" },
 };
 
@@ -20,7 +21,7 @@ int settle_markers(struct options *options)
 	for (const struct peer *peer = peers; peer < peers + ARRAY_SIZE(peers); peer++) {
 		if (!options->markers && command && keeps_regions &&
 		    (program_has_symbol(command, peer->symbol) ||
-		     program_has_symbol(command, peer->in_fortran)))
+		     (peer->in_fortran && program_has_symbol(command, peer->in_fortran))))
 			note("'%s' has %s; --markers %s makes regions of them", command,
 			     peer->title, peer->name);
 		if (strcasecmp(name, peer->name) != 0)

@@ -6,6 +6,7 @@
 
 #include "output/metrics.h"
 #include "output/printer.h"
+#include "output/sockets.h"
 #include "output/text.h"
 
 /* JSON may need six bytes for one of a name's. */
@@ -65,7 +66,7 @@ static void choose_fields(struct printer *printer)
 	}
 	if (info->scopes[0]->core && printer->rows == ROWS_OF_EACH_CPU)
 		add_field(printer, FIELD_CORE, 0, "core");
-	if (info->scopes[0]->has_socket && printer->rows == ROWS_OF_EACH_CPU)
+	if (counts_uncore(info) && printer->rows == ROWS_OF_EACH_CPU)
 		add_field(printer, FIELD_SOCKET, 0, "socket");
 	if (!table && printer->by_task)
 		add_task_fields(printer);

@@ -61,7 +61,7 @@ static int longest_first(const void *a, const void *b)
 
 	if (!first->region || !second->region)
 		return first->region ? 1 : -1;
-	return (first->seconds < second->seconds) - (first->seconds > second->seconds);
+	return COMPARE(second->seconds, first->seconds);
 }
 
 static GArray *gather_points(struct rawpmc_session *session)

@@ -400,6 +400,7 @@ void tracker_sample(struct tracker *tracker, const struct rawpmc_record *record,
 		    const struct rawpmc_site *site, const struct mapping_sink *sink)
 {
 	const struct rawpmc_callchain *chain = find_callchain(record);
+	const struct rawpmc_access *access = tracker->spaces ? find_access(record) : NULL;
 	uint64_t address = site->flags & RAWPMC_SITE_KERNEL ? 0 : site->ip;
 	struct process *process;
 
@@ -422,9 +423,8 @@ void tracker_sample(struct tracker *tracker, const struct rawpmc_record *record,
 	}
 	write_thread(process, site->tid, record->time_ns, sink);
 
-	if (tracker->spaces && find_access(record))
-		spaces_sample(tracker->spaces, site->pid, find_access(record)->address,
-			      record->time_ns, sink);
+	if (access)
+		spaces_sample(tracker->spaces, site->pid, access->address, record->time_ns, sink);
 	if (site->flags & RAWPMC_SITE_EXACT)
 		note_sampled(process, ranges_find(process->code, site->ip));
 	note_enclave(tracker, process, find_enclave_site(record), sink);

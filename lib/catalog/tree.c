@@ -34,15 +34,15 @@ static int visit_file(const char *path, void *context)
 	return walk->visit ? walk->visit(&file, walk->context) : 0;
 }
 
-/* Many rows name one table, and a partial copy of a tree lacks some. */
 static int visit_if_there(struct walk *walk, const char *name)
 {
-	char path[2 * PATH_MAX];
+	char path[3 * PATH_MAX];
 
 	snprintf(path, sizeof(path), "%s/%s", walk->top, name);
 	return access(path, F_OK) ? 0 : visit_file(path, walk);
 }
 
+/* Many rows name one table, and a partial copy of a tree lacks some. */
 static int visit_table(const struct map_row *row, void *context)
 {
 	struct walk *walk = context;
@@ -57,8 +57,8 @@ static int visit_table(const struct map_row *row, void *context)
 	walk->file.tree = is_directory(path) ? LINUX_TREE : INTEL_TREE;
 	walk->file.table++;
 	err = table_each_file(path, visit_file, walk);
-	snprintf(path, sizeof(path), "%s/%s/" UNCORE_FILE, walk->top, row->table);
-	return err || access(path, F_OK) ? err : visit_file(path, walk);
+	snprintf(path, sizeof(path), "%s/" UNCORE_FILE, row->table);
+	return err ?: visit_if_there(walk, path);
 }
 
 static bool wants_none(struct visitor *visitor, const char *name, const char *description)

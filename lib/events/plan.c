@@ -87,11 +87,11 @@ static const char *trigger_problem(const struct core *core, const struct spec *s
 
 static int add_auxiliary(struct planner *planner, const struct item *trigger)
 {
-	const char *text = precise_companion(planner->cores->kinds, trigger->encodings);
+	const char *text = NULL;
 	struct spec spec;
 	int err;
 
-	for (unsigned int kind = 1; !text && kind < planner->cores->count; kind++)
+	for (unsigned int kind = 0; !text && kind < planner->cores->count; kind++)
 		text = precise_companion(&planner->cores->kinds[kind], &trigger->encodings[kind]);
 	if (!text)
 		return 0;
