@@ -9,7 +9,7 @@ static struct csv rows_of(const char *arguments)
 {
 	struct result report = shell("rawpmc report %s --csv", arguments);
 
-	must(!report.status);
+	must(totals_are_right(report));
 	return csv_parse(report.out);
 }
 
@@ -37,7 +37,7 @@ TEST_F(workspace, marks_cut_a_recording_and_regions_are_exact)
 	struct csv regions, part;
 	uint64_t cost;
 
-	ASSERT_STATUS(shell(RECORD "-i 100us -- twins libtwins.so 100000"), 0);
+	ASSERT_TOTALS_RIGHT(shell(RECORD "-i 100us -- twins libtwins.so 100000"));
 	regions = rows_of("run --regions");
 	cost = csv_number(&regions, 0, "cost");
 	EXPECT_EQ(4, csv_number(&regions, 0, "calls"));

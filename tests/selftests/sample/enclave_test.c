@@ -84,15 +84,20 @@ static uint64_t status_reads(const char *work)
 {
 	uint64_t before = rig_tally(counted_cpu(), RIG_PMU_RDMSRS, RIG_BOTH);
 
-	must(!shell("rawpmc -c $CPU -e instructions -i 20us --totals -- %s", work).status);
+	must(totals_are_right(
+		shell("rawpmc -c $CPU -e instructions -i 20us --totals -- %s", work)));
 	return rig_tally(counted_cpu(), RIG_PMU_RDMSRS, RIG_BOTH) - before;
 }
 
 /* Each run has a thousand ticks. */
 TEST_F(rig, ticks_read_the_status_only_where_an_enclave_can_be)
 {
-	EXPECT_LT(status_reads("steps spin:10000000"), 250);
-	EXPECT_GT(status_reads("ecalls opt-in spin:10000000"), 1000);
+	uint64_t without = status_reads("steps spin:10000000");
+	uint64_t with = status_reads("ecalls opt-in spin:10000000");
+
+	TH_LOG("%lu reads without an enclave, %lu with one", without, with);
+	EXPECT_LT(without, 250);
+	EXPECT_GT(with, 1000);
 }
 
 /* No tick finds the enclave's process on the CPU: each finds the idle task, as the last did. */
@@ -270,7 +275,9 @@ TEST_F(rig, top_shows_paging_beside_misses)
 	ASSERT_TRUE(loads && strstr(loads, "epc-loads"));
 }
 
-#define RECORD "rawpmc record -o run -e cycles:u -i 50us "
+#define RECORD "rawpmc record -o run -e cycles:u -i 200us "
+/* A call of func2 lasts some 150 us, so its share needs a far shorter interval. */
+#define RECORD_FINELY "rawpmc record -o run -e cycles:u -i 20us --ip --enclave-opt-in"
 
 static double share(const char *options, const char *function)
 {
@@ -291,9 +298,9 @@ static void expect_three_to_one(struct __test_metadata *_metadata)
 
 TEST_F(rig, a_launched_enclaves_functions_are_in_proportion)
 {
-	struct result run = shell(RECORD "--ip --enclave-opt-in -- ecalls threads:2 work:25000000");
+	struct result run = shell(RECORD_FINELY " -- ecalls threads:2 work:25000000");
 
-	ASSERT_STATUS(run, 0);
+	ASSERT_TOTALS_RIGHT(run);
 	expect_three_to_one(_metadata);
 }
 
@@ -305,8 +312,8 @@ TEST_F(rig, an_attached_enclaves_functions_are_in_proportion)
 
 	become("bob");
 	program = job_start("exec ecalls frame:4 at:33 threads:2 spin:10 stop work:25000000 stop");
-	run = attach(program, RECORD "--ip --enclave-opt-in");
-	ASSERT_STATUS(run, 0);
+	run = attach(program, RECORD_FINELY);
+	ASSERT_TOTALS_RIGHT(run);
 	expect_three_to_one(_metadata);
 }
 

@@ -12,17 +12,11 @@ static unsigned long turns(void)
 	return rig_present() ? 4000000 : 200000000;
 }
 
-/* A debug kernel does not always keep up with 100 us, and says so with status 4. */
-static int status_of(struct result run)
-{
-	return on_debug_kernel() && run.status == 4 ? 0 : run.status;
-}
-
 static struct csv ranking(void)
 {
 	struct result report = shell("rawpmc report run --hotspots --csv");
 
-	must(!status_of(report));
+	must(totals_are_right(report));
 	return csv_parse(report.out);
 }
 
@@ -55,7 +49,7 @@ static void expect_twins(struct __test_metadata *_metadata, struct result record
 	double half = 50, left, right;
 	struct csv csv;
 
-	ASSERT_EQ(0, status_of(record)) TH_LOG("%s", record.err);
+	ASSERT_TOTALS_RIGHT(record);
 	csv = ranking();
 	left = share_of(&csv, "left_twin", column);
 	right = share_of(&csv, "right_twin", column);
@@ -127,7 +121,7 @@ TEST_F(workspace, kernel_functions_are_named_by_the_recording)
 	struct csv csv;
 	double zeroing;
 
-	ASSERT_EQ(0, status_of(record)) TH_LOG("%s", record.err);
+	ASSERT_TOTALS_RIGHT(record);
 	EXPECT_STREQ("600\n", shell("stat -c %%a run").out);
 	csv = ranking();
 	EXPECT_STREQ("[kernel]", csv_cell(&csv, 0, "file"));

@@ -67,6 +67,12 @@ void give_up(const char *file, int line, const char *what) __attribute__((noretu
 	} while (0)
 #define EXPECT_STATUS(run, wanted) CHECK_STATUS(EXPECT_EQ, run, wanted)
 #define ASSERT_STATUS(run, wanted) CHECK_STATUS(ASSERT_EQ, run, wanted)
+/* Interrupts can be off for 100 us, so a run at such an interval may merge two rows. */
+#define ASSERT_TOTALS_RIGHT(run)                                            \
+	do {                                                                \
+		struct result run_ = (run);                                 \
+		ASSERT_TRUE(totals_are_right(run_)) TH_LOG("%s", run_.err); \
+	} while (0)
 #define EXPECT_NEAR(wanted, seen, slack) EXPECT_TRUE(is_near(wanted, seen, slack))
 
 /* Says what it saw, if it is not. */
