@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "doctor/doctor.h"
+#include "process/process.h"
 
 #define N LOOP_INSTRUCTIONS
 /* For the calls round the loop, and the instruction that silicon adds at each interrupt. */
@@ -331,11 +332,8 @@ static int get_pmu(unsigned int cpu, struct rawpmc_pmu_info *pmu)
 static bool check_cpu(struct test *test, unsigned int cpu)
 {
 	unsigned int failed = test->diagnosis->verdicts[VERDICT_FAIL];
-	struct cpuset one = {};
-	int error;
+	int error = affinity_bind(cpu);
 
-	cpuset_add(&one, cpu);
-	error = cpuset_bind(&one);
 	if (error) {
 		diagnose(test->diagnosis, VERDICT_SKIP, "counters", NULL,
 			 "this process cannot run on CPU %u: %s", cpu, strerror(-error));

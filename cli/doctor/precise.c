@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "doctor/doctor.h"
-#include "output/text.h"
+#include "process/process.h"
 #include "symbols/callchain.h"
 
 #define LOADS 2000000
@@ -69,11 +69,9 @@ void check_precise(struct diagnosis *diagnosis, unsigned int cpu)
 	};
 	struct rawpmc_session *session = NULL;
 	struct proof proof = {};
-	struct cpuset one = {};
 	bool passed;
 
-	cpuset_add(&one, cpu);
-	if (cpuset_bind(&one))
+	if (affinity_bind(cpu))
 		return;
 	if (rawpmc_session_open(&session, &request)) {
 		diagnose(diagnosis, VERDICT_SKIP, "precise", NULL, "%s", rawpmc_last_error());

@@ -5,6 +5,7 @@
 #include "doctor/doctor.h"
 #include "kernels/kernels.h"
 #include "output/text.h"
+#include "process/process.h"
 
 /* The last-level cache keeps up to a quarter of the stream, and other programs add to it. */
 #define LEAST 0.6
@@ -77,8 +78,7 @@ static void judge(struct diagnosis *diagnosis, const char *unit, double lines, d
 
 /* Returns whether it is worth going on. */
 static bool try_probe(struct diagnosis *diagnosis, const struct probe *probe,
-		      struct rawpmc_session *session, const struct cpuset *one,
-		      struct buffer *buffer)
+		      struct rawpmc_session *session, unsigned int cpu, struct buffer *buffer)
 {
 	const struct rawpmc_info *info = rawpmc_session_info(session);
 	int err = rawpmc_session_configure(session);
@@ -89,8 +89,7 @@ static bool try_probe(struct diagnosis *diagnosis, const struct probe *probe,
 		diagnose(diagnosis, VERDICT_SKIP, "uncore", NULL, "%s", rawpmc_last_error());
 		return err != -EACCES && err != -EPERM;
 	}
-	if (!buffer->bytes && !buffer_open(buffer, cpuset_next(one, 0), one)) {
-		buffer->bytes = NULL;
+	if (!buffer->bytes && !buffer_open(buffer, cpu, NULL)) {
 		diagnose(diagnosis, VERDICT_SKIP, "uncore", NULL, "no memory for a stream");
 		return false;
 	}
@@ -107,21 +106,18 @@ static bool check_socket(struct diagnosis *diagnosis, unsigned int cpu)
 {
 	g_autofree char *cpu_text = g_strdup_printf("%u", cpu);
 	struct buffer buffer = {};
-	struct cpuset one = {};
 	bool more = true;
 
-	cpuset_add(&one, cpu);
-	if (cpuset_bind(&one))
+	if (affinity_bind(cpu))
 		return true;
 	for (const struct probe *probe = probes; more && probe < probes + NR_PROBES; probe++) {
 		g_autofree char *formula = g_strconcat("lines=", probe->formula, NULL);
 		struct rawpmc_session *session = plan_probe(probe, cpu_text, formula);
 
-		more = !session || try_probe(diagnosis, probe, session, &one, &buffer);
+		more = !session || try_probe(diagnosis, probe, session, cpu, &buffer);
 		rawpmc_session_close(session);
 	}
-	if (buffer.bytes)
-		buffer_close(&buffer);
+	buffer_close(&buffer);
 	return more;
 }
 

@@ -120,8 +120,8 @@ static size_t cache_share(unsigned int cpu, const struct cpuset *busy)
 			continue;
 		cpuset_from_sysfs(&sharing, list);
 		for_each_in_cpuset(other, &sharing)
-			count += cpuset_has(busy, other);
-		return strtoul(kibibytes, NULL, 10) * 1024 / MAX(count, 1);
+			count += busy && cpuset_has(busy, other);
+		return strtoul(kibibytes, NULL, 10) * 1024 / (count ?: 1);
 	}
 	return 0;
 }
@@ -133,8 +133,10 @@ bool buffer_open(struct buffer *buffer, unsigned int cpu, const struct cpuset *b
 	buffer->size = size - size % BUFFER_UNIT;
 	buffer->bytes = mmap(NULL, buffer->size, PROT_READ | PROT_WRITE,
 			     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	if (buffer->bytes == MAP_FAILED)
+	if (buffer->bytes == MAP_FAILED) {
+		buffer->bytes = NULL;
 		return false;
+	}
 	madvise(buffer->bytes, buffer->size, MADV_HUGEPAGE);
 	/* Some cores do not write back a line of zeros that is still zero. */
 	for (size_t at = 0; at < buffer->size; at += LINE_BYTES)
@@ -144,7 +146,8 @@ bool buffer_open(struct buffer *buffer, unsigned int cpu, const struct cpuset *b
 
 void buffer_close(struct buffer *buffer)
 {
-	munmap(buffer->bytes, buffer->size);
+	if (buffer->bytes)
+		munmap(buffer->bytes, buffer->size);
 }
 
 double run_stream(enum stream stream, const struct buffer *buffer)

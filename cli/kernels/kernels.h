@@ -22,17 +22,20 @@ enum stream {
 
 /* Memory that the caches cannot hold. */
 struct buffer {
-	void *bytes;
+	void *bytes; /* or NULL */
 	size_t size;
 };
 
-/* Such as "AVX2 with FMA". */
+/* Such as "AVX with FMA". */
 const char *vector_name(void);
 
 /* Multiplications and additions that wait for nothing. Returns the number of operations. */
 double run_arithmetic(enum arithmetic arithmetic, unsigned long turns);
 
-/* For this thread, which is bound to @cpu, while each of @busy has one too. False without memory. */
+/*
+ * For this thread, which is bound to @cpu, while each of @busy has one too. That is NULL if no
+ * other CPU has. Returns false without memory.
+ */
 bool buffer_open(struct buffer *buffer, unsigned int cpu, const struct cpuset *busy);
 void buffer_close(struct buffer *buffer);
 

@@ -60,3 +60,11 @@ void affinity_avoid(const struct cpuset *counted)
 	narrow(&choice, &siblings);
 	cpuset_bind(&choice);
 }
+
+int affinity_bind(unsigned int cpu)
+{
+	struct cpuset one = {};
+
+	cpuset_add(&one, cpu);
+	return cpuset_bind(&one);
+}

@@ -33,6 +33,8 @@ void signals_wait(struct pollfd *fds, unsigned int count, uint64_t timeout_ns);
 void affinity_avoid(const struct cpuset *counted);
 /* The CPUs that this process had before that. */
 const struct cpuset *affinity_original(void);
+/* Bind the calling thread to one CPU; 0 or a negative errno. */
+int affinity_bind(unsigned int cpu);
 
 /* invoker.c: root is for the counters only, and the rest is done as the user who ran sudo. */
 /* With @as_root there is no such user. @handover is what start_over_as_root() passed, or NULL. */

@@ -2,6 +2,7 @@
 /* The best of a few timed runs of each kernel, with a thread on each CPU. */
 #include <pthread.h>
 
+#include "process/process.h"
 #include "roofline/roofline.h"
 
 #define TURNS 500000
@@ -51,12 +52,10 @@ static void *work(void *data)
 {
 	const struct worker *worker = data;
 	struct crew *crew = worker->crew;
-	struct cpuset own = {};
 	struct buffer buffer;
 	bool has_buffer;
 
-	cpuset_add(&own, worker->cpu);
-	cpuset_bind(&own);
+	affinity_bind(worker->cpu);
 	for (unsigned int i = 0; i < NR_ARITHMETICS * ARITHMETIC_TRIES; i++) {
 		gint64 start_us = begin_run(crew);
 
@@ -72,8 +71,7 @@ static void *work(void *data)
 		end_run(crew, start_us, has_buffer ? run_stream(i / STREAM_TRIES, &buffer) : 0,
 			&crew->ceilings->bytes);
 	}
-	if (has_buffer)
-		buffer_close(&buffer);
+	buffer_close(&buffer);
 	return NULL;
 }
 
