@@ -15,18 +15,13 @@ static int open_follower(struct sink **sink, const struct measurement *measureme
 static int run_follow(struct options *options)
 {
 	static const struct client client = { .open_sink = open_follower };
-	struct rawpmc_session *session;
-	int status;
 
 	if (*options->words)
 		return bad_usage("follow runs no command; leave out '%s'", *options->words);
 	if (check_view(options) || check_tables(options))
 		return STATUS_USAGE;
 	options->request.flags |= RAWPMC_REQUEST_JOIN | RAWPMC_REQUEST_TASK_TOTALS;
-	status = explain_error(rawpmc_session_new(&session, &options->request)) ?:
-			 measure_session(session, options, &client);
-	rawpmc_session_close(session);
-	return status;
+	return measure(options, &client);
 }
 
 const struct command follow_command = {
