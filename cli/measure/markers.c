@@ -4,11 +4,10 @@
 
 static const struct peer {
 	const char *name, *title;
-	const char *symbol; /* that a program with its markers has a part of */
-	const char *in_fortran; /* or NULL if that is the same */
+	enum library library;
 } peers[] = {
-	{ "likwid", "LIKWID's markers", "likwid_marker", NULL },
-	{ "papi", "calls of PAPI", "PAPI_", "papif_" },
+	{ "likwid", "LIKWID's markers", LIBRARY_LIKWID },
+	{ "papi", "calls of PAPI", LIBRARY_PAPI },
 };
 
 int settle_markers(struct options *options)
@@ -17,11 +16,14 @@ int settle_markers(struct options *options)
 	bool keeps_regions =
 		options->view.number == VIEW_REGIONS || !strcmp(options->command->name, "record");
 	const char *command = options->pid ? NULL : *options->words;
+	unsigned int libraries =
+		*options->words && keeps_regions ? program_libraries(*options->words) : 0;
 
+	/* No flag of the harness fixes the iterations, as a benchmark's MinTime() overrides them all. */
+	if (libraries & LIBRARY_GOOGLE_BENCHMARK)
+		options->harness = "Google Benchmark";
 	for (const struct peer *peer = peers; peer < peers + ARRAY_SIZE(peers); peer++) {
-		if (!options->markers && command && keeps_regions &&
-		    (program_has_symbol(command, peer->symbol) ||
-		     (peer->in_fortran && program_has_symbol(command, peer->in_fortran))))
+		if (!options->markers && command && libraries & peer->library)
 			note("'%s' has %s; --markers %s makes regions of them", command,
 			     peer->title, peer->name);
 		if (strcasecmp(name, peer->name) != 0)
@@ -36,12 +38,4 @@ int settle_markers(struct options *options)
 	}
 	return options->markers ? bad_usage("--markers '%s' is not likwid or papi", name) :
 				  STATUS_OK;
-}
-
-/* No flag of the harness fixes the iterations, as a benchmark's MinTime() overrides them all. */
-const char *adaptive_harness(char *const *command)
-{
-	return command && program_has_symbol(*command, "N9benchmark8internal") ?
-		       "Google Benchmark" :
-		       NULL;
 }

@@ -47,8 +47,6 @@ int add_preload(struct options *options, const char *name);
 
 /* markers.c: one more step. */
 int settle_markers(struct options *options);
-/* The name of the command's harness, if that chooses its number of iterations by time; or NULL. */
-const char *adaptive_harness(char *const *command);
 
 /* claim.c: something that needs the counters. Both calls return a negative errno. */
 struct claim {

@@ -101,6 +101,7 @@ struct options {
 	const char *markers;
 	bool heap;
 	const char *preload; /* the libraries for those two */
+	const char *harness; /* CMD's, if that chooses its number of iterations by time */
 
 	/* What to show. */
 	struct choice format;

@@ -55,8 +55,15 @@ int invoker_become(void);
  */
 int start_over_as_root(const char *command, char *const *arguments);
 
-/* program.c: whether the program of this @name has a symbol, or needs one, with @text in it. */
-bool program_has_symbol(const char *name, const char *text);
+/* program.c */
+enum library {
+	LIBRARY_LIKWID = 1 << 0,
+	LIBRARY_PAPI = 1 << 1,
+	LIBRARY_GOOGLE_BENCHMARK = 1 << 2,
+};
+
+/* The mask of those that the program of this @name has symbols of, or needs them. */
+unsigned int program_libraries(const char *name);
 
 /* child.c */
 struct launch {

@@ -6,9 +6,20 @@
 
 #include "process/process.h"
 
-static bool has_in_strings(Elf *elf, const char *text)
+static const struct {
+	const char *text; /* a part of a symbol */
+	enum library library;
+} signs[] = {
+	{ "likwid_marker", LIBRARY_LIKWID },
+	{ "PAPI_", LIBRARY_PAPI },
+	{ "papif_", LIBRARY_PAPI }, /* in Fortran */
+	{ "N9benchmark8internal", LIBRARY_GOOGLE_BENCHMARK },
+};
+
+static unsigned int search_strings(Elf *elf)
 {
 	Elf_Scn *section = NULL;
+	unsigned int found = 0;
 	GElf_Shdr header;
 
 	while ((section = elf_nextscn(elf, section))) {
@@ -16,16 +27,17 @@ static bool has_in_strings(Elf *elf, const char *text)
 					 elf_rawdata(section, NULL) :
 					 NULL;
 
-		if (data && data->d_buf && memmem(data->d_buf, data->d_size, text, strlen(text)))
-			return true;
+		for (size_t i = 0; data && data->d_buf && i < ARRAY_SIZE(signs); i++)
+			if (memmem(data->d_buf, data->d_size, signs[i].text, strlen(signs[i].text)))
+				found |= signs[i].library;
 	}
-	return false;
+	return found;
 }
 
-bool program_has_symbol(const char *name, const char *text)
+unsigned int program_libraries(const char *name)
 {
 	g_autofree char *path = g_find_program_in_path(name);
-	bool found;
+	unsigned int found;
 	Elf *elf;
 	int fd;
 
@@ -33,10 +45,10 @@ bool program_has_symbol(const char *name, const char *text)
 	fd = path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
 	invoker_files_end();
 	if (fd < 0)
-		return false;
+		return 0;
 	elf_version(EV_CURRENT);
 	elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-	found = has_in_strings(elf, text);
+	found = search_strings(elf);
 	elf_end(elf);
 	close(fd);
 	return found;

@@ -12,7 +12,7 @@ static int open_recorder(struct sink **sink, const struct measurement *measureme
 	if (measurement->options->request.flags & RAWPMC_REQUEST_ADDRESSES)
 		kallsyms_load(KALLSYMS);
 	return recorder_sink_open(sink, measurement->session, measurement->options->output,
-				  &measurement->tracker);
+				  &measurement->tracker, measurement->options->harness);
 }
 
 /* Counts of whole CPUs into a named file are a timeline, whose rows are to stay cheap. */

@@ -2,7 +2,6 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "measure/measure.h"
 #include "output/summary.h"
 #include "process/file.h"
 #include "record/recorder.h"
@@ -12,6 +11,7 @@ struct recorder_sink {
 	struct output output;
 	const char *path;
 	struct tracker *const *tracker;
+	const char *harness;
 	struct mapping_sink mappings;
 	bool in_run;
 };
@@ -50,13 +50,14 @@ static void add_mapping(void *context, enum mapping_kind kind, struct mapping *m
 }
 
 /* For the gate, as a whole run of such a harness does more work the faster it is. */
-static int note_harness(const struct sink *sink)
+static int note_harness(const struct recorder_sink *recorder)
 {
 	struct rawpmc_code code = { .size = sizeof(code), .kind = RAWPMC_CODE_HARNESS };
 
-	if (sink->info->summary->nr_runs <= 1)
-		code.name = adaptive_harness(sink->info->command);
-	return code.name ? hook_status(rawpmc_session_add_code(sink->session, &code)) : STATUS_OK;
+	if (!recorder->harness || recorder->sink.info->summary->nr_runs > 1)
+		return STATUS_OK;
+	code.name = recorder->harness;
+	return hook_status(rawpmc_session_add_code(recorder->sink.session, &code));
 }
 
 static int begin_run(void *context)
@@ -67,7 +68,7 @@ static int begin_run(void *context)
 	size_t size;
 
 	recorder->in_run = true;
-	if (note_harness(&recorder->sink))
+	if (note_harness(recorder))
 		return STATUS_FAILURE;
 	vdso.bytes = own_vdso(&size);
 	if (!vdso.bytes || info->summary->nr_runs > 1 || !(info->params->flags & RAWPMC_CONFIG_IP))
@@ -122,7 +123,7 @@ static int recorder_sink_finish(struct sink *sink)
 }
 
 int recorder_sink_open(struct sink **sink, struct rawpmc_session *session, const char *path,
-		       struct tracker *const *tracker)
+		       struct tracker *const *tracker, const char *harness)
 {
 	static const struct rawpmc_hooks hooks = { .size = sizeof(hooks),
 						   .begin_run = begin_run,
@@ -142,6 +143,7 @@ int recorder_sink_open(struct sink **sink, struct rawpmc_session *session, const
 	recorder->sink.finish = recorder_sink_finish;
 	recorder->path = path;
 	recorder->tracker = tracker;
+	recorder->harness = harness;
 	recorder->mappings = (struct mapping_sink){ add_mapping, recorder };
 	*sink = &recorder->sink;
 	return STATUS_OK;

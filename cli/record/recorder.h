@@ -8,9 +8,9 @@
 
 /*
  * An older file stays until the first record, and is then kept under another name.
- * *@tracker is that of the run at hand, or NULL.
+ * *@tracker is that of the run at hand, or NULL. @harness is as in struct options.
  */
 int recorder_sink_open(struct sink **sink, struct rawpmc_session *session, const char *path,
-		       struct tracker *const *tracker);
+		       struct tracker *const *tracker, const char *harness);
 
 #endif /* CLI_RECORD_RECORDER_H */

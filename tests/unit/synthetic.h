@@ -114,7 +114,7 @@ static inline int synth_print(struct synth *s, const struct format *format, cons
 
 static inline int synth_record_to(struct synth *s, const char *path)
 {
-	return recorder_sink_open(&s->sink, synth_session(s, 0), path, &s->tracker);
+	return recorder_sink_open(&s->sink, synth_session(s, 0), path, &s->tracker, NULL);
 }
 
 static inline void synth_feed(struct synth *s, unsigned int cpu, const struct rawpmc_record *record)
