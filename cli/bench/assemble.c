@@ -12,7 +12,6 @@
 #include "bench/snippet.h"
 #include "process/process.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 /* How the assembler starts a message about a line, in the C locale. */
 #define MESSAGE_START "{standard input}:"
 #define MAX_MESSAGES 5
@@ -152,8 +151,7 @@ int assemble(const char *option, const char *source, bool att_syntax, GBytes **c
 	FILE *files[NR_FILES] = {};
 	int status = STATUS_OK;
 
-	if (g_str_has_prefix(source, BYTE_ORDER_MARK))
-		source += strlen(BYTE_ORDER_MARK);
+	source += byte_order_mark_length(source);
 	for (int i = 0; !status && i < NR_FILES; i++) {
 		files[i] = fdopen(memfd_create("assembler", MFD_CLOEXEC), "w+");
 		if (!files[i])

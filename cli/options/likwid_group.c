@@ -9,7 +9,6 @@
 #define MAX_FILE_SIZE 65536
 #define CALIBRATION_US 20000
 #define MAX_METRIC_NAME 63
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct group {
 	struct options *options;
@@ -141,8 +140,7 @@ static int add_lines(struct group *group, char *text)
 	const char *section = "";
 	int status = STATUS_OK;
 
-	if (g_str_has_prefix(text, BYTE_ORDER_MARK))
-		text += strlen(BYTE_ORDER_MARK);
+	text += byte_order_mark_length(text);
 	while (text && !status) {
 		char *line = g_strstrip(strsep(&text, "\r\n"));
 

@@ -131,7 +131,7 @@ static FILE *open_baseline(const char *path)
 	FILE *file = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "re") : NULL;
 	int first = EOF;
 
-	while (file && (first = getc(file)) > 0 && strchr(BLANKS "\xef\xbb\xbf", first))
+	while (file && (first = getc(file)) > 0 && strchr(BLANKS BYTE_ORDER_MARK, first))
 		;
 	if (first == '{' && ungetc(first, file) != EOF)
 		return file;

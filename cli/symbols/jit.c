@@ -8,8 +8,6 @@
 #include "symbols/jit.h"
 #include "symbols/procfs.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 /* The line lists its PIDs from the outermost namespace to its own. */
 static uint32_t find_own_pid(uint32_t pid)
 {
@@ -84,8 +82,7 @@ static bool parse_line(char *line, struct mapping *function)
 {
 	char *size, *name;
 
-	if (g_str_has_prefix(line, BYTE_ORDER_MARK))
-		line += strlen(BYTE_ORDER_MARK);
+	line += byte_order_mark_length(line);
 	line[strcspn(line, "\r\n")] = '\0';
 	function->start = strtoull(line, &size, 16);
 	function->end = function->start + strtoull(size, &name, 16);

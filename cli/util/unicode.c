@@ -71,6 +71,11 @@ char *printable(const char *text)
 	return escaped(text, TEXT_ON_A_LINE);
 }
 
+size_t byte_order_mark_length(const char *text)
+{
+	return g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+}
+
 int text_width(const char *text)
 {
 	int width = 0;

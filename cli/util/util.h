@@ -53,6 +53,8 @@ void print_notes(const char *notes);
 int need_root(const char *problem, const char *fix);
 const char *root_problem(const char **fix);
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 enum text_use {
 	TEXT_ON_A_LINE,
 	TEXT_IN_MESSAGE, /* which may have several lines */
@@ -67,6 +69,8 @@ enum text_use {
 char *escaped(const char *text, enum text_use use);
 /* The same for a line. */
 char *printable(const char *text);
+/* The length of the byte order mark that @text starts with, or 0. */
+size_t byte_order_mark_length(const char *text);
 /* In columns of a terminal. */
 int text_width(const char *text);
 
