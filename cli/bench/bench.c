@@ -22,24 +22,6 @@ struct job {
 	struct picture picture;
 };
 
-/* The bytes have a NUL after them. */
-static int read_file(const char *option, const char *path, size_t limit, GBytes **content)
-{
-	g_autoptr(FILE) file = NULL;
-	char *bytes = g_malloc0(limit + 1);
-
-	invoker_files_begin();
-	file = fopen(path, "re");
-	invoker_files_end();
-	*content = g_bytes_new_take(bytes, file ? fread(bytes, 1, limit + 1, file) : 0);
-	if (!file || ferror(file))
-		return bad_usage("%s: cannot read '%s': %s", option, path, strerror(errno));
-	if (g_bytes_get_size(*content) > limit)
-		return bad_usage("%s: '%s' is over the limit of %lu MiB", option, path,
-				 limit / MIB);
-	return STATUS_OK;
-}
-
 static int read_code(const char *option, const char *path, GBytes **code)
 {
 	int status = read_file(option, path, RAWPMC_BENCH_MAX_UNROLLED_SIZE, code);

@@ -5,7 +5,10 @@
 
 #include "output/format.h"
 
-#define MIB (1UL << 20)
+struct timeline {
+	const struct rawpmc_bench *bench;
+	const char *title;
+};
 
 /*
  * assemble.c: *@code stays NULL for no bytes, and is the caller's whatever the status.
@@ -18,11 +21,6 @@ int run_confined(struct rawpmc_bench *bench, unsigned int pass, uint64_t timeout
 
 /* show.c */
 void print_results(const struct rawpmc_bench *bench, const struct format *format, FILE *out);
-
-struct timeline {
-	const struct rawpmc_bench *bench;
-	const char *title;
-};
 
 /* For picture_draw(), with a struct timeline. */
 void write_timeline(const void *data, const char *terminal, FILE *out);

@@ -4,6 +4,7 @@
  * name and then a formula over those counters. The library knows LIKWID's names of core events.
  */
 #include "options/table.h"
+#include "process/file.h"
 #include "process/process.h"
 
 #define MAX_FILE_SIZE 65536
@@ -172,20 +173,16 @@ static char *measure_inverse_clock(void)
 static int read_group(struct options *options, const char *path)
 {
 	g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, free, NULL);
-	char *text = options_own(options, g_malloc0(MAX_FILE_SIZE + 1));
 	struct group group = { options, path, .names = names };
 	const struct rawpmc_catalog_request request = { sizeof(request),
 							.tables = options->request.tables };
-	g_autoptr(FILE) file = NULL;
-	int status = STATUS_OK;
+	g_autoptr(GBytes) content = NULL;
+	int status = read_file("-M", path, MAX_FILE_SIZE, &content);
+	char *text;
 
-	invoker_files_begin();
-	file = fopen(path, "re");
-	invoker_files_end();
-	if (file && fread(text, 1, MAX_FILE_SIZE + 1, file) > MAX_FILE_SIZE)
-		return bad_usage("-M: '%s' is over the limit of %d bytes", path, MAX_FILE_SIZE);
-	if (!file || ferror(file))
-		return bad_usage("-M: cannot read '%s': %s", path, strerror(errno));
+	if (status)
+		return status;
+	text = options_own(options, g_strdup(g_bytes_get_data(content, NULL) ?: ""));
 	for (size_t i = 0; i < ARRAY_SIZE(constants); i++)
 		g_hash_table_insert(names, g_strdup(constants[i][0]), (char *)constants[i][1]);
 	if (has_option(options->command, "event") && strcasestr(text, "inverseClock"))

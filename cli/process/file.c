@@ -84,6 +84,23 @@ bool is_recording(const char *path)
 	       !memcmp(magic, RAWPMC_RECORDING_MAGIC, sizeof(magic));
 }
 
+int read_file(const char *option, const char *path, size_t limit, GBytes **content)
+{
+	g_autoptr(FILE) file = NULL;
+	char *bytes = g_malloc0(limit + 1);
+
+	invoker_files_begin();
+	file = fopen(path, "re");
+	invoker_files_end();
+	*content = g_bytes_new_take(bytes, file ? fread(bytes, 1, limit + 1, file) : 0);
+	if (!file || ferror(file))
+		return bad_usage("%s: cannot read '%s': %s", option, path, strerror(errno));
+	if (g_bytes_get_size(*content) > limit)
+		return bad_usage("%s: '%s' is over the limit of %lu %s", option, path,
+				 limit % MIB ? limit : limit / MIB, limit % MIB ? "bytes" : "MiB");
+	return STATUS_OK;
+}
+
 /* Move the file to the first free name of FILE.old, FILE.old.2..., and start a new one. */
 static int set_aside(struct output *output)
 {

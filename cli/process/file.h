@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* An output file that is tried early and replaced late, so that a failure loses nothing. */
+/* Files that the user names. An output is tried early and replaced late, so a failure loses nothing. */
 #ifndef CLI_PROCESS_FILE_H
 #define CLI_PROCESS_FILE_H
 
@@ -16,6 +16,11 @@ struct output {
 };
 
 bool is_recording(const char *path);
+/*
+ * Read all of the file that @option names, as the invoking user. The bytes have a NUL after them,
+ * and are the caller's whatever the status.
+ */
+int read_file(const char *option, const char *path, size_t limit, GBytes **content);
 
 /* NULL or "-" is stdout. Nothing may be written before output_commit(). */
 int output_open(struct output *output, const char *path);

@@ -11,6 +11,8 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
+#define MIB (1UL << 20)
+
 /* A function that returns a status has printed the reason for any but STATUS_OK. */
 enum status {
 	STATUS_OK = 0,
