@@ -54,18 +54,6 @@ static int run_gnuplot(const char *option, FILE *script, FILE *image)
 	return STATUS_OK;
 }
 
-static int copy_out(FILE *from, struct output *output)
-{
-	int status = output_commit(output, false);
-	char buffer[BUFSIZ];
-	size_t size;
-
-	rewind(from);
-	while (!status && (size = fread(buffer, 1, sizeof(buffer), from)))
-		status = output_write(output, buffer, size);
-	return status;
-}
-
 int picture_draw(struct picture *picture,
 		 void (*write_script)(const void *data, const char *terminal, FILE *out),
 		 const void *data)
@@ -80,8 +68,9 @@ int picture_draw(struct picture *picture,
 		status = fail("cannot write a temporary file: %s", strerror(errno));
 	if (!status && !picture->kind->is_script)
 		status = run_gnuplot(picture->option, script, image);
+	status = status ?: output_commit(&picture->output, false);
 	if (!status)
-		status = copy_out(picture->kind->is_script ? script : image, &picture->output);
+		status = output_copy(&picture->output, picture->kind->is_script ? script : image);
 	return output_close(&picture->output) ?: status;
 }
 

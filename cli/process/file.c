@@ -161,6 +161,17 @@ int output_write(struct output *output, const void *bytes, size_t size)
 	return STATUS_OK;
 }
 
+int output_copy(struct output *output, FILE *from)
+{
+	char buffer[BUFSIZ];
+	size_t size;
+
+	rewind(from);
+	while (!output->status && (size = fread(buffer, 1, sizeof(buffer), from)))
+		output_write(output, buffer, size);
+	return output->status;
+}
+
 int output_flush(struct output *output)
 {
 	if (output->status || fflush(output->file) || ferror(output->file))

@@ -30,6 +30,8 @@ void output_share(struct output *output);
 /* Empty the file, the first time. If it was a recording, or with @keep_any, it is renamed instead. */
 int output_commit(struct output *output, bool keep_any);
 int output_write(struct output *output, const void *bytes, size_t size);
+/* Write all of @from, from its start. */
+int output_copy(struct output *output, FILE *from);
 /* This also notices a failed fprintf() to @output->file. */
 int output_flush(struct output *output);
 /* Never SINK_ENOUGH: a reader that left is no failure. */

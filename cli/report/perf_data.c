@@ -394,7 +394,6 @@ static void write_file(struct writer *writer, struct output *output)
 	g_autofree char *kernel_id = put_kernel(records, writer->profile);
 	uint64_t samples_size = ftello(writer->samples), present = 0;
 	GString *features[NR_FEATURES];
-	char buffer[BUFSIZ];
 
 	put_threads(records, writer->profile);
 	for (int feature = 0; feature < NR_FEATURES; feature++)
@@ -407,9 +406,7 @@ static void write_file(struct writer *writer, struct output *output)
 	put_tail(g_string_truncate(writer->bytes, 0), features, present, head->len + samples_size);
 
 	output_write(output, head->str, head->len);
-	rewind(writer->samples);
-	for (size_t size; (size = fread(buffer, 1, sizeof(buffer), writer->samples));)
-		output_write(output, buffer, size);
+	output_copy(output, writer->samples);
 	output_write(output, writer->bytes->str, writer->bytes->len);
 }
 
