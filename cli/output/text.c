@@ -149,6 +149,17 @@ char *json_quoted(const char *text)
 	return quoted ?: g_strdup("null");
 }
 
+void print_with_entities(const char *text, const char *special, FILE *out)
+{
+	g_autofree char *clean = printable(text);
+
+	for (const char *letter = clean; *letter; letter++)
+		if (strchr(special, *letter))
+			fprintf(out, "&#%d;", *letter);
+		else
+			fputc(*letter, out);
+}
+
 char *command_line(char *const *words)
 {
 	return g_strjoinv(" ", (char **)words);

@@ -31,6 +31,8 @@ const char *plural(uint64_t count);
 char *csv_field(const char *text);
 char *separated_field(const char *text, char separator);
 char *json_quoted(const char *text);
+/* For XML or Markdown, in both of which the @special letters are text as numeric entities. */
+void print_with_entities(const char *text, const char *special, FILE *out);
 /* The words with spaces between, not yet escaped. */
 char *command_line(char *const *words);
 

@@ -70,14 +70,7 @@ struct flame {
 
 static void put_text(const char *text, FILE *out)
 {
-	char *clean = printable(text);
-
-	for (const char *c = clean; *c; c++)
-		if (strchr("&<>", *c))
-			fprintf(out, "&#%d;", *c);
-		else
-			fputc(*c, out);
-	free(clean);
+	print_with_entities(text, "&<>", out);
 }
 
 static void put_label(double x, double y, const char *style, const char *text, FILE *out)

@@ -19,20 +19,8 @@ static size_t count_failures(const struct gate *gate)
 	return count;
 }
 
-/* A numeric entity is text in both Markdown and XML. */
-static void put_text(const char *text, const char *special, FILE *out)
-{
-	g_autofree char *clean = printable(text);
-
-	for (const char *letter = clean; *letter; letter++)
-		if (strchr(special, *letter))
-			fprintf(out, "&#%d;", *letter);
-		else
-			fputc(*letter, out);
-}
-
-#define put_xml(text, out) put_text(text, "&<>\"", out)
-#define put_markdown(text, out) put_text(text, "&<>\\`*_[]|~$!#", out)
+#define put_xml(text, out) print_with_entities(text, "&<>\"", out)
+#define put_markdown(text, out) print_with_entities(text, "&<>\\`*_[]|~$!#", out)
 
 static void put_figure(double value, FILE *out)
 {
