@@ -5,6 +5,7 @@
 #include "process/process.h"
 #include "report/perf_data.h"
 #include "symbols/binary.h"
+#include "symbols/debug_file.h"
 
 static void put_in_cache(const char *name, const char *bytes, size_t size, const char *what)
 {
@@ -71,9 +72,7 @@ void share_binary(const struct binary *binary)
 		[RAWPMC_FILE_EXECUTABLE] = "elf", [RAWPMC_FILE_DEBUGINFO] = "debug"
 	};
 
-	/* The ID comes from a recording, and must not lead out of the directory. */
-	if (binary->excuse || strlen(binary->build_id) <= 2 ||
-	    binary->build_id[strspn(binary->build_id, "0123456789abcdef")] ||
+	if (binary->excuse || strlen(binary->build_id) <= 2 || !is_hex_id(binary->build_id) ||
 	    binary_is_in_place(binary))
 		return;
 	for (size_t role = 0; role < ARRAY_SIZE(names); role++) {

@@ -9,6 +9,7 @@
 #include "report/perf_data.h"
 #include "report/report.h"
 #include "symbols/binary.h"
+#include "symbols/debug_file.h"
 
 /* perf refuses attributes that are larger than its own. */
 #define ATTR_SIZE PERF_ATTR_SIZE_VER5
@@ -249,14 +250,11 @@ static char *event_name(const struct profile *profile, unsigned int event)
 
 static void put_build_id(GString *to, uint16_t misc, const char *hex, const char *path)
 {
-	size_t start, size = strlen(hex) / 2;
 	uint8_t id[BUILD_ID_SIZE + 4] = {};
+	size_t start, size = build_id_bytes(hex, id, BUILD_ID_SIZE);
 
-	if (!size || size > BUILD_ID_SIZE)
+	if (!size)
 		return;
-	for (size_t i = 0; i < size; i++)
-		id[i] = 16 * g_ascii_xdigit_value(hex[2 * i]) +
-			g_ascii_xdigit_value(hex[2 * i + 1]);
 	id[BUILD_ID_SIZE] = size;
 	start = begin_record(to, 0, misc | MISC_BUILD_ID_SIZE);
 	PUT(to, int32_t, -1);

@@ -118,14 +118,12 @@ static int open_by_build_id(const char *hex)
 {
 	Dwfl *session = dwfl_begin(&callbacks);
 	Dwfl_Module *module = dwfl_report_module(session, hex, 0, 1);
-	size_t size = strnlen(hex, ID_SIZE) / 2;
 	uint8_t id[MAX_BUILD_ID];
+	size_t size = build_id_bytes(hex, id, sizeof(id));
 	char *path = NULL;
 	Elf *elf = NULL;
 	int fd = -1;
 
-	for (size_t i = 0; i < size; i++)
-		id[i] = strtoul((char[]){ hex[2 * i], hex[2 * i + 1], '\0' }, NULL, 16);
 	if (size && module && !dwfl_module_report_build_id(module, id, size, 0))
 		fd = dwfl_build_id_find_elf(module, &(void *){ NULL }, hex, 0, &path, &elf);
 	elf_end(elf);

@@ -24,6 +24,23 @@ void elf_build_id(Elf *elf, char *hex)
 		snprintf(hex + 2 * i, 3, "%02x", ((const uint8_t *)id)[i]);
 }
 
+size_t build_id_bytes(const char *hex, uint8_t *bytes, size_t room)
+{
+	size_t size = strlen(hex) / 2;
+
+	if (size > room)
+		return 0;
+	for (size_t i = 0; i < size; i++)
+		bytes[i] = 16 * g_ascii_xdigit_value(hex[2 * i]) +
+			   g_ascii_xdigit_value(hex[2 * i + 1]);
+	return size;
+}
+
+bool is_hex_id(const char *id)
+{
+	return *id && !id[strspn(id, "0123456789abcdef")];
+}
+
 static bool has_build_id(int fd, const char *wanted)
 {
 	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);

@@ -122,8 +122,7 @@ int store_open(const char *id, enum file_part part)
 {
 	int fd = -1;
 
-	/* It comes from a recording, and must not lead out of the directory. */
-	if (!*id || id[strspn(id, "0123456789abcdef")])
+	if (!is_hex_id(id))
 		return -1;
 	for (int in_home = 0; in_home < 2 && fd < 0; in_home++) {
 		g_autofree char *path = copy_path(id, part, in_home);
