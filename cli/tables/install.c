@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "output/text.h"
 #include "tables/install.h"
 #include "util/util.h"
 
@@ -36,17 +37,6 @@ static int remove_one(const char *path, const struct stat *about, int type, stru
 static void remove_tree(const char *path)
 {
 	nftw(path, remove_one, 16, FTW_DEPTH | FTW_PHYS);
-}
-
-/* Like mkdir -p, for all of @path but its last part. */
-static void make_parents(const char *path)
-{
-	for (const char *slash = path; (slash = strchr(slash + 1, '/'));) {
-		char *parent = g_strdup_printf("%.*s", (int)(slash - path), path);
-
-		mkdir(parent, 0755);
-		free(parent);
-	}
 }
 
 /* The program says what went wrong, before @problem does. */
@@ -99,7 +89,7 @@ static int copy_file(const struct rawpmc_tree_file *file, void *context)
 {
 	struct installation *job = context;
 	FILE *in = fopen(file->path, "re"), *out;
-	char buffer[1 << 16], *copy;
+	char buffer[1 << 16], *copy, *directory;
 	int status = STATUS_OK;
 	size_t size;
 
@@ -110,7 +100,9 @@ static int copy_file(const struct rawpmc_tree_file *file, void *context)
 		job->nr_tables = file->table;
 	}
 	copy = g_strdup_printf(NEW_TREE "/%s", file->name);
-	make_parents(copy);
+	directory = g_path_get_dirname(copy);
+	g_mkdir_with_parents(directory, 0755);
+	free(directory);
 	out = fopen(copy, "we");
 	free(copy);
 	while (out && (size = fread(buffer, 1, sizeof(buffer), in)) && fwrite(buffer, size, 1, out))
@@ -173,20 +165,15 @@ static int install_here(struct installation *job, const char *path)
 int install_tables(const char *source, const char *destination)
 {
 	struct installation job = { .source = source };
-	char path[PATH_MAX], *inside = g_strdup_printf("%s/", destination);
+	char path[PATH_MAX];
 	bool is_url = strstr(source, "://");
 	int status, lock;
 
 	/* Every user reads these. */
 	umask(022);
-	status = is_url || realpath(source, path) ?
-			 STATUS_OK :
-			 bad_usage("cannot read %s: %s", source, strerror(errno));
-	if (!status)
-		make_parents(inside);
-	free(inside);
-	if (status)
-		return status;
+	if (!is_url && !realpath(source, path))
+		return bad_usage("cannot read %s: %s", source, strerror(errno));
+	g_mkdir_with_parents(destination, 0755);
 	if (access(destination, W_OK) || chdir(destination))
 		return fail("cannot write to %s; use sudo, or choose a directory with --to",
 			    destination);
@@ -197,7 +184,7 @@ int install_tables(const char *source, const char *destination)
 	remove_tree(WORK);
 	close(lock);
 	if (!status)
-		printf("Installed %u table%s in %s/%s\n", job.nr_tables,
-		       job.nr_tables == 1 ? "" : "s", destination, job.kind);
+		printf("Installed %u table%s in %s/%s\n", job.nr_tables, plural(job.nr_tables),
+		       destination, job.kind);
 	return status;
 }
