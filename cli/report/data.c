@@ -168,9 +168,7 @@ static void print(struct access_view *view)
 		count++;
 	}
 	grid_print(&grid, request->output.file);
-	if (count < data->usages->len)
-		fprintf(remarks(request), "%zu more; --csv lists all.\n",
-			data->usages->len - count);
+	remark_on_rest(request, data->usages->len - count);
 }
 
 int report_data(struct request *request)

@@ -99,16 +99,13 @@ static void print_hotspots(const struct request *request, struct profile *profil
 	uint64_t samples = (uint64_t)profile->all[WEIGHT_SAMPLES];
 	struct ranking_layout layout = { request->format, request->options->splits,
 					 .max_lines = MAX_TABLE_LINES };
-	size_t nr_more;
 
 	fprintf(remarks(request),
 		"A statistical ranking of %s sample%s. An event's percentage is that of the rows\n"
 		"which ended in the function, not a count made inside it.%s\n\n",
 		grouped(samples).text, plural(samples),
 		profile->has_callers ? " A total includes its callees." : "");
-	nr_more = print_ranking(profile, &layout, request->output.file);
-	if (nr_more)
-		fprintf(remarks(request), "%zu more; --csv lists all.\n", nr_more);
+	remark_on_rest(request, print_ranking(profile, &layout, request->output.file));
 	if (profile->has_callers && request->format == &table_format && !request->options->splits &&
 	    profile->all[WEIGHT_AMOUNT])
 		print_callers(profile, request->output.file);

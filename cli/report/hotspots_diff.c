@@ -188,9 +188,7 @@ static int print_changes(struct request *request, struct profile_pair *pair)
 			add_line(&table, table.changes.all->pdata[i],
 				 &g_array_index(subjects, struct subject, j));
 	grid_print(&table.comparison.grid, request->output.file);
-	if (shown < table.changes.all->len)
-		fprintf(remarks(request), "%zu more; --csv lists all.\n",
-			table.changes.all->len - shown);
+	remark_on_rest(request, table.changes.all->len - shown);
 	if (!has_totals(&table) && !quiet)
 		fputs("With call stacks in both, from record -g, it would include the callees.\n",
 		      remarks(request));

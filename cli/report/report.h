@@ -44,6 +44,12 @@ static inline FILE *remarks(const struct request *request)
 	return request->format == &table_format ? request->output.file : stderr;
 }
 
+static inline void remark_on_rest(const struct request *request, size_t nr_left_out)
+{
+	if (nr_left_out)
+		fprintf(remarks(request), "%zu more; --csv lists all.\n", nr_left_out);
+}
+
 /* diff.c: the table that compares two recordings, and the gate that judges its lines. */
 #define CHANGE_TITLES "change,percent,low,high,verdict"
 #define OTHER_MODELS \
