@@ -138,8 +138,7 @@ static void add_source_line(struct listing *listing, const struct instruction *l
 	g_autofree char *text =
 		g_strdup(source_text(listing, line->frame->source, line->frame->line));
 
-	if (g_utf8_validate(text, -1, NULL))
-		cut_middle(text, MAX_SOURCE_WIDTH);
+	cut_middle(text, MAX_SOURCE_WIDTH);
 	grid_line(&listing->grid, line->frame->source, line->frame->line);
 	grid_text(&listing->grid, text);
 }

@@ -80,6 +80,9 @@ void cut_middle(char *text, int width)
 	char *head = text, *tail = text + strlen(text);
 	int room = width - (int)strlen(DOTS), used = 0;
 
+	/* GLib steps over as many bytes as a character's first one claims, even past the end. */
+	if (!g_utf8_validate(text, -1, NULL))
+		return;
 	if (text_width(text) > width && g_str_has_suffix(text, INLINED_SUFFIX))
 		*(tail -= strlen(INLINED_SUFFIX)) = '\0';
 	if (text_width(text) <= width || room < 0)

@@ -11,7 +11,10 @@
 char *folded_name(const char *name);
 /* The same if the name is long, and otherwise a copy. */
 char *short_name(const char *name);
-/* Put "..." in place of the middle of a printable text that is wider than @width, even without that suffix. */
+/*
+ * Put "..." in place of the middle of a text that is wider than @width, even without that suffix.
+ * One that is not UTF-8 stays as it is.
+ */
 void cut_middle(char *text, int width);
 /* $COLUMNS, or else the width of the terminal that @out is; 0 for no limit. */
 int terminal_width(FILE *out);

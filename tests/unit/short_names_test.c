@@ -29,6 +29,17 @@ TEST(templates_and_parameters_are_folded)
 	}
 }
 
+TEST(a_text_that_is_not_utf8_is_not_cut)
+{
+	/* A byte that claims five more, and one that continues an earlier one. */
+	for (const char *byte = "\xfc\xa0"; *byte; byte++) {
+		g_autofree char *text = g_strnfill(40, *byte), *before = g_strdup(text);
+
+		cut_middle(text, 32);
+		EXPECT_STREQ(before, text);
+	}
+}
+
 static void print_table(const struct format *format, const char *name)
 {
 	g_autoptr(FILE) out = fopen("out", "w");
