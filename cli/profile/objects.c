@@ -13,11 +13,16 @@
 struct process {
 	uint32_t pid;
 	GArray *ranges; /* with indexes of the recording's data mappings */
+	GHashTable *block_names; /* by their callers, or NULL */
+	size_t nr_code_mappings; /* of the recording, when those were found */
 };
 
-static void free_process(void *process)
+static void free_process(void *entry)
 {
-	ranges_clear(&((struct process *)process)->ranges);
+	struct process *process = entry;
+
+	ranges_clear(&process->ranges);
+	g_clear_pointer(&process->block_names, g_hash_table_unref);
 	free(process);
 }
 
@@ -60,7 +65,7 @@ static char *describe_frame(const struct frame *frame)
 }
 
 /* The innermost of the callers that is the user's own code, or else the innermost of all. */
-static char *block_name(struct symbols *symbols, uint32_t pid, const char *callers)
+static char *describe_callers(struct symbols *symbols, uint32_t pid, const char *callers)
 {
 	const struct frame *innermost = NULL;
 	char *end;
@@ -78,18 +83,35 @@ static char *block_name(struct symbols *symbols, uint32_t pid, const char *calle
 	return innermost ? describe_frame(innermost) : g_strdup("[unknown]");
 }
 
+/* Many blocks have the same callers, whose name can change only when more code is mapped. */
+static const char *block_name(struct process *process, struct symbols *symbols,
+			      const struct mappings *code, const char *callers)
+{
+	const char *name;
+
+	if (!process->block_names)
+		process->block_names = g_hash_table_new(g_str_hash, g_str_equal);
+	if (process->nr_code_mappings != code->count)
+		g_hash_table_remove_all(process->block_names);
+	process->nr_code_mappings = code->count;
+	name = g_hash_table_lookup(process->block_names, callers);
+	if (!name) {
+		g_autofree char *found = describe_callers(symbols, process->pid, callers);
+
+		name = g_intern_string(found);
+		g_hash_table_insert(process->block_names, (char *)callers, (char *)name);
+	}
+	return name;
+}
+
 bool may_hold_blocks(struct data_object object)
 {
 	return !strcmp(object.name, HEAP_NAME) || g_str_has_prefix(object.name, ANONYMOUS);
 }
 
-/* It frees @name. */
-static struct data_object object(const char *kind, char *name)
+static struct data_object object(const char *kind, const char *name)
 {
-	struct data_object result = { g_intern_static_string(kind), g_intern_string(name) };
-
-	free(name);
-	return result;
+	return (struct data_object){ g_intern_static_string(kind), g_intern_string(name) };
 }
 
 struct data_object objects_find(struct objects *objects, struct symbols *symbols,
@@ -99,25 +121,30 @@ struct data_object objects_find(struct objects *objects, struct symbols *symbols
 	const struct mapping *mapping =
 		find_mapping(objects, &addresses->kinds[MAPPING_DATA], pid, access->address);
 	const char *name = mapping ? mapping->name ?: "" : NULL;
+	g_autofree char *made = NULL;
 	struct binary *binary;
 	uint64_t stated;
 
 	if (is_kernel_data(access->address))
-		return object("kernel", g_strdup(KERNEL_FILE));
+		return object("kernel", KERNEL_FILE);
 	if (name && mapping->is_block) {
 		objects->has_blocks = true;
-		return object("heap", block_name(symbols, pid, name));
+		return object("heap", block_name(find_process(objects, pid), symbols,
+						 &addresses->kinds[MAPPING_CODE], name));
 	}
 	binary = symbols_find_image(symbols, pid, access->address, &stated);
-	if (binary)
-		return object("global", variable_name(binary, stated, objects->with_indexes) ?:
-						g_strdup_printf("[%s]", basename(binary->path)));
+	if (binary) {
+		made = variable_name(binary, stated, objects->with_indexes) ?:
+			       g_strdup_printf("[%s]", basename(binary->path));
+		return object("global", made);
+	}
 	if (!name)
-		return object("unknown", g_strdup("[unmapped]"));
+		return object("unknown", "[unmapped]");
 	if (!strcmp(name, STACK_NAME) ||
 	    (!*name && access->stack_pointer - mapping->start < mapping->end - mapping->start))
-		return object("stack", g_strdup(STACK_NAME));
+		return object("stack", STACK_NAME);
 	if (*name)
-		return object(strcmp(name, HEAP_NAME) ? "mapping" : "heap", g_strdup(name));
-	return object("mapping", g_strdup_printf(ANONYMOUS " at %#" PRIx64 "]", mapping->start));
+		return object(strcmp(name, HEAP_NAME) ? "mapping" : "heap", name);
+	made = g_strdup_printf(ANONYMOUS " at %#" PRIx64 "]", mapping->start);
+	return object("mapping", made);
 }

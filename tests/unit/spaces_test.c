@@ -5,7 +5,9 @@
 #include <link.h>
 #include <sys/mman.h>
 
+#include "profile/objects.h"
 #include "symbols/binary.h"
+#include "symbols/procfs.h"
 #include "symbols/spaces.h"
 
 #define PID 7
@@ -177,6 +179,39 @@ TEST(a_global_is_named_down_to_its_member)
 	EXPECT_STREQ("shapes[1].either", name_of(&shapes[1].either.bytes[2], true));
 	EXPECT_STREQ("shapes[1].grid[]", name_of(&shapes[1].grid[1][1], true));
 	EXPECT_STREQ("", name_of(name_of, true));
+}
+
+static void add_own_code(void *addresses, struct mapping *mapping, uint32_t tid)
+{
+	struct rawpmc_code code = code_of_mapping(MAPPING_CODE, mapping);
+
+	if (!mapping->is_data)
+		address_map_add(addresses, &code);
+}
+
+TEST(a_block_is_named_anew_once_the_code_of_its_caller_is_known)
+{
+	g_autofree char *callers = g_strdup_printf("%jx", (uintmax_t)(uintptr_t)find_bias + 1);
+	struct mapping block = { getpid(), 0x1000, 0x2000, .name = callers };
+	const struct rawpmc_code code = code_of_mapping(MAPPING_BLOCK, &block);
+	const struct rawpmc_access access = { .address = 0x1008 };
+	struct address_map addresses = {};
+	struct objects objects = {};
+	struct data_object found[3];
+	struct symbols *symbols;
+
+	ASSERT_EQ(0, symbols_open(&symbols, &addresses, NULL, 0));
+	address_map_add(&addresses, &code);
+	found[0] = objects_find(&objects, symbols, &addresses, block.pid, &access);
+	read_maps(block.pid, add_own_code, &addresses);
+	found[1] = objects_find(&objects, symbols, &addresses, block.pid, &access);
+	found[2] = objects_find(&objects, symbols, &addresses, block.pid, &access);
+	EXPECT_STREQ("[unknown]", found[0].name);
+	EXPECT_TRUE(g_str_has_prefix(found[1].name, "find_bias (spaces_test.c:"));
+	EXPECT_EQ(found[1].name, found[2].name);
+	objects_free(&objects);
+	symbols_close(symbols);
+	address_map_free(&addresses);
 }
 
 TEST_HARNESS_MAIN
