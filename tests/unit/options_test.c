@@ -242,4 +242,22 @@ TEST_F(scratch, perfs_other_options_are_explained)
 	}
 }
 
+TEST_F(scratch, record_tells_which_libraries_a_program_was_built_for)
+{
+	static const char source[] = "int papif_start_, _ZN9benchmark8internal1xE; int main() {}";
+
+	spill("program.c", source, strlen(source));
+	ASSERT_EQ(0, system("gcc program.c -o program"));
+	ASSERT_EQ(0, parse(&record_command, (char *[]){ "record", "./program", NULL }));
+	EXPECT_EQ(0, settle_markers(&options));
+	EXPECT_IN("err", "has calls of PAPI; --markers papi");
+	EXPECT_NOT_IN("err", "LIKWID");
+	EXPECT_STREQ("Google Benchmark", options.harness ?: "");
+
+	ASSERT_EQ(0, parse(&record_command, (char *[]){ "record", "./program.c", NULL }));
+	EXPECT_EQ(0, settle_markers(&options));
+	EXPECT_EQ(0, file_size("err"));
+	EXPECT_EQ(NULL, options.harness);
+}
+
 TEST_HARNESS_MAIN
