@@ -5,7 +5,7 @@
 
 bench:
 	@tests/rig/setup build guest host
-	@$(MAKE) -s -j$$(nproc) $(addprefix $(B)/bench/,probe profile reader report)
+	@$(MAKE) -s -j$$(nproc) $(addprefix $(B)/bench/,planning probe profile reader report)
 	@tests/bench/run $(PARTS)
 
 bench-here: all $(B)/bench/probe
@@ -13,6 +13,8 @@ bench-here: all $(B)/bench/probe
 
 $(B)/bench/report $(B)/bench/profile: $(INNER_OBJS)
 $(B)/bench/report $(B)/bench/profile: BENCH_LIBS = $(CLI_LIBS)
+$(B)/bench/planning: $(SESSION_OBJS)
+$(B)/bench/planning: BENCH_LIBS = $(LIB_LIBS)
 
 $(B)/bench/%: tests/bench/%.c $(B)/librawpmc.a
 	@mkdir -p $(@D)
