@@ -25,11 +25,8 @@ int planner_add(struct planner *planner, const struct spec *spec)
 	int err;
 
 	*item = (struct item){ .spec = *spec };
-	spec = &item->spec;
-	err = uncore_resolve(planner->cores->kinds, &item->spec);
-	if (!err)
-		err = spec_is_hardware(spec) ? resolve_all(planner->cores, spec, item->encodings) :
-					       check_software(planner->cores, spec);
+	err = spec_is_hardware(spec) ? resolve_all(planner->cores, spec, item->encodings) :
+				       check_software(planner->cores, spec);
 	*packed = (struct pack_item){ .group = index };
 	for (unsigned int kind = 0; kind < planner->cores->count; kind++)
 		packed->constraints[kind] = item->encodings[kind].constraint;
@@ -53,7 +50,7 @@ static int add_columns(struct planner *planner)
 static int add_companions(struct planner *planner, const char *text)
 {
 	struct spec_list *list = calloc(1, sizeof(*list));
-	int err = list ? spec_parse_list(list, text) : out_of_memory();
+	int err = list ? spec_parse_list_on(planner->cores->kinds, list, text) : out_of_memory();
 
 	if (!err && planner->nr_columns + list->count > RAWPMC_MAX_EVENTS)
 		err = bad_input(
@@ -110,9 +107,9 @@ static int add_trigger(struct planner *planner, struct spec *spec, int *index)
 	struct pack_item *packed = &planner->packing.items[planner->packing.nr_items];
 	struct item *item = &planner->items[planner->packing.nr_items];
 	const struct cores *cores = planner->cores;
-	int err = uncore_resolve(planner->cores->kinds, spec);
+	int err;
 
-	if (!err && !spec_is_hardware(spec))
+	if (!spec_is_hardware(spec))
 		return bad_input(
 			"'%s' cannot be a trigger: only a core's hardware counter overflows",
 			spec->column);
@@ -123,7 +120,7 @@ static int add_trigger(struct planner *planner, struct spec *spec, int *index)
 					 cores->kinds[kind].title,
 					 precise_obstacle(&cores->kinds[kind]));
 	*index = planner->packing.nr_items;
-	err = err ?: planner_add(planner, spec);
+	err = planner_add(planner, spec);
 	for (unsigned int kind = 0; !err && kind < cores->count; kind++) {
 		const char *problem =
 			trigger_problem(&cores->kinds[kind], spec, &item->encodings[kind]);
@@ -146,7 +143,7 @@ static bool has_threshold(const struct planner *planner, int item)
 static int add_triggers(struct planner *planner, const char *text)
 {
 	struct spec_list *list = calloc(1, sizeof(*list));
-	int err = list ? spec_parse_list(list, text) : out_of_memory();
+	int err = list ? spec_parse_list_on(planner->cores->kinds, list, text) : out_of_memory();
 	bool pair = !err && list->count == 2 && planner->request->samples &&
 		    list->specs[0].of_accesses && list->specs[1].of_accesses &&
 		    list->specs[0].rings == list->specs[1].rings;

@@ -18,7 +18,7 @@ struct spec_list;
 
 struct event_request {
 	struct cores *cores; /* has the kinds of all the CPUs */
-	const struct spec_list *columns;
+	const struct spec_list *columns; /* as from spec_parse_list_on() */
 	const char *trigger; /* the EVENT of N:EVENT, or NULL */
 	bool samples; /* so the trigger may be precise, and may be two events of accesses */
 	/* Events that are no column, and come last in every pass; or NULL. */

@@ -245,6 +245,21 @@ int uncore_resolve(struct core *core, struct spec *spec)
 	return err <= 0 ? err : 0;
 }
 
+int spec_parse_on(struct core *core, struct spec *spec, const char *text)
+{
+	return spec_parse(spec, text) ?: uncore_resolve(core, spec);
+}
+
+int spec_parse_list_on(struct core *core, struct spec_list *list, const char *text)
+{
+	unsigned int first = list->count;
+	int err = spec_parse_list(list, text);
+
+	for (unsigned int i = first; !err && i < list->count; i++)
+		err = uncore_resolve(core, &list->specs[i]);
+	return err;
+}
+
 void uncore_describe(const struct core *core, const struct spec *spec, struct rawpmc_entry *entry)
 {
 	bool runs_freely = spec->kind == RAWPMC_EVENT_IMC_FREE_RUNNING;

@@ -44,6 +44,10 @@ bool is_uncore_pmu(const char *pmu);
 /* If @spec means an event of the uncore, give it its kind, select and box, or refuse it. */
 int uncore_resolve(struct core *core, struct spec *spec);
 
+/* spec_parse() and spec_parse_list(), and then that. */
+int spec_parse_on(struct core *core, struct spec *spec, const char *text);
+int spec_parse_list_on(struct core *core, struct spec_list *list, const char *text);
+
 /* Give @entry of a resolved @spec its unit as the source, its counters and any description. */
 void uncore_describe(const struct core *core, const struct spec *spec, struct rawpmc_entry *entry);
 

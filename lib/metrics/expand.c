@@ -18,7 +18,7 @@ static bool recipe_suits(const struct recipe *recipe, struct core *core)
 		struct encoding encoding;
 		struct spec spec;
 
-		if (spec_parse(&spec, *event) || uncore_resolve(core, &spec))
+		if (spec_parse_on(core, &spec, *event))
 			return false;
 		/* Only the module can tell whether the machine has a source. */
 		if (spec_is_hardware(&spec) &&
@@ -143,8 +143,7 @@ static int make_term(struct expansion *expansion, const char *name, struct term 
 	int err;
 
 	*term = (struct term){ .origin = expansion->current->origin };
-	if (spec_parse(&term->spec, spelling_of(expansion, name)) ||
-	    uncore_resolve(expansion->core, &term->spec)) {
+	if (spec_parse_on(expansion->core, &term->spec, spelling_of(expansion, name))) {
 		snprintf(term->problem.text, sizeof(term->problem.text), "%s", rawpmc_last_error());
 		return 0;
 	}
@@ -184,8 +183,7 @@ static int add_recipe(struct expansion *expansion, const struct recipe *recipe)
 	for (const char *const *event = recipe->events; node >= 0 && *event; event++) {
 		struct term term = { .origin = FROM_PRESET };
 
-		node = spec_parse(&term.spec, *event)			   ?:
-			       uncore_resolve(expansion->core, &term.spec) ?:
+		node = spec_parse_on(expansion->core, &term.spec, *event) ?:
 			       add_term(expansion, &term);
 	}
 	return node < 0 ? node : 0;
@@ -279,9 +277,9 @@ static int mean_in_preset(struct expansion *expansion, const char *name, struct 
 	meaning->is_metric = define_from_recipe(recipe, name, &meaning->definition);
 	meaning->term = (struct term){ .origin = FROM_PRESET };
 	for (const char *const *event = recipe->events; !meaning->is_metric && *event; event++)
-		if (!spec_parse(&meaning->term.spec, *event) &&
+		if (!spec_parse_on(expansion->core, &meaning->term.spec, *event) &&
 		    same_name(meaning->term.spec.column, name))
-			return uncore_resolve(expansion->core, &meaning->term.spec);
+			return 0;
 	snprintf(meaning->term.problem.text, sizeof(meaning->term.problem.text),
 		 "not in the preset");
 	return 0;

@@ -460,10 +460,8 @@ static bool is_only_sampled(const struct plan_request *request, const struct spe
 static int add_events(struct selection *selection, const char *events)
 {
 	struct spec_list *list = &selection->columns;
-	int err = spec_parse_list(list, events);
+	int err = spec_parse_list_on(selection->cores.kinds, list, events);
 
-	for (unsigned int i = 0; !err && i < list->count; i++)
-		err = uncore_resolve(selection->cores.kinds, &list->specs[i]);
 	if (!err && selection->request->detail)
 		err = detail_add(&selection->cores, selection->request->detail, list);
 	for (unsigned int i = list->count; !err && i--;) {
