@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "events/unit.h"
 #include "metrics/metrics.h"
 
 int metrics_append(struct metrics *metrics, const char *name, const char *unit, int value)
@@ -17,6 +18,8 @@ int metrics_append(struct metrics *metrics, const char *name, const char *unit, 
 	*metric = (struct metric){ .value = value, .threshold = NO_NODE, .parent = NO_PARENT };
 	snprintf(metric->name, sizeof(metric->name), "%s", name);
 	snprintf(metric->unit, sizeof(metric->unit), "%s", unit);
+	/* Recordings keep only the label. */
+	metric->estimate = strstr(name, ESTIMATE);
 	program_mark(&metrics->program, value, used);
 	for (int i = 0; i <= value; i++) {
 		if (used[i] && nodes[i].op == OP_COUNT)

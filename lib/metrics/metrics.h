@@ -15,6 +15,7 @@ struct metric {
 	char unit[24]; /* may be empty; a percentage's starts with '%' */
 	uint64_t needs; /* the columns that its value is made of */
 	bool timed; /* and whether the time that has passed is part of it */
+	bool estimate; /* the uncore multiplexes one of its counts, with an unknown error */
 	int value; /* a node of the program */
 	int threshold; /* a node that says whether the value is worth a look, or NO_NODE */
 	bool preset; /* its range is known, so a fixed number of decimals suits it */
@@ -35,11 +36,6 @@ struct metrics {
 	struct metric list[MAX_METRICS];
 	struct program program;
 };
-
-static inline bool metric_is_percent(const struct metric *metric)
-{
-	return metric->unit[0] == '%';
-}
 
 /* Append a metric whose value is the node @value, which may be a negative errno. */
 int metrics_append(struct metrics *metrics, const char *name, const char *unit, int value);

@@ -202,6 +202,7 @@ static void code_metric(struct codec *codec, struct metrics *metrics, unsigned i
 		return;
 	metrics_append(metrics, metric.name, metric.unit, metric.value);
 	metric.needs = metrics->list[index].needs;
+	metric.estimate = metrics->list[index].estimate;
 	metric.timed = metrics->list[index].timed;
 	metrics->list[index] = metric;
 }

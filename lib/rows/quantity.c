@@ -32,6 +32,7 @@ static void describe_metric(struct quantity *first, const struct metrics *metric
 
 	snprintf(quantity->short_name, sizeof(quantity->short_name), "%.*s", RAWPMC_NAME_SIZE - 1,
 		 metric->level ? topdown_label(metric).text : without_unit(metric->name).text);
+	quantity->estimate = metric->estimate;
 	quantity->shown = (struct rawpmc_quantity){
 		.name = metric->name,
 		.bare_name = metric->level ? metric->name : quantity->short_name,

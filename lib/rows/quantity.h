@@ -11,6 +11,7 @@ struct quantity {
 	struct rawpmc_quantity shown;
 	const struct metrics *metrics;
 	const uint64_t *selectors; /* for each column, a digest of what it counts */
+	bool estimate; /* as in struct metric */
 	char short_name[RAWPMC_NAME_SIZE]; /* the bare name of an event, or the label of a metric */
 };
 

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "events/unit.h"
 #include "metrics/topdown.h"
 #include "totals/totals.h"
 
@@ -182,7 +181,8 @@ const struct rawpmc_total *totals_get(struct totals *totals, const struct rawpmc
 		struct metric_result result = evaluate(totals, quantity);
 
 		total->value = value_of(result.value, false);
-		total->error = strstr(quantity->name, ESTIMATE) ? INFINITY : result.error;
+		total->error =
+			outer(quantity, const struct quantity)->estimate ? INFINITY : result.error;
 		total->high = result.threshold == ABOVE_THRESHOLD;
 	}
 	return total;

@@ -3,7 +3,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "events/unit.h"
 #include "totals/totals.h"
 
 /* Ticks cut a slice into rows, but it is the slice that was drawn at random. */
@@ -136,8 +135,8 @@ static void describe_quantities(struct totals *totals)
 		     pass++)
 			nr_passes += !!(totals->passes.columns[pass] & quantity->columns);
 		quantity->across_passes = nr_passes > 1;
-		quantity->multiplexed =
-			quantity->columns & totals->multiplexed || strstr(quantity->name, ESTIMATE);
+		quantity->multiplexed = quantity->columns & totals->multiplexed ||
+					totals->quantities->all[i].estimate;
 		quantity->uncore = quantity->columns & totals->uncore;
 		quantity->uneven = is_uneven(totals, quantity->columns);
 	}

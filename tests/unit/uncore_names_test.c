@@ -84,6 +84,7 @@ TEST(eight_channels_on_four_counters_are_an_estimate)
 	ASSERT_PLANS(.metrics = "memory-bandwidth");
 	ASSERT_EQ(1, metrics.count);
 	EXPECT_STREQ("memory-gb-per-s (estimate)", metrics.list[0].name);
+	EXPECT_TRUE(metrics.list[0].estimate);
 }
 
 TEST_HARNESS_MAIN
