@@ -37,6 +37,11 @@ struct run {
 	struct rawpmc_cgroup *cgroups;
 };
 
+static inline bool is_on_counter(const struct rawpmc_event *event)
+{
+	return event->kind == RAWPMC_EVENT_GENERAL || event->kind == RAWPMC_EVENT_FIXED;
+}
+
 /* Bit n: event n is the uncore's. */
 static inline uint64_t uncore_events(const struct run *run)
 {

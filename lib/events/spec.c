@@ -115,7 +115,7 @@ static int become_software(struct spec *spec, const struct software_event *event
 	     spec->name[colon - spec->name] = '\0')
 		if (!spec_take_letters(spec, colon + 1))
 			return spec_refuse_modifier(spec, colon + 1);
-	if (spec->cores && (event->flags & RAWPMC_EVENT_MACHINE || *unit_suffix(event->kind)))
+	if (spec->cores && (event->flags & RAWPMC_EVENT_MACHINE || is_energy(event->kind)))
 		return bad_input("'%s': the cores share %s; leave out the type of core",
 				 spec->column, event->name);
 	if (event->has_rings)

@@ -14,11 +14,16 @@
 /* So does a metric of counters that the uncore multiplexes by itself. */
 #define ESTIMATE " (estimate)"
 
-/* What follows the event in a column's name. @kind is an enum rawpmc_event_kind. */
+/* @kind is an enum rawpmc_event_kind. */
+static inline bool is_energy(unsigned int kind)
+{
+	return kind >= RAWPMC_EVENT_ENERGY_PKG && kind <= RAWPMC_EVENT_ENERGY_PSYS;
+}
+
+/* What follows the event in a column's name. */
 static inline const char *unit_suffix(unsigned int kind)
 {
-	return kind >= RAWPMC_EVENT_ENERGY_PKG && kind <= RAWPMC_EVENT_ENERGY_PSYS ? MICROJOULES :
-										     "";
+	return is_energy(kind) ? MICROJOULES : "";
 }
 
 static inline struct long_text without_unit(const char *column)

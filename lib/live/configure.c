@@ -411,8 +411,7 @@ static void learn_from_rings(struct live *live)
 static bool uses_counters(const struct run *run)
 {
 	for (unsigned int i = 0; i < run->params.nr_events; i++)
-		if (run->cpus->events[i].kind == RAWPMC_EVENT_GENERAL ||
-		    run->cpus->events[i].kind == RAWPMC_EVENT_FIXED)
+		if (is_on_counter(&run->cpus->events[i]))
 			return true;
 	return run->params.period;
 }

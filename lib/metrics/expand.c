@@ -384,7 +384,7 @@ static int add_scaled_term(struct expansion *expansion, const struct term *term)
 	struct program *program = &expansion->program;
 	int node = add_term(expansion, term);
 
-	if (!*unit_suffix(term->spec.kind))
+	if (!is_energy(term->spec.kind))
 		return node;
 	return program_apply(program, OP_DIVIDE, node, program_number(program, 1e6));
 }

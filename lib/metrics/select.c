@@ -532,7 +532,7 @@ static void add_recorded_column(struct spec_list *list, struct core *core, const
 	}
 	uncore_resolve(core, spec);
 	/* Of renamed energy only the unit is known. The select keeps it from matching an event. */
-	if (strstr(column, MICROJOULES) && !*unit_suffix(spec->kind))
+	if (strstr(column, MICROJOULES) && !is_energy(spec->kind))
 		*spec = (struct spec){ .kind = RAWPMC_EVENT_ENERGY_PKG, .select = list->count };
 	snprintf(spec->column, sizeof(spec->column), "%.*s", RAWPMC_NAME_SIZE - 1, name);
 }

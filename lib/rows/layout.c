@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include <string.h>
 
-#include "events/precise.h"
 #include "events/core.h"
+#include "events/precise.h"
+#include "events/unit.h"
 #include "rows/layout.h"
 
 static const char *core_type(const struct rawpmc_pmu_info *pmu)
@@ -19,17 +20,10 @@ static const char *core_type(const struct rawpmc_pmu_info *pmu)
 	}
 }
 
-static bool is_energy(const struct rawpmc_event *event)
-{
-	return event->kind >= RAWPMC_EVENT_ENERGY_PKG && event->kind <= RAWPMC_EVENT_ENERGY_PSYS;
-}
-
 static void place_event(struct layout *layout, unsigned int index, const struct rawpmc_event *event)
 {
-	bool on_counter = event->kind == RAWPMC_EVENT_GENERAL || event->kind == RAWPMC_EVENT_FIXED;
-
 	for (unsigned int set = 0; set < layout->scope.nr_sets; set++) {
-		if (on_counter && !(event->sets & BIT64(set)))
+		if (is_on_counter(event) && !(event->sets & BIT64(set)))
 			continue;
 		if (event->flags & RAWPMC_EVENT_SET_CYCLES)
 			layout->cycles_event[set] = (int8_t)index;
@@ -37,7 +31,7 @@ static void place_event(struct layout *layout, unsigned int index, const struct 
 			layout->column[index] = event->column;
 			layout->live[set] |= BIT64(event->column);
 			layout->scope.columns |= BIT64(event->column);
-			if (!is_energy(event) && !RAWPMC_EVENT_IS_UNCORE(event->kind))
+			if (!is_energy(event->kind) && !RAWPMC_EVENT_IS_UNCORE(event->kind))
 				layout->scope.task_columns |= BIT64(event->column);
 		}
 	}
@@ -89,8 +83,7 @@ static int trigger_column(const struct layout *layout, const struct run *run,
 	for (unsigned int i = 0; i < layout->nr_events; i++) {
 		const struct rawpmc_event *event = &cpu->events[i];
 
-		if ((event->kind == RAWPMC_EVENT_GENERAL || event->kind == RAWPMC_EVENT_FIXED) &&
-		    event->select == select && !event->extra &&
+		if (is_on_counter(event) && event->select == select && !event->extra &&
 		    event->column < layout->nr_columns &&
 		    __builtin_popcount(event->sets) == (int)layout->scope.nr_sets)
 			return event->column;

@@ -86,7 +86,7 @@ static uint32_t digest_event(const struct rawpmc_pmu_info *pmu, const struct raw
 	/* Either offcore register will do, and each has an event code of its own. */
 	bool offcore =
 		event->extra == RAWPMC_EXTRA_OFFCORE0 || event->extra == RAWPMC_EXTRA_OFFCORE1;
-	bool on_counter = event->kind == RAWPMC_EVENT_GENERAL || event->kind == RAWPMC_EVENT_FIXED;
+	bool on_counter = is_on_counter(event);
 	const uint64_t fields[] = {
 		on_counter ? RAWPMC_EVENT_GENERAL : event->kind,
 		on_counter ? pmu->core_id : 0,
