@@ -9,7 +9,6 @@
 #include "bench/bench.h"
 #include "events/resolve.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define MAX_LINE 200
 
 static const struct field {
@@ -172,11 +171,9 @@ int nanobench_parse(char **events, char **notes, const char *path, const char *t
 
 	if (!list)
 		return out_of_memory();
-	if (!strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
-		text += strlen(BYTE_ORDER_MARK);
 	fputs(*events ?: "", list);
 	err = pmu ? cores_add(&cores, pmu) : 0;
-	err = err < 0 ? err : add_lines(list, &cores, notes, path, text);
+	err = err < 0 ? err : add_lines(list, &cores, notes, path, skip_byte_order_mark(text));
 	cores_free(&cores);
 	if (fclose(list) && !err)
 		err = out_of_memory();

@@ -29,6 +29,14 @@ int make_room(void *array, size_t count, size_t size);
 /* Take a caller's structure of @given_size, which may be of an older or a newer release. */
 int take_sized(void *known, size_t size, const void *given, size_t given_size);
 
+#define DIGITS "0123456789"
+
+/* Without the blanks at its ends, which it overwrites. */
+char *trim(char *text);
+
+/* Past the byte order mark with which Windows editors start a file. */
+const char *skip_byte_order_mark(const char *text);
+
 /* Add a line to @notes, which is NULL at first and the caller's to free. */
 int add_note(char **notes, const char *format, ...) PRINTF_LIKE(2, 3);
 

@@ -1,9 +1,26 @@
 // SPDX-License-Identifier: MIT
-/* Pieces of the library's sentences. */
+/* Taking text in, and the pieces of the library's sentences. */
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/common.h"
+
+char *trim(char *text)
+{
+	size_t length = strlen(text);
+
+	while (length && strchr(BLANKS, text[length - 1]))
+		text[--length] = '\0';
+	return text + strspn(text, BLANKS);
+}
+
+const char *skip_byte_order_mark(const char *text)
+{
+	static const char mark[] = "\xef\xbb\xbf";
+
+	return strncmp(text, mark, strlen(mark)) ? text : text + strlen(mark);
+}
 
 int add_note(char **notes, const char *format, ...)
 {

@@ -5,8 +5,6 @@
 
 #include "common/common.h"
 
-#define DIGITS "0123456789"
-
 static const struct unit {
 	const char *name;
 	uint64_t ns;

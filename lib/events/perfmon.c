@@ -99,7 +99,7 @@ static void read_fixed(struct reader *reader, const char *text, struct entry *en
 	uint64_t number = select_get(entry->select, SELECT_UMASK);
 
 	if (!number)
-		number = strtoul(text + strcspn(text, "0123456789"), NULL, 10);
+		number = strtoul(text + strcspn(text, DIGITS), NULL, 10);
 	if (number && number <= FIRST_FIXED)
 		entry_set_fixed(entry, number - 1);
 	else if (number)

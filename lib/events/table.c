@@ -10,7 +10,6 @@
 #include "events/table.h"
 
 #define MAX_FILE_BYTES (64 << 20)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct loader {
 	const struct core *core;
@@ -51,14 +50,8 @@ static bool is_for_core(const struct core *core, const struct table_item *item)
 
 static int append_item(struct table *table, struct table_item item, const char *name)
 {
-	if (table->nr_items == table->room) {
-		void *items = reallocarray(table->items, table->room * 2 + 256, sizeof(item));
-
-		if (!items)
-			return out_of_memory();
-		table->items = items;
-		table->room = table->room * 2 + 256;
-	}
+	if (make_room(&table->items, table->nr_items, sizeof(item)))
+		return -ENOMEM;
 	item.name = strdup(name);
 	if (!item.name)
 		return out_of_memory();
@@ -127,10 +120,7 @@ static int add_items(const struct loader *loader, const json_t *root)
 
 static int load_text(const struct loader *loader, const char *path, const char *text, size_t length)
 {
-	/* Windows editors start a file with one. */
-	size_t mark = strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) ?
-			      0 :
-			      strlen(BYTE_ORDER_MARK);
+	size_t mark = skip_byte_order_mark(text) - text;
 	json_error_t error = { .line = 1, .text = "there is nothing to read" };
 	json_t *root = NULL;
 	int err;

@@ -39,7 +39,7 @@ struct table {
 	char *paths[MAX_TABLES + 1]; /* to a NULL; an earlier one's names hide a later one's */
 	struct table_file *files;
 	struct table_item *items;
-	size_t nr_items, room;
+	size_t nr_items;
 	json_t *places; /* from a name to the index of its first item */
 	struct table_metric *metrics;
 	unsigned int nr_metrics;

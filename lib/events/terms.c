@@ -8,7 +8,6 @@
 #include "events/spec.h"
 
 #define HEX_DIGITS "0123456789abcdefABCDEF"
-#define DIGITS "0123456789"
 
 static const struct field {
 	const char *names[3];

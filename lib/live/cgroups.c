@@ -116,13 +116,9 @@ int live_open_cgroups(struct live *live)
 	live->cgroups = calloc(RAWPMC_MAX_CGROUPS, sizeof(*live->cgroups));
 	err = list && live->cgroups ? find_mount(mount) : out_of_memory();
 	while (!err && rest) {
-		char *name = strsep(&rest, ",\n");
-		size_t length;
+		const char *name = trim(strsep(&rest, ",\n"));
 
-		name += strspn(name, BLANKS);
-		for (length = strlen(name); length && strchr(BLANKS, name[length - 1]);)
-			name[--length] = '\0';
-		if (length)
+		if (*name)
 			err = add_named(live, name, mount);
 	}
 	free(list);

@@ -337,8 +337,7 @@ static bool knows(struct scope *scope, const char *name)
 	if (meaning.is_metric)
 		return true;
 	/* The "ref" of "ref-cycles" would pass for the raw code 0xef. */
-	return !*meaning.term.problem.text &&
-	       (!parse_raw(name, &code) || strpbrk(name, "0123456789"));
+	return !*meaning.term.problem.text && (!parse_raw(name, &code) || strpbrk(name, DIGITS));
 }
 
 static bool has_cpuid(const struct core *core, const char *wanted)

@@ -184,18 +184,17 @@ static int parse_name(struct parser *parser, const char *end, enum name_use use)
 /* Where the number at @start ends; NULL if that is a name, as 0x3c and 4k_alias are. */
 static const char *number_end(const char *start)
 {
-	static const char digits[] = "0123456789";
-	const char *end = start + strspn(start, digits);
+	const char *end = start + strspn(start, DIGITS);
 
 	if (*end == '.')
-		end += 1 + strspn(end + 1, digits);
+		end += 1 + strspn(end + 1, DIGITS);
 	if (end - start <= (*start == '.'))
 		return NULL;
 	if (*end == 'e' || *end == 'E') {
 		const char *power = end + 1 + (end[1] == '-' || end[1] == '+');
 
-		if (strspn(power, digits))
-			end = power + strspn(power, digits);
+		if (strspn(power, DIGITS))
+			end = power + strspn(power, DIGITS);
 	}
 	return in_name(*end) ? NULL : end;
 }

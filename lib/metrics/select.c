@@ -37,15 +37,6 @@ static bool is_good_name(const char *name)
 	       length <= MAX_OWN_NAME;
 }
 
-static char *trim(char *text)
-{
-	size_t length = strlen(text);
-
-	while (length && strchr(BLANKS, text[length - 1]))
-		text[--length] = '\0';
-	return text + strspn(text, BLANKS);
-}
-
 static int define(struct names *names, char *text)
 {
 	char *expression = text, *name = trim(strsep(&expression, "="));

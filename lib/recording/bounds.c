@@ -6,7 +6,6 @@
 #include "recording/window.h"
 
 #define MARK_PREFIX "mark:"
-#define DIGITS "0123456789"
 
 static int parse_bound(struct bound *bound, const char *setting, const char *text)
 {

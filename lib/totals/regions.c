@@ -76,7 +76,7 @@ static struct region *make_region(struct regions *regions, const char *name, uin
 	const char *tab = strrchr(name, '\t');
 	struct region *region;
 
-	if (!tab || tab == name || !tab[1] || tab[1 + strspn(tab + 1, "0123456789")])
+	if (!tab || tab == name || !tab[1] || tab[1 + strspn(tab + 1, DIGITS)])
 		return intern_region(regions, name, tid);
 	region = intern_region(regions, strndupa(name, tab - name), tid);
 	if (!region)
