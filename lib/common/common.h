@@ -3,6 +3,8 @@
 #ifndef RAWPMC_COMMON_H
 #define RAWPMC_COMMON_H
 
+#include <locale.h>
+
 #include "base/base.h"
 #include "rawpmc.h"
 
@@ -36,6 +38,9 @@ char *trim(char *text);
 
 /* Past the byte order mark with which Windows editors start a file. */
 const char *skip_byte_order_mark(const char *text);
+
+/* For reading numbers, whatever the locale of the program that the library is in. */
+locale_t c_locale(void);
 
 /* Add a line to @notes, which is NULL at first and the caller's to free. */
 int add_note(char **notes, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -22,6 +22,12 @@ const char *skip_byte_order_mark(const char *text)
 	return strncmp(text, mark, strlen(mark)) ? text : text + strlen(mark);
 }
 
+/* glibc returns a static object for it, so this cannot fail, and there is nothing to free. */
+locale_t c_locale(void)
+{
+	return newlocale(LC_ALL_MASK, "C", 0);
+}
+
 int add_note(char **notes, const char *format, ...)
 {
 	char text[2048], line[2048], *longer;

@@ -60,7 +60,7 @@ int rawpmc_parse_time(const char *text, uint64_t *ns)
 				 text);
 
 	/* x86's long double holds every nanosecond up to the limit exactly. */
-	value = strtold(number, NULL) * unit->ns;
+	value = strtold_l(number, NULL, c_locale()) * unit->ns;
 	if (value > RAWPMC_MAX_TIME_NS)
 		return bad_input("'%s' is over the limit of 366 days", text);
 	*ns = (uint64_t)(value + 0.5L);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <ctype.h>
 #include <fnmatch.h>
-#include <locale.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -351,10 +350,5 @@ int parse_expression(struct scope *scope, const char *metric, const char *text)
 
 double read_decimal(const char *text, char **end)
 {
-	/* glibc returns a static object for the C locale, so this cannot fail. */
-	locale_t locale = newlocale(LC_ALL_MASK, "C", 0);
-	double number = strtod_l(text, end, locale);
-
-	freelocale(locale);
-	return number;
+	return strtod_l(text, end, c_locale());
 }

@@ -260,4 +260,22 @@ TEST_F(scratch, record_tells_which_libraries_a_program_was_built_for)
 	EXPECT_EQ(NULL, options.harness);
 }
 
+TEST_F(scratch, a_time_has_a_decimal_point_in_any_locale)
+{
+	static const char numbers[] = "LC_NUMERIC\ndecimal_point \",\"\nthousands_sep \"\"\n"
+				      "grouping -1\nEND LC_NUMERIC\n";
+	char here[PATH_MAX];
+	uint64_t ns;
+
+	spill("numbers", numbers, strlen(numbers));
+	setenv("LOCPATH", getcwd(here, sizeof(here)), 1);
+	/* Its status tells of the categories that are left out. */
+	ASSERT_NE(-1, system("localedef --quiet --force --inputfile=numbers ./comma"));
+	if (!setlocale(LC_NUMERIC, "comma"))
+		SKIP(return, "localedef cannot make a locale");
+	EXPECT_EQ(0, rawpmc_parse_time("1.5s", &ns));
+	EXPECT_EQ(1500 * NS_PER_MS, ns);
+	setlocale(LC_NUMERIC, "C");
+}
+
 TEST_HARNESS_MAIN
