@@ -54,8 +54,6 @@ static const char *const results[][MAX_ALIASES] = {
 	{ "misses", "miss" },
 };
 
-#define COVES UARCHS(GOLDEN_COVE, PANTHER_COVE)
-#define GOLDEN_COVES (GOLDEN_COVE | REDWOOD_COVE)
 #define CODES(cache, uarchs, ...) { uarchs, "", { __VA_ARGS__ }, cache, false }
 /* Values for the offcore-response register, on the models with @title in their name. */
 #define OFFCORE(cache, uarchs, title, ...) { uarchs, title, { __VA_ARGS__ }, cache, true }

@@ -43,7 +43,7 @@ static uint32_t pebs_counters(const struct core *core, uint64_t select)
 		return code == ATOM_LOAD_LATENCY ? 0x3 : code == ATOM_STORE_LATENCY ? 0xf : ~0U;
 	if (core->uarch & UARCHS(LION_COVE, PANTHER_COVE))
 		return code == LOAD_LATENCY ? ~0x3U : ~0U;
-	if (core->uarch & (GOLDEN_COVE | REDWOOD_COVE) &&
+	if (core->uarch & GOLDEN_COVES &&
 	    (code == LOAD_LATENCY || (select & SELECT_EVENT) == INTEL_INSTRUCTIONS))
 		return ~0x1U;
 	return ~0U;

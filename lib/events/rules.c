@@ -8,9 +8,7 @@
 #define ZEN_FLOPS 0x003
 #define ZEN3_MISS_BUFFERS 0x05f
 #define SMT_COUNTERS 0xfU /* those that a thread has with SMT on */
-#define GOLDEN_COVES (GOLDEN_COVE | REDWOOD_COVE)
 #define LION_COVES (LION_COVE | COUGAR_COVE)
-#define COVES UARCHS(GOLDEN_COVE, PANTHER_COVE)
 #define SIBLING_BUG UARCHS(SANDY_BRIDGE, HASWELL)
 
 /* An event on the wrong counter gives a wrong count, not a fault. The first row that fits holds. */
