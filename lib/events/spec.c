@@ -71,7 +71,7 @@ static int parse_pmu_form(struct spec *spec, char *text)
 		if (*word && !spec_take_letters(spec, word))
 			return spec_refuse_modifier(spec, word);
 	}
-	if (is_uncore_pmu(pmu)) {
+	if (cores_named(pmu) < 0 && is_uncore_pmu(pmu)) {
 		spec->kind = SPEC_UNCORE;
 		snprintf(spec->name, sizeof(spec->name), "%s/", pmu);
 		return terms_keep(spec, terms);
@@ -204,6 +204,12 @@ static bool is_plain_text(const char *text)
 	return true;
 }
 
+/* The pattern is slow to match, and a tree of metrics has thousands of names. */
+static bool names_accesses(const char *name)
+{
+	return strcasestr(name, "mem") && !fnmatch(OF_ACCESSES, name, FNM_EXTMATCH | FNM_CASEFOLD);
+}
+
 int spec_parse(struct spec *spec, const char *text)
 {
 	char *squeezed = squeeze(text);
@@ -223,8 +229,7 @@ int spec_parse(struct spec *spec, const char *text)
 	else
 		err = parse_squeezed(spec, strdupa(squeezed));
 	snprintf(spec->text, sizeof(spec->text), "%s", squeezed);
-	spec->of_accesses = spec->value_term == VALUE_LATENCY ||
-			    !fnmatch(OF_ACCESSES, spec->name, FNM_EXTMATCH | FNM_CASEFOLD);
+	spec->of_accesses = spec->value_term == VALUE_LATENCY || names_accesses(spec->name);
 	spec->precise |= spec->of_accesses;
 	free(squeezed);
 	return err;

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* The fields of a selector by name: perf's terms, and libpfm4's and Intel's modifiers. */
 #include <errno.h>
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "events/spec.h"
 
 #define HEX_DIGITS "0123456789abcdefABCDEF"
+#define NOT_PROGRAMMED "rawpmc does not program it; leave it out"
 
 static const struct field {
 	const char *names[3];
@@ -37,13 +37,27 @@ static const char *const value_terms[] = {
 
 /* perf's other terms. Those without a reason say how to sample, and do nothing to a count. */
 static const char *const other_terms[][2] = {
-	{ "@(period|freq|time|call-graph|stack-size|max-stack|nr|branch_type|metric-id)" },
-	{ "@(inherit|overwrite|no-overwrite|aux-sample-size)" },
+	{ "period" },
+	{ "freq" },
+	{ "time" },
+	{ "call-graph" },
+	{ "stack-size" },
+	{ "max-stack" },
+	{ "nr" },
+	{ "branch_type" },
+	{ "metric-id" },
+	{ "inherit" },
+	{ "overwrite" },
+	{ "no-overwrite" },
+	{ "aux-sample-size" },
 	{ "no-inherit", "rawpmc always counts a command's children; leave it out" },
 	{ "percore", "rawpmc prints a row for each CPU; leave it out, and add " SETTING(SUM) },
 	{ "cpu", "it takes cpu_core or cpu_atom; choose single CPUs with " SETTING(cpus) },
-	{ "@(pc|config2|config3|snoop_rsp|aux-output)",
-	  "rawpmc does not program it; leave it out" },
+	{ "pc", NOT_PROGRAMMED },
+	{ "config2", NOT_PROGRAMMED },
+	{ "config3", NOT_PROGRAMMED },
+	{ "snoop_rsp", NOT_PROGRAMMED },
+	{ "aux-output", NOT_PROGRAMMED },
 };
 
 static bool made_of(const char *text, const char *letters)
@@ -180,7 +194,7 @@ static int parse_term(struct spec *spec, const char *key, const char *text)
 	while (term && strcasecmp(key, value_terms[term]) != 0)
 		term--;
 	for (size_t i = 0; i < ARRAY_SIZE(other_terms); i++) {
-		if (fnmatch(other_terms[i][0], key, FNM_EXTMATCH | FNM_CASEFOLD))
+		if (strcasecmp(key, other_terms[i][0]) != 0)
 			continue;
 		if (!other_terms[i][1] ||
 		    (text && parse_number(text, &value) && !value && strcasecmp(key, "cpu")))
