@@ -112,6 +112,13 @@ static bool same_count(struct cores *cores, const struct spec *spec, const struc
 	return counted;
 }
 
+/* Resolving takes time, and a tree compares each of its events with every column. */
+static bool may_be_same_count(const struct spec *a, const struct spec *b)
+{
+	return spec_is_hardware(a) && a->rings == b->rings &&
+	       (!a->cores || !b->cores || a->cores == b->cores);
+}
+
 static int find_same_count(struct cores *cores, const struct spec_list *columns,
 			   const struct spec *spec)
 {
@@ -121,8 +128,7 @@ static int find_same_count(struct cores *cores, const struct spec_list *columns,
 		if (!spec_is_hardware(spec) || resolve(&cores->kinds[i], spec, &encodings[i]))
 			return -1;
 	for (unsigned int i = 0; i < columns->count; i++)
-		if (spec_is_hardware(&columns->specs[i]) &&
-		    columns->specs[i].rings == spec->rings &&
+		if (may_be_same_count(&columns->specs[i], spec) &&
 		    same_count(cores, &columns->specs[i], encodings))
 			return (int)i;
 	return -1;
