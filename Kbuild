@@ -9,7 +9,7 @@ rawpmc-y += $(addprefix kmod/trigger/, halt.o mark.o overflow.o precise.o rotate
 	triggers.o)
 rawpmc-y += $(addprefix kmod/task/, backlog.o calls.o fixup.o mappings.o regions.o sched.o \
 	self.o share.o split.o switch.o threads.o tracker.o)
-rawpmc-y += $(addprefix kmod/snapshot/, losses.o name.o ring.o snapshot.o stall.o)
+rawpmc-y += $(addprefix kmod/snapshot/, clock.o losses.o name.o ring.o snapshot.o stall.o)
 rawpmc-y += $(addprefix kmod/sample/, enclave.o site.o stack.o)
 rawpmc-y += $(addprefix kmod/source/, enclave.o exits.o kfunc.o msr.o probes.o sources.o \
 	tracepoints.o uncore.o)

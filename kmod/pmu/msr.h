@@ -46,10 +46,17 @@ fault:
 /* A hypervisor may fault here although the MSRs work; the result is then junk, and is caught. */
 static __always_inline u64 rawpmc_rdpmc(u32 index)
 {
-	unsigned long low, high;
+	u64 count;
 
-	asm volatile("1: rdpmc\n2:\n" _ASM_EXTABLE(1b, 2b) : "=a"(low), "=d"(high) : "c"(index));
-	return (u64)high << 32 | low;
+#ifdef CONFIG_X86_64
+	asm volatile("1: rdpmc\n2: shl $32, %%rdx\n\tor %%rdx, %0\n" _ASM_EXTABLE(1b, 2b)
+		     : "=a"(count)
+		     : "c"(index)
+		     : "rdx", "cc");
+#else
+	asm volatile("1: rdpmc\n2:\n" _ASM_EXTABLE(1b, 2b) : "=A"(count) : "c"(index));
+#endif
+	return count;
 }
 
 #endif /* RAWPMC_PMU_MSR_H */

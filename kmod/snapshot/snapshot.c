@@ -48,6 +48,14 @@ void rawpmc_snapshot_set_consumed(struct rawpmc_cpu *cpu, u32 consumed)
 void rawpmc_snapshot_look_for_gaps(struct rawpmc_cpu *cpu)
 {
 	cpu->snapshot.has_sources = true;
+	rawpmc_snapshot_forbid_fast(cpu);
+}
+
+void rawpmc_snapshot_allow_fast(struct rawpmc_cpu *cpu, u64 now)
+{
+	if (cpu->running && !cpu->snapshot.has_sources &&
+	    !(cpu->counters.pmu.info.features & RAWPMC_PMU_ENCLAVE))
+		rawpmc_clock_sync(&cpu->snapshot.clock, now);
 }
 
 void rawpmc_snapshot_run_deferred(struct rawpmc_cpu *cpu)
@@ -91,7 +99,7 @@ void rawpmc_cpu_lose(struct rawpmc_cpu *cpu)
 	cpu->lost = true;
 	cpu->loaded = false;
 	cpu->reading = false;
-	cpu->snapshot.has_sources = true;
+	rawpmc_snapshot_look_for_gaps(cpu);
 	rawpmc_enclave_unwatch(cpu);
 	rawpmc_flag_foreign(cpu, cpu->snapshot.checked_ns);
 	rawpmc_trigger_disarm(cpu);
@@ -109,22 +117,27 @@ void rawpmc_cpu_check(struct rawpmc_cpu *cpu, u64 now)
 }
 
 /*
- * Add a counter that grew a lot, and those after it. More than the time allows
+ * Add a counter that wrapped or grew a lot, and those after it. More than the time allows
  * means that someone overwrote it. The clock is read afresh, as an SMI or the
  * hypervisor may have come between the caller's reading of it and of the counter.
  */
-void rawpmc_update_doubtful(struct rawpmc_cpu *cpu, struct rawpmc_counter *counter, u64 delta)
+void rawpmc_update_doubtful(struct rawpmc_cpu *cpu, struct rawpmc_counter *counter)
 {
-	do {
-		u64 elapsed_ns = rawpmc_now(cpu) - cpu->record.time_ns;
+	const struct rawpmc_cpu_snapshot *snapshot = &cpu->snapshot;
 
-		if (delta <= cpu->snapshot.sure_delta + (elapsed_ns << cpu->snapshot.rate_shift))
+	for (; counter; counter = counter->next_live) {
+		u64 count = rawpmc_rdpmc(counter->rdpmc);
+		u64 delta = (count - counter->last) & counter->mask;
+		u64 limit = snapshot->sure_delta;
+
+		counter->last = count;
+		if (delta > limit)
+			limit += (rawpmc_now(cpu) - cpu->record.time_ns) << snapshot->rate_shift;
+		if (delta <= limit)
 			*counter->total += delta;
 		else
 			rawpmc_flag_foreign(cpu, cpu->record.time_ns);
-		counter =
-			rawpmc_read_counters(counter->next_live, cpu->snapshot.sure_delta, &delta);
-	} while (counter);
+	}
 }
 
 /* Also called while not counting, to pass over what happened meanwhile. */

@@ -94,7 +94,7 @@ void rawpmc_snapshot_prepare(struct rawpmc_cpu *cpu);
 u64 rawpmc_snapshot_wrap_ns(const struct rawpmc_cpu *cpu);
 /* The ring's owner has read that many records, modulo 2^32. */
 void rawpmc_snapshot_set_consumed(struct rawpmc_cpu *cpu, u32 consumed);
-/* On the CPU: have each update look whether the measurement has missed another CPU. */
+/* On the CPU: have each update look for losses, as when the measurement has missed another CPU. */
 void rawpmc_snapshot_look_for_gaps(struct rawpmc_cpu *cpu);
 
 /* Whether records that can wait should. It is never so for an owner that does not say. */
@@ -111,8 +111,16 @@ static inline bool rawpmc_snapshot_is_ahead(const struct rawpmc_cpu *cpu,
 /* The rest need the snapshot section. */
 void rawpmc_cpu_check(struct rawpmc_cpu *cpu, u64 now);
 void rawpmc_cpu_lose(struct rawpmc_cpu *cpu);
+/* Let rawpmc_now_fast() succeed for a while, if it can. */
+void rawpmc_snapshot_allow_fast(struct rawpmc_cpu *cpu, u64 now);
+
+static inline void rawpmc_snapshot_forbid_fast(struct rawpmc_cpu *cpu)
+{
+	rawpmc_clock_expire(&cpu->snapshot.clock);
+}
+
 void rawpmc_update_sources(struct rawpmc_cpu *cpu, u64 now, enum rawpmc_update why);
-void rawpmc_update_doubtful(struct rawpmc_cpu *cpu, struct rawpmc_counter *counter, u64 delta);
+void rawpmc_update_doubtful(struct rawpmc_cpu *cpu, struct rawpmc_counter *counter);
 void rawpmc_suspect_since(struct rawpmc_cpu *cpu, u64 since_ns);
 void rawpmc_flag_foreign(struct rawpmc_cpu *cpu, u64 since_ns);
 void rawpmc_flag_lost_overflow(struct rawpmc_cpu *cpu);
@@ -135,19 +143,28 @@ static __always_inline u64 rawpmc_now(const struct rawpmc_cpu *cpu)
 	return max(now, cpu->record.time_ns);
 }
 
-/* Returns the first counter that grew by over @limit, with that in @excess, or NULL. */
-static __always_inline struct rawpmc_counter *rawpmc_read_counters(struct rawpmc_counter *counter,
-								   u64 limit, u64 *excess)
+/* The time by the TSC. False if that is not known, or if there is more to read than counters. */
+static __always_inline bool rawpmc_now_fast(const struct rawpmc_cpu *cpu, u64 *now)
 {
-	for (; counter; counter = counter->next_live) {
-		u64 count = rawpmc_rdpmc(counter->rdpmc);
-		u64 delta = (count - counter->last) & counter->mask;
+	return likely(rawpmc_clock_read(&cpu->snapshot.clock, now)) &&
+	       likely(*now >= cpu->record.time_ns);
+}
 
-		counter->last = count;
-		if (unlikely(delta > limit)) {
-			*excess = delta;
+/* Stops at a counter that has wrapped or grown a lot, and returns that as it was; or NULL. */
+static __always_inline struct rawpmc_counter *rawpmc_read_counters(struct rawpmc_cpu *cpu)
+{
+	struct rawpmc_counter *counter;
+
+	if (unlikely(!cpu->reading))
+		return NULL;
+	for (counter = cpu->counters.live; counter; counter = counter->next_live) {
+		u64 delta = rawpmc_rdpmc(counter->rdpmc) - counter->last;
+
+		if (unlikely(delta > cpu->snapshot.sure_delta))
 			break;
-		}
+		/* Or the compiler keeps the count in a second register. */
+		barrier();
+		counter->last += delta;
 		*counter->total += delta;
 	}
 	return counter;
@@ -156,15 +173,10 @@ static __always_inline struct rawpmc_counter *rawpmc_read_counters(struct rawpmc
 static __always_inline void rawpmc_update_for(struct rawpmc_cpu *cpu, u64 now,
 					      enum rawpmc_update why)
 {
-	struct rawpmc_counter *doubtful;
-	u64 excess;
+	struct rawpmc_counter *doubtful = rawpmc_read_counters(cpu);
 
-	if (likely(cpu->reading)) {
-		doubtful =
-			rawpmc_read_counters(cpu->counters.live, cpu->snapshot.sure_delta, &excess);
-		if (unlikely(doubtful))
-			rawpmc_update_doubtful(cpu, doubtful, excess);
-	}
+	if (unlikely(doubtful))
+		rawpmc_update_doubtful(cpu, doubtful);
 	if (unlikely(rawpmc_enclave_is_watched(cpu)))
 		rawpmc_enclave_update(cpu);
 	if (unlikely(cpu->snapshot.has_sources))
@@ -175,6 +187,18 @@ static __always_inline void rawpmc_update_for(struct rawpmc_cpu *cpu, u64 now,
 static __always_inline void rawpmc_update_totals(struct rawpmc_cpu *cpu, u64 now)
 {
 	rawpmc_update_for(cpu, now, RAWPMC_UPDATE_SNAPSHOT);
+}
+
+/*
+ * The same with no call, at a time from rawpmc_now_fast(). After false, the totals still need
+ * rawpmc_update_totals().
+ */
+static __always_inline bool rawpmc_update_fast(struct rawpmc_cpu *cpu, u64 now)
+{
+	if (unlikely(rawpmc_read_counters(cpu)))
+		return false;
+	cpu->record.time_ns = now;
+	return true;
 }
 
 /* Reading the clock would cost as much as the rest, and only sources need it. */
@@ -198,16 +222,19 @@ static __always_inline struct rawpmc_record *rawpmc_publish_begin(struct rawpmc_
 								  enum rawpmc_record_type type)
 {
 	struct rawpmc_record *record = rawpmc_writer_begin(&cpu->snapshot.writer);
-	unsigned long i = cpu->nr_events;
 	u64 *values = (u64 *)(record + 1);
+	long i;
 
 	*record = cpu->record;
 	record->type = type;
-	do {
-		values[i - 1] = cpu->totals[i - 1];
+	/* Every slot has room for two totals. */
+	values[0] = cpu->totals[0];
+	values[1] = cpu->totals[1];
+	for (i = (long)cpu->nr_events - 2; i > 0; i--) {
+		values[i + 1] = cpu->totals[i + 1];
 		/* Keeps this short loop from becoming a call of memcpy(), or growing more counters. */
 		OPTIMIZER_HIDE_VAR(i);
-	} while (--i);
+	}
 	return record;
 }
 

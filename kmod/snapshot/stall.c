@@ -184,8 +184,10 @@ void rawpmc_stall_check(struct rawpmc_cpu *cpu, u64 now, struct pt_regs *regs)
 	if (stall->counted)
 		stall->sound_ns = stall->checked_ns;
 	stall->ongoing = stalled;
-	cpu->snapshot.has_sources =
-		stalled || cpu->measurement->probes.count || cpu->measurement->lacks_cpu;
+	if (stalled || cpu->measurement->probes.count || cpu->measurement->lacks_cpu)
+		rawpmc_snapshot_look_for_gaps(cpu);
+	else
+		cpu->snapshot.has_sources = false;
 
 	rawpmc_stall_start(cpu, now);
 	stall->user_ip = user_ip;

@@ -2,6 +2,7 @@
 #ifndef RAWPMC_SNAPSHOT_STATE_H
 #define RAWPMC_SNAPSHOT_STATE_H
 
+#include "snapshot/clock.h"
 #include "snapshot/ring.h"
 
 struct rawpmc_cpu_snapshot {
@@ -10,8 +11,9 @@ struct rawpmc_cpu_snapshot {
 	bool has_sources; /* an update has probes to read, or a loss or stall to flag */
 	u8 rate_shift; /* no counter takes more than 2^this steps in a nanosecond */
 	u64 sure_delta; /* growth that is plausible however little time the clock shows */
-	u64 checked_ns; /* when the registers were last found intact */
+	struct rawpmc_clock clock; /* it is expired while a snapshot has more to do than counters */
 	struct rawpmc_writer writer;
+	u64 checked_ns; /* when the registers were last found intact */
 };
 
 /* How things stood at the last look for a stalled counter. */

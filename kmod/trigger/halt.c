@@ -23,6 +23,8 @@ static void halt_cpu(struct rawpmc_cpu *cpu, enum rawpmc_record_type type)
 	cpu->counting = false;
 	cpu->loaded = false;
 	cpu->reading = false;
+	/* The timer may fire again before it is cancelled. */
+	rawpmc_snapshot_forbid_fast(cpu);
 	rawpmc_counters_release(&cpu->counters);
 }
 

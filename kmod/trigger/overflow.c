@@ -155,6 +155,8 @@ static noinline void overflow_slow(struct rawpmc_cpu *cpu, u64 now, unsigned lon
 	fast = !cpu->triggers.slow_samples && !rotates(cpu) && overflow->backoff == 1 &&
 	       pmi->alignment == 1;
 	overflow->fast_until_ns = fast ? overflow->review_ns : 0;
+	if (fast)
+		rawpmc_snapshot_allow_fast(cpu, now);
 }
 
 /*
@@ -205,39 +207,49 @@ static noinline int nmi_in_snapshot(struct rawpmc_cpu *cpu, struct pt_regs *regs
 	return NMI_HANDLED;
 }
 
-/* Nothing interrupts an NMI, so it need not mark the CPU busy itself. */
+/*
+ * Nothing interrupts an NMI, so it need not mark the CPU busy itself. An update does no harm in
+ * someone else's NMI, and so one read of the trigger, after it, will do.
+ */
+static noinline int nmi_slow(struct pt_regs *regs)
+{
+	struct rawpmc_counters *armed = this_cpu_read(rawpmc_nmi_state.armed);
+	struct rawpmc_cpu *cpu = container_of(armed, struct rawpmc_cpu, counters);
+	u64 now;
+
+	if (!armed)
+		return rawpmc_precise_nmi(regs) ? NMI_HANDLED : nmi_without_overflow();
+	if (rawpmc_snapshot_is_busy(cpu))
+		return nmi_in_snapshot(cpu, regs);
+
+	now = rawpmc_now(cpu);
+	rawpmc_update_totals(cpu, now);
+	if (rawpmc_rdpmc(armed->pmi.rdpmc) & armed->pmi.sign)
+		return nmi_without_overflow();
+	cpu->record.tally.interrupts++;
+	overflow_slow(cpu, now, regs->ip, regs);
+	return NMI_HANDLED;
+}
+
 static int overflow_nmi(unsigned int type, struct pt_regs *regs)
 {
 	struct rawpmc_counters *armed = this_cpu_read(rawpmc_nmi_state.armed);
-	struct rawpmc_overflow *overflow;
-	struct rawpmc_pmi *pmi;
-	struct rawpmc_cpu *cpu;
+	struct rawpmc_cpu *cpu = container_of(armed, struct rawpmc_cpu, counters);
+	struct rawpmc_overflow *overflow = &cpu->triggers.overflow;
+	struct rawpmc_pmi *pmi = &armed->pmi;
 	u64 now, count, skid;
 
 	rawpmc_placeholder_nmi();
-	if (unlikely(!armed))
-		return rawpmc_precise_nmi(regs) ? NMI_HANDLED : nmi_without_overflow();
-	cpu = container_of(armed, struct rawpmc_cpu, counters);
-	if (unlikely(rawpmc_snapshot_is_busy(cpu)))
-		return nmi_in_snapshot(cpu, regs);
-
-	/* An update does no harm in someone else's NMI, and so one read of the trigger will do. */
-	overflow = &cpu->triggers.overflow;
-	pmi = &cpu->counters.pmi;
-	now = rawpmc_now(cpu);
-	rawpmc_update_totals(cpu, now);
+	if (unlikely(!armed || rawpmc_snapshot_is_busy(cpu) || !rawpmc_now_fast(cpu, &now) ||
+		     now >= overflow->fast_until_ns || now - pmi->last_ns < overflow->min_gap_ns ||
+		     !rawpmc_update_fast(cpu, now)))
+		return nmi_slow(regs);
 	count = rawpmc_rdpmc(pmi->rdpmc);
-	if (unlikely(count & pmi->sign))
-		return nmi_without_overflow();
+	skid = skid_of(cpu, count);
+	if (unlikely((count & pmi->sign) || skid > overflow->max_skid))
+		return nmi_slow(regs);
 
 	cpu->record.tally.interrupts++;
-	skid = skid_of(cpu, count);
-	if (unlikely(now >= overflow->fast_until_ns || now - pmi->last_ns < overflow->min_gap_ns ||
-		     skid > overflow->max_skid)) {
-		overflow_slow(cpu, now, regs->ip, regs);
-		return NMI_HANDLED;
-	}
-
 	overflow->due += overflow->period;
 	pmi->last_ns = now;
 	if (unlikely(rawpmc_pmi_load(pmi, overflow->period - skid)))

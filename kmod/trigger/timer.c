@@ -39,6 +39,8 @@ static void note_lateness(struct rawpmc_cpu *cpu, u64 now)
 	struct rawpmc_timer *timer = &cpu->triggers.timer;
 	u64 late = now - timer->deadline_ns;
 
+	if (late <= timer->tolerance_ns)
+		return;
 	tally->max_late_ns = clamp_t(u64, late, tally->max_late_ns, U32_MAX);
 	timer->tolerance_ns = min_t(u64, tally->max_late_ns, timer->interval_ns / 2);
 	if (late <= timer->interval_ns / 2)
@@ -109,7 +111,11 @@ static void plan_housekeeping(struct rawpmc_cpu *cpu, u64 now)
 	timer->housekeeping_ns = min(timer->alarm_ns, timer->poll_ns);
 	if (poll_needs_alarm(cpu, now))
 		timer->alarm_ns = timer->housekeeping_ns;
-	timer->fast_until_ns = cpu->triggers.slow_samples ? 0 : timer->housekeeping_ns;
+	timer->fast_until_ns = 0;
+	/* The tick after a fast one comes before any alarm. */
+	if (!cpu->triggers.slow_samples && !cpu->trigger && timer->alarm_ns > timer->interval_ns)
+		timer->fast_until_ns =
+			min(timer->housekeeping_ns, timer->alarm_ns - timer->interval_ns);
 }
 
 /* Look for what no interrupt announces: foreign writes, stalls and lost overflows. */
@@ -147,49 +153,54 @@ static void do_housekeeping(struct rawpmc_cpu *cpu, u64 now)
 	plan_housekeeping(cpu, now);
 }
 
-static __always_inline enum hrtimer_restart fire_again(struct rawpmc_timer *timer)
-{
-	hrtimer_set_expires(&timer->hrtimer, min(timer->deadline_ns, timer->alarm_ns));
-	return HRTIMER_RESTART;
-}
-
 /* Everything that the timer can have to do. An overflow or a slice may have ended the run. */
-static noinline enum hrtimer_restart fire_slow(struct rawpmc_cpu *cpu, u64 now)
+static noinline enum hrtimer_restart fire_slow(struct rawpmc_cpu *cpu)
 {
-	if (cpu->running && now >= cpu->triggers.timer.housekeeping_ns) {
-		do_housekeeping(cpu, now);
-		now = rawpmc_now(cpu);
-	}
-	if (cpu->running) {
-		rawpmc_update_totals(cpu, now);
-		if (now >= cpu->triggers.timer.deadline_ns)
-			tick(cpu, now);
-	}
-	/* The readings in the page must not fall a whole wrap behind. */
-	rawpmc_self_publish(cpu);
-	rawpmc_snapshot_leave(cpu);
-	return cpu->running ? fire_again(&cpu->triggers.timer) : HRTIMER_NORESTART;
-}
-
-static enum hrtimer_restart timer_fire(struct hrtimer *hrtimer)
-{
-	struct rawpmc_cpu *cpu = container_of(hrtimer, struct rawpmc_cpu, triggers.timer.hrtimer);
 	struct rawpmc_timer *timer = &cpu->triggers.timer;
 	u64 now;
 
 	rawpmc_snapshot_enter(cpu);
 	cpu->record.tally.interrupts++;
 	now = rawpmc_now(cpu);
-	/* Before the deadline, the difference wraps and is too large as well. */
-	if (unlikely(now >= timer->fast_until_ns || now - timer->deadline_ns > timer->tolerance_ns))
-		return fire_slow(cpu, now);
+	if (cpu->running && now >= timer->housekeeping_ns) {
+		do_housekeeping(cpu, now);
+		now = rawpmc_now(cpu);
+	}
+	if (cpu->running) {
+		rawpmc_update_totals(cpu, now);
+		if (now >= timer->deadline_ns)
+			tick(cpu, now);
+	}
+	if (!cpu->triggers.slow_samples)
+		rawpmc_snapshot_allow_fast(cpu, now);
+	/* The readings in the page must not fall a whole wrap behind. */
+	rawpmc_self_publish(cpu);
+	rawpmc_snapshot_leave(cpu);
+	if (!cpu->running)
+		return HRTIMER_NORESTART;
+	hrtimer_set_expires(&timer->hrtimer, min(timer->deadline_ns, timer->alarm_ns));
+	return HRTIMER_RESTART;
+}
 
-	rawpmc_update_totals(cpu, now);
+/* Without a trigger there is no NMI to keep out, so the fast path needs no snapshot section. */
+static enum hrtimer_restart timer_fire(struct hrtimer *hrtimer)
+{
+	struct rawpmc_cpu *cpu = container_of(hrtimer, struct rawpmc_cpu, triggers.timer.hrtimer);
+	struct rawpmc_timer *timer = &cpu->triggers.timer;
+	u64 now;
+
+	/* Before the deadline, the difference wraps and is too large as well. */
+	if (unlikely(!rawpmc_now_fast(cpu, &now) || now >= timer->fast_until_ns ||
+		     now - timer->deadline_ns > timer->tolerance_ns ||
+		     !rawpmc_update_fast(cpu, now)))
+		return fire_slow(cpu);
+
+	cpu->record.tally.interrupts++;
 	rawpmc_publish_begin(cpu, RAWPMC_RECORD_TICK);
 	rawpmc_publish_commit(cpu);
 	next_tick(cpu);
-	rawpmc_snapshot_leave(cpu);
-	return fire_again(timer);
+	hrtimer_set_expires(hrtimer, timer->deadline_ns);
+	return HRTIMER_RESTART;
 }
 
 static void timer_prepare(struct rawpmc_cpu *cpu)
