@@ -108,7 +108,7 @@ static void read_counters(struct rawpmc_cpu *cpu, void *data)
 	before->task = current;
 	before->in_task = in_task();
 	before->time_ns = rawpmc_now(cpu);
-	rawpmc_update_totals(cpu, before->time_ns);
+	rawpmc_update_for(cpu, before->time_ns, RAWPMC_UPDATE_SWITCH);
 	if (cpu->counters.trigger)
 		before->trigger_count = rawpmc_rdpmc(cpu->counters.pmi.rdpmc);
 }

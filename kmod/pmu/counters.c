@@ -18,33 +18,29 @@ static unsigned int fixed_shift(const struct rawpmc_counter *counter)
 	return (counter->bit - GLOBAL_FIXED_SHIFT) * FIXED_CTRL_BITS;
 }
 
-static int read_control(const struct rawpmc_family *family, const struct rawpmc_counter *counter,
-			u64 *value)
+static __always_inline int read_control(const struct rawpmc_counter *counter, u64 *value)
 {
-	if (!is_fixed(counter))
-		return rawpmc_rdmsr(rawpmc_bank_msr(&family->selects, counter->bit), value);
-	if (rawpmc_rdmsr(family->fixed_ctrl, value))
+	if (rawpmc_rdmsr(counter->control_msr, value))
 		return -EIO;
-	*value = (*value >> fixed_shift(counter)) & FIXED_CTRL_MASK;
+	if (is_fixed(counter))
+		*value = (*value >> fixed_shift(counter)) & FIXED_CTRL_MASK;
 	return 0;
 }
 
-static int write_control(const struct rawpmc_family *family, struct rawpmc_counter *counter,
-			 u64 value)
+static __always_inline int write_control(struct rawpmc_counter *counter, u64 value)
 {
-	u64 all;
+	u64 whole = value;
 
 	if (value == counter->control.written)
 		return 0;
 	if (is_fixed(counter)) {
-		if (rawpmc_rdmsr(family->fixed_ctrl, &all))
+		if (rawpmc_rdmsr(counter->control_msr, &whole))
 			return -EIO;
-		all &= ~(FIXED_CTRL_MASK << fixed_shift(counter));
-		if (rawpmc_wrmsr(family->fixed_ctrl, all | value << fixed_shift(counter)))
-			return -EIO;
-	} else if (rawpmc_wrmsr(rawpmc_bank_msr(&family->selects, counter->bit), value)) {
-		return -EIO;
+		whole &= ~(FIXED_CTRL_MASK << fixed_shift(counter));
+		whole |= value << fixed_shift(counter);
 	}
+	if (rawpmc_wrmsr(counter->control_msr, whole))
+		return -EIO;
 	counter->control.written = value;
 	return 0;
 }
@@ -74,21 +70,21 @@ static int write_register(struct rawpmc_register *reg, u32 msr, u64 value)
 	return 0;
 }
 
-static int claim_counter(const struct rawpmc_family *family, struct rawpmc_counter *counter)
+static int claim_counter(struct rawpmc_counter *counter)
 {
-	if (read_control(family, counter, &counter->control.saved) ||
+	if (read_control(counter, &counter->control.saved) ||
 	    rawpmc_rdmsr(counter->count_msr, &counter->saved_count))
 		return -EIO;
 	counter->control.written = counter->control.saved;
 	counter->control.held = true;
-	return write_control(family, counter, counter->idle);
+	return write_control(counter, counter->idle);
 }
 
 /* Save the registers and leave the counters idle. Release them after a failure too. */
 enum rawpmc_refusal rawpmc_counters_claim(struct rawpmc_counters *counters)
 {
 	const struct rawpmc_family *family = counters->pmu.family;
-	unsigned int i;
+	struct rawpmc_counter *counter;
 	u64 value;
 
 	if (!counters->bits)
@@ -102,8 +98,8 @@ enum rawpmc_refusal rawpmc_counters_claim(struct rawpmc_counters *counters)
 		return RAWPMC_REFUSED_COUNTER_BUSY;
 
 	/* Downwards: a shared enable bit must not wake the stale select of another counter. */
-	for (i = counters->count; i--;)
-		if (claim_counter(family, &counters->all[i]))
+	for (counter = counters->end; counter > counters->all;)
+		if (claim_counter(--counter))
 			return RAWPMC_REFUSED_MSR_FAULT;
 
 	if (family->global_ctrl &&
@@ -135,15 +131,15 @@ static int release_counter(const struct rawpmc_family *family, struct rawpmc_cou
 
 	if (!counter->control.held)
 		return 0;
-	if (read_control(family, counter, &value))
+	if (read_control(counter, &value))
 		return -EIO;
 	/* perf loads a count before it writes the select. */
 	if (value == counter->control.written &&
-	    (write_control(family, counter, counter->idle) ||
+	    (write_control(counter, counter->idle) ||
 	     (!rawpmc_placeholder_is_evicted() &&
 	      rawpmc_wrmsr(counter->count_msr, counter->saved_count & counter->mask)) ||
 	     (family->global_clear && rawpmc_wrmsr(family->global_clear, BIT_ULL(counter->bit))) ||
-	     write_control(family, counter, counter->control.saved)))
+	     write_control(counter, counter->control.saved)))
 		return -EIO;
 	counter->control.held = false;
 	return 0;
@@ -192,7 +188,7 @@ int rawpmc_counters_release(struct rawpmc_counters *counters)
 		err = rawpmc_freeze_disable(counters);
 	for_each_counter(counter, counters)
 		err = release_counter(family, counter) ?: err;
-	for (extra = 0; extra < RAWPMC_NR_EXTRAS; extra++)
+	for (extra = 0; counters->uses_extras && extra < RAWPMC_NR_EXTRAS; extra++)
 		err = release_extra(&counters->extras[extra], family->extras[extra]) ?: err;
 	return release_global(counters) ?: err;
 }
@@ -206,11 +202,13 @@ int rawpmc_counters_release_shared(struct rawpmc_counters *counters)
 		/* Its overflow has to be cleared as well. */
 		if (counter == counters->trigger)
 			continue;
-		if (rawpmc_counter_stop(counters, counter) || rawpmc_wrmsr(counter->count_msr, 0))
+		if (write_control(counter, counter->idle) || rawpmc_wrmsr(counter->count_msr, 0))
 			return -EIO;
 		counter->control.held = false;
 	}
-	return rawpmc_counters_release(counters);
+	counters->live = NULL;
+	/* The freeze needs a trigger, and the global control is the pool's. */
+	return counters->trigger || counters->uses_extras ? rawpmc_counters_release(counters) : 0;
 }
 
 bool rawpmc_counters_intact(const struct rawpmc_counters *counters)
@@ -223,9 +221,9 @@ bool rawpmc_counters_intact(const struct rawpmc_counters *counters)
 	if (counters->bits && rawpmc_placeholder_is_evicted())
 		return false;
 	for_each_counter(counter, counters)
-		if (read_control(family, counter, &value) || value != counter->control.written)
+		if (read_control(counter, &value) || value != counter->control.written)
 			return false;
-	for (extra = 0; extra < RAWPMC_NR_EXTRAS; extra++)
+	for (extra = 0; counters->uses_extras && extra < RAWPMC_NR_EXTRAS; extra++)
 		if (counters->extras[extra].held && (rawpmc_rdmsr(family->extras[extra], &value) ||
 						     value != counters->extras[extra].written))
 			return false;
@@ -267,7 +265,7 @@ int rawpmc_counters_leave(struct rawpmc_counters *counters, unsigned int set, un
 		if (counter == counters->trigger ||
 		    same_count(event_of(counters, counter, set), event_of(counters, counter, next)))
 			continue;
-		if (rawpmc_counter_stop(counters, counter))
+		if (rawpmc_counter_stop(counter))
 			return -EIO;
 	}
 	return 0;
@@ -285,11 +283,14 @@ static enum rawpmc_refusal start_event(struct rawpmc_counters *counters,
 	if (counter->control.written != counter->idle)
 		return RAWPMC_REFUSED_NOTHING;
 
-	if (event->extra && write_register(&counters->extras[event->extra],
-					   family->extras[event->extra], event->extra_value))
-		return RAWPMC_REFUSED_EXTRA;
+	if (event->extra) {
+		counters->uses_extras = true;
+		if (write_register(&counters->extras[event->extra], family->extras[event->extra],
+				   event->extra_value))
+			return RAWPMC_REFUSED_EXTRA;
+	}
 	counter->last = rawpmc_rdpmc(counter->rdpmc);
-	if (rawpmc_counter_start(counters, counter, event->select))
+	if (write_control(counter, control_for(family, counter, event->select)))
 		return RAWPMC_REFUSED_MSR_FAULT;
 	return RAWPMC_REFUSED_NOTHING;
 }
@@ -298,20 +299,19 @@ static enum rawpmc_refusal start_event(struct rawpmc_counters *counters,
 enum rawpmc_refusal rawpmc_counters_enter(struct rawpmc_counters *counters, unsigned int set)
 {
 	const struct rawpmc_family *family = counters->pmu.family;
+	struct rawpmc_counter *counter;
 	enum rawpmc_refusal refusal;
-	unsigned int i;
 
 	if (counters->bits && counters->pmu.reset && counters->pmu.reset(&counters->pmu))
 		return RAWPMC_REFUSED_MSR_FAULT;
 
 	counters->live = NULL;
 	/* Downwards: the odd half of a pair has to be first. */
-	for (i = counters->count; i--;) {
-		struct rawpmc_counter *counter = &counters->all[i];
-		const struct rawpmc_event *event = event_of(counters, counter, set);
+	for (counter = counters->end; counter > counters->all;) {
+		const struct rawpmc_event *event = event_of(counters, --counter, set);
 
 		if (counter->events[set] == RAWPMC_MERGED &&
-		    write_control(family, counter, family->merge_select | SELECT_EN))
+		    write_control(counter, family->merge_select | SELECT_EN))
 			return RAWPMC_REFUSED_MSR_FAULT;
 		refusal = event ? start_event(counters, counter, event) : RAWPMC_REFUSED_NOTHING;
 		if (refusal) {
@@ -337,27 +337,24 @@ int rawpmc_counters_gate_trigger(struct rawpmc_counters *counters, bool counting
 	struct rawpmc_counter *trigger = counters->trigger;
 	u64 value;
 
-	if (read_control(family, trigger, &value) || value != trigger->control.written)
+	if (read_control(trigger, &value) || value != trigger->control.written)
 		return -EIO;
 	value = control_for(family, trigger, counters->trigger_select | SELECT_INT);
-	return write_control(family, trigger, counting ? value : trigger->idle);
+	return write_control(trigger, counting ? value : trigger->idle);
 }
 
-int rawpmc_counter_write_control(struct rawpmc_counters *counters, struct rawpmc_counter *counter,
-				 u64 value)
+int rawpmc_counter_write_control(struct rawpmc_counter *counter, u64 value)
 {
-	return write_control(counters->pmu.family, counter, value);
+	return write_control(counter, value);
 }
 
 int rawpmc_counter_start(struct rawpmc_counters *counters, struct rawpmc_counter *counter,
 			 u64 select)
 {
-	const struct rawpmc_family *family = counters->pmu.family;
-
-	return write_control(family, counter, control_for(family, counter, select));
+	return write_control(counter, control_for(counters->pmu.family, counter, select));
 }
 
-int rawpmc_counter_stop(struct rawpmc_counters *counters, struct rawpmc_counter *counter)
+int rawpmc_counter_stop(struct rawpmc_counter *counter)
 {
-	return write_control(counters->pmu.family, counter, counter->idle);
+	return write_control(counter, counter->idle);
 }

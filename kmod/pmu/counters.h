@@ -27,6 +27,7 @@ struct rawpmc_counter {
 	u32 rdpmc;
 
 	u32 count_msr;
+	u32 control_msr; /* its select, or the control of all fixed counters */
 	u8 bit; /* in the global registers */
 	u8 events[RAWPMC_MAX_SETS];
 	u64 idle; /* the control value that counts nothing */
@@ -67,10 +68,11 @@ struct rawpmc_counters {
 	u64 trigger_select;
 	struct rawpmc_pmi pmi;
 	struct rawpmc_counter *all; /* in the order of their bits */
-	unsigned int count;
+	struct rawpmc_counter *end; /* of @all */
 	u64 bits;
 	u64 busy; /* all that were counting for someone else at the latest claim */
 	bool shared; /* from a pool, which has saved them and opened the global control */
+	bool uses_extras; /* one of @extras has been held */
 	struct rawpmc_register global;
 	struct rawpmc_freeze freeze;
 	struct rawpmc_register extras[RAWPMC_NR_EXTRAS];
@@ -82,7 +84,7 @@ struct rawpmc_counters {
 };
 
 #define for_each_counter(counter, counters) \
-	for (counter = (counters)->all; counter < (counters)->all + (counters)->count; counter++)
+	for (counter = (counters)->all; counter < (counters)->end; counter++)
 
 static inline bool rawpmc_event_uses_counter(const struct rawpmc_event *event)
 {
@@ -118,9 +120,8 @@ void rawpmc_counters_skip(struct rawpmc_counters *counters);
 int rawpmc_counters_gate_trigger(struct rawpmc_counters *counters, bool counting);
 int rawpmc_counter_start(struct rawpmc_counters *counters, struct rawpmc_counter *counter,
 			 u64 select);
-int rawpmc_counter_stop(struct rawpmc_counters *counters, struct rawpmc_counter *counter);
-int rawpmc_counter_write_control(struct rawpmc_counters *counters, struct rawpmc_counter *counter,
-				 u64 value);
+int rawpmc_counter_stop(struct rawpmc_counter *counter);
+int rawpmc_counter_write_control(struct rawpmc_counter *counter, u64 value);
 
 /* freeze.c; these do nothing for counters that do not want the freeze */
 int rawpmc_freeze_enable(struct rawpmc_counters *counters);

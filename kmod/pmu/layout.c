@@ -62,11 +62,13 @@ void rawpmc_counter_describe(struct rawpmc_counter *counter, const struct rawpmc
 	memset(counter->events, RAWPMC_UNUSED, sizeof(counter->events));
 	if (bit >= GLOBAL_FIXED_SHIFT) {
 		counter->rdpmc = RDPMC_FIXED | index;
+		counter->control_msr = family->fixed_ctrl;
 		counter->count_msr = rawpmc_bank_msr(&family->fixed_counts, index);
 		counter->mask = GENMASK_ULL(min_t(u8, pmu->info.fixed_width, 64) - 1, 0);
 		return;
 	}
 	counter->rdpmc = index;
+	counter->control_msr = rawpmc_bank_msr(&family->selects, index);
 	counter->count_msr = pmu->full_width_counts ? pmu->full_width_counts + index :
 						      rawpmc_bank_msr(&family->counts, index);
 	counter->mask = GENMASK_ULL(pmu->info.general_width - 1, 0);
@@ -137,10 +139,10 @@ void rawpmc_counters_describe(struct rawpmc_counters *counters)
 {
 	unsigned int bit;
 
+	counters->end = counters->all;
 	for (bit = 0; bit < 64; bit++)
 		if (counters->bits & BIT_ULL(bit))
-			rawpmc_counter_describe(&counters->all[counters->count++], &counters->pmu,
-						bit);
+			rawpmc_counter_describe(counters->end++, &counters->pmu, bit);
 }
 
 static bool trigger_valid(const struct rawpmc_pmu *pmu, u64 select, u8 counter)

@@ -275,7 +275,7 @@ static int pebs_stop(struct rawpmc_counters *counters)
 	for_each_stream(stream, sampler) {
 		u64 left;
 
-		err |= evicted ? -EBUSY : rawpmc_counter_stop(counters, stream->counter);
+		err |= evicted ? -EBUSY : rawpmc_counter_stop(stream->counter);
 		left = events_left(stream);
 		stream->remaining = left > 2ULL * stream->counting ? 0 : max(left, 1ULL);
 	}

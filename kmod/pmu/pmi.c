@@ -30,7 +30,7 @@ void rawpmc_pmi_init(struct rawpmc_counters *counters)
 	pmi->bit = BIT_ULL(counter->bit);
 	pmi->rdpmc = counter->rdpmc;
 	pmi->count_msr = counter->count_msr;
-	pmi->select_msr = rawpmc_bank_msr(&pmu->family->selects, counter->bit);
+	pmi->select_msr = counter->control_msr;
 	pmi->clear_msr = pmu->family->global_clear;
 	pmi->stopped_select = pmu->family->shared_enable ? counter->idle : select | SELECT_INT;
 	pmi->ack = pmu->ack;

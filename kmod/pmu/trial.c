@@ -54,7 +54,7 @@ bool rawpmc_counter_fails_trial(struct rawpmc_counters *counters, struct rawpmc_
 	bool counts;
 	u64 count;
 
-	if (rawpmc_counter_stop(counters, counter))
+	if (rawpmc_counter_stop(counter))
 		return false;
 	count = rawpmc_rdpmc(counter->rdpmc) & counter->mask;
 	/* An NMI would take a trigger that wraps here for an overflow. */
@@ -64,10 +64,10 @@ bool rawpmc_counter_fails_trial(struct rawpmc_counters *counters, struct rawpmc_
 	counts = rawpmc_counter_start(counters, counter, TRIAL_SELECT) ||
 		 rawpmc_counter_counts_loop(counter);
 
-	rawpmc_counter_stop(counters, counter);
+	rawpmc_counter_stop(counter);
 	if (counter == counters->trigger)
 		rawpmc_wrmsr(counter->count_msr, count);
-	rawpmc_counter_write_control(counters, counter, control);
+	rawpmc_counter_write_control(counter, control);
 	return !counts;
 }
 
@@ -105,7 +105,7 @@ static int run_together(struct rawpmc_counters *counters, struct rawpmc_counter 
 		    count_since(counter, counter->last) < least_count(counter))
 			*failed = counter;
 	for_each_counter(counter, counters)
-		err = rawpmc_counter_stop(counters, counter) ?: err;
+		err = rawpmc_counter_stop(counter) ?: err;
 	return err;
 }
 

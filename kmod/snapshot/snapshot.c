@@ -106,14 +106,27 @@ void rawpmc_cpu_lose(struct rawpmc_cpu *cpu)
 	rawpmc_counters_release(&cpu->counters);
 }
 
-void rawpmc_cpu_check(struct rawpmc_cpu *cpu, u64 now)
+static void check_counters(struct rawpmc_cpu *cpu)
 {
 	if (cpu->loaded && !rawpmc_counters_intact(&cpu->counters))
 		rawpmc_cpu_lose(cpu);
+	rawpmc_enclave_forget(cpu);
+}
+
+void rawpmc_cpu_check(struct rawpmc_cpu *cpu, u64 now)
+{
+	check_counters(cpu);
 	if (cpu->measurement->probes.unsplit && cpu->running && !rawpmc_sources_intact(cpu))
 		rawpmc_flag_foreign(cpu, cpu->snapshot.checked_ns);
 	cpu->snapshot.checked_ns = now;
-	rawpmc_enclave_forget(cpu);
+}
+
+/* The uncore's registers are too slow to read here. */
+void rawpmc_cpu_check_at_switch(struct rawpmc_cpu *cpu)
+{
+	check_counters(cpu);
+	if (!cpu->measurement->probes.unsplit)
+		cpu->snapshot.checked_ns = cpu->record.time_ns;
 }
 
 /*

@@ -110,6 +110,7 @@ static inline bool rawpmc_snapshot_is_ahead(const struct rawpmc_cpu *cpu,
 
 /* The rest need the snapshot section. */
 void rawpmc_cpu_check(struct rawpmc_cpu *cpu, u64 now);
+void rawpmc_cpu_check_at_switch(struct rawpmc_cpu *cpu);
 void rawpmc_cpu_lose(struct rawpmc_cpu *cpu);
 /* Let rawpmc_now_fast() succeed for a while, if it can. */
 void rawpmc_snapshot_allow_fast(struct rawpmc_cpu *cpu, u64 now);

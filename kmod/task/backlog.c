@@ -74,7 +74,7 @@ void rawpmc_backlog_leave(struct rawpmc_cpu *cpu, struct rawpmc_regions *regions
 	nr_pending = rawpmc_calls_pending(regions);
 	if (!nr_pending)
 		return;
-	rawpmc_update_totals(cpu, rawpmc_now(cpu));
+	rawpmc_update_for(cpu, rawpmc_now(cpu), RAWPMC_UPDATE_SWITCH);
 	if (rawpmc_snapshot_is_ahead(cpu, RAWPMC_RING_HALF)) {
 		/* Threads that have gone must not keep memory without bound. */
 		now = backlog->nr_tables >= RAWPMC_MAX_THREADS;

@@ -120,7 +120,7 @@ void rawpmc_share_reload(struct rawpmc_cpu *cpu)
 /* On fresh totals. */
 void rawpmc_share_unload(struct rawpmc_cpu *cpu)
 {
-	rawpmc_cpu_check(cpu, cpu->record.time_ns);
+	rawpmc_cpu_check_at_switch(cpu);
 	if (!cpu->loaded)
 		return;
 	rawpmc_stall_check_leaving(cpu);

@@ -106,21 +106,39 @@ static noinline void switch_trackers(struct task_struct *task)
 	switch_to_task(task);
 }
 
-/* The commonest case needs no search: two threads of one measurement, and of no other. */
+/* Either may be NULL. */
+static noinline void hand_over(struct rawpmc_tracker_cpu *local, struct rawpmc_thread *next)
+{
+	struct rawpmc_tracker *tracker = next ? tracker_of(next->owner) : NULL;
+
+	if (local && local->tracker != tracker)
+		set_thread(local->tracker, NULL);
+	if (next)
+		set_thread(tracker, next);
+}
+
+static __always_inline bool can_just_leave(const struct rawpmc_tracker_cpu *local)
+{
+	return !local->link.next &&
+	       (local->tracker->trusted || rawpmc_identity_is_current(&local->thread->identity));
+}
+
+/* There is nothing to search while neither task is in more than one measurement. */
 void rawpmc_trackers_switch_tracked(struct task_struct *task)
 {
 	struct rawpmc_thread *next = rawpmc_thread_alone(task);
 	struct rawpmc_tracker_cpu *local =
 		hlist_entry_safe(this_cpu_read(rawpmc_running.first), typeof(*local), link);
 
-	if (!next || !local || local->link.next || !local->cpu || next->awaits_exec ||
-	    next->owner != &local->tracker->threads ||
-	    !(local->tracker->trusted || rawpmc_identity_is_current(&local->thread->identity))) {
+	if ((!next && rawpmc_task_may_be_tracked(task)) || (local && !can_just_leave(local))) {
 		switch_trackers(task);
-		return;
+	} else if (next && local && next->owner == &local->tracker->threads && local->cpu &&
+		   !next->awaits_exec) {
+		local->thread = next;
+		rawpmc_cpu_switch(local->cpu, next);
+	} else {
+		hand_over(local, next);
 	}
-	local->thread = next;
-	rawpmc_cpu_switch(local->cpu, next);
 }
 
 void rawpmc_trackers_fork(struct task_struct *child)
