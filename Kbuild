@@ -15,7 +15,7 @@ rawpmc-y += $(addprefix kmod/source/, enclave.o exits.o kfunc.o msr.o probes.o s
 	tracepoints.o uncore.o)
 rawpmc-y += $(addprefix kmod/uncore/, amd.o claim.o count.o intel.o pci.o)
 rawpmc-y += $(addprefix kmod/pmu/, amd.o counters.o freeze.o hypervisors.o ibs.o intel.o \
-	layout.o pebs.o placeholder.o pmi.o pmu.o rdpmc.o sources.o trial.o watchdog.o)
+	layout.o pebs.o pebs_decode.o placeholder.o pmi.o pmu.o rdpmc.o trial.o watchdog.o)
 rawpmc-y += $(addprefix kmod/common/, access.o hook.o quota.o)
 rawpmc-$(CONFIG_CGROUPS) += kmod/task/cgroups.o
 

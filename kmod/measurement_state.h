@@ -34,10 +34,11 @@ struct rawpmc_measurement {
 	u64 start_ns;
 	bool tripped; /* some CPU has passed the stop threshold */
 	u64 counters; /* that it uses on any CPU, as from rawpmc_counters_needs() */
+	bool counts_others; /* RDPMC would show the work of other threads, even if it is shared */
 	bool uses_hardware; /* it is one of reserve.c's users */
 	bool reserved; /* the whole machine is, so it needs no placeholders */
 	bool lacks_cpu; /* it is of all CPUs, and one that it cannot count has been online */
-	bool allows_rdpmc; /* so no CPU may be given to a measurement that is not shared */
+	bool allows_rdpmc; /* so no other may count a whole CPU, or have @counts_others */
 	enum rawpmc_stage stage;
 	struct list_head link; /* empty unless it owns its CPUs */
 	cpumask_var_t mask;

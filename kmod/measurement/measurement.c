@@ -293,7 +293,7 @@ static void end_rdpmc(struct rawpmc_measurement *measurement)
 		rawpmc_grants_revoke(&measurement->grants);
 	}
 	if (measurement->self)
-		rawpmc_self_end_rdpmc(measurement->self);
+		rawpmc_self_stop(measurement->self);
 }
 
 /*
@@ -420,24 +420,23 @@ static void pause_cpus(const struct cpumask *mask)
 		rawpmc_placeholder_pause(id);
 }
 
-/* Going to sleep takes CPUs offline too, but has paused them already. */
-static int hotplug(unsigned int id, void (*change)(const struct cpumask *mask))
+/* Waking brings CPUs online too, and resumes them all at its end. */
+static int cpu_came_online(unsigned int id)
 {
 	mutex_lock(&owners_lock);
 	if (!asleep)
-		change(cpumask_of(id));
+		resume_cpus(cpumask_of(id));
 	mutex_unlock(&owners_lock);
 	return 0;
 }
 
-static int cpu_came_online(unsigned int id)
-{
-	return hotplug(id, resume_cpus);
-}
-
+/* Going to sleep has paused it already, but a measurement may have been made since. */
 static int cpu_goes_offline(unsigned int id)
 {
-	return hotplug(id, pause_cpus);
+	mutex_lock(&owners_lock);
+	pause_cpus(cpumask_of(id));
+	mutex_unlock(&owners_lock);
+	return 0;
 }
 
 static int set_asleep(bool value)

@@ -24,7 +24,8 @@ static struct rawpmc_cpu *counting_owner(unsigned int id)
 
 /*
  * RDPMC shows all counters of whichever CPU the process runs on, even of one that was
- * offline when the right was given. Only shared counters are zeroed between threads.
+ * offline when the right was given. Only shared counters are zeroed between threads, and
+ * even those can count for the core's other thread. On AMD it shows some of the uncore too.
  */
 bool rawpmc_owners_allow_rdpmc(const struct rawpmc_measurement *measurement)
 {
@@ -35,7 +36,8 @@ bool rawpmc_owners_allow_rdpmc(const struct rawpmc_measurement *measurement)
 	if (measurement->params.period || !measurement->counters)
 		return false;
 	list_for_each_entry(other, &rawpmc_measurements, link)
-		if (other->counters && !rawpmc_is_shared(other))
+		if ((other->counters && !rawpmc_is_shared(other)) ||
+		    (other->counts_others && other != measurement))
 			return false;
 	/* One that keeps to some CPUs leaves the others free for anyone. */
 	for (i = 0; i < measurement->nr_cpus; i++)
@@ -44,19 +46,25 @@ bool rawpmc_owners_allow_rdpmc(const struct rawpmc_measurement *measurement)
 	return cpumask_subset(cpu_online_mask, measurement->mask);
 }
 
+static struct rawpmc_measurement *find_rdpmc_user(void)
+{
+	struct rawpmc_measurement *measurement;
+
+	list_for_each_entry(measurement, &rawpmc_measurements, link)
+		if (measurement->allows_rdpmc)
+			return measurement;
+	return NULL;
+}
+
 /* The measurement that keeps @cpu from its CPU, or NULL. */
 static struct rawpmc_measurement *find_holder(const struct rawpmc_cpu *cpu)
 {
 	bool shared = rawpmc_is_shared(cpu->measurement);
 	struct rawpmc_cpu *owner = counting_owner(cpu->id);
-	struct rawpmc_measurement *other;
 
 	if (owner)
 		return shared && rawpmc_is_shared(owner->measurement) ? NULL : owner->measurement;
-	list_for_each_entry(other, &rawpmc_measurements, link)
-		if (!shared && other->allows_rdpmc)
-			return other;
-	return NULL;
+	return shared ? NULL : find_rdpmc_user();
 }
 
 /* CPU @id has the same family of PMU as @like. */
@@ -145,6 +153,8 @@ static int hold_all_cpus(struct rawpmc_measurement *measurement, struct rawpmc_c
 
 int rawpmc_owners_add(struct rawpmc_measurement *measurement, struct rawpmc_config *config)
 {
+	struct rawpmc_measurement *rdpmc_user =
+		measurement->counts_others ? find_rdpmc_user() : NULL;
 	struct rawpmc_holder holder = {};
 	struct rawpmc_cpu *cpu = NULL;
 	bool has_any = false;
@@ -152,6 +162,12 @@ int rawpmc_owners_add(struct rawpmc_measurement *measurement, struct rawpmc_conf
 	int err = 0;
 
 	list_add(&measurement->link, &rawpmc_measurements);
+	if (rdpmc_user) {
+		rawpmc_creator_describe(&rdpmc_user->creator, &config->holder);
+		config->refusal = RAWPMC_REFUSED_CPU_TAKEN;
+		config->refused_cpu = measurement->cpus[0]->id;
+		return -EBUSY;
+	}
 	if (measurement->counters && (measurement->params.flags & RAWPMC_CONFIG_EXCLUSIVE))
 		err = hold_all_cpus(measurement, config);
 	if (err)

@@ -165,7 +165,7 @@ static bool is_at(const struct rawpmc_family *family, const struct rawpmc_counte
 /* All of them, as perf may take the CPU through any. */
 void rawpmc_writes_add_counters(const struct rawpmc_pmu *pmu)
 {
-	u64 bits = pmu->info.general | (u64)pmu->info.fixed << GLOBAL_FIXED_SHIFT;
+	u64 bits = rawpmc_pmu_bits(pmu);
 	struct rawpmc_counter counter;
 	u32 msrs[NR_ADDRESSES];
 	unsigned int i;

@@ -14,14 +14,12 @@
 #define SELECT_EVENT_HIGH GENMASK_ULL(35, 32)
 #define SELECT_MERGE (SELECT_EVENT_HIGH | 0xff)
 
-#define LEAF_PERFMON 0x80000022
 #define PERFMON_EAX_V2 BIT(0)
 #define PERFMON_EBX_COUNTERS GENMASK(3, 0)
 
 #define FAMILY_K7 0x06
 #define FAMILY_K8 0x0f
 #define FAMILY_K10 0x10
-#define FAMILY_ZEN 0x17
 
 #define CORE_COUNTERS                                                              \
 	.selects = { PERF_CTL0, 2 }, .counts = { PERF_CTR0, 2 },                   \
@@ -67,13 +65,13 @@ void rawpmc_amd_probe(struct rawpmc_pmu *pmu, struct cpuinfo_x86 *c)
 	if (!cpu_has(c, X86_FEATURE_PERFCTR_CORE)) {
 		pmu->family = &k7;
 		counters = 4;
-	} else if (c->extended_cpuid_level < LEAF_PERFMON ||
-		   !(cpuid_eax(LEAF_PERFMON) & PERFMON_EAX_V2)) {
+	} else if (c->extended_cpuid_level < LEAF_AMD_PERFMON ||
+		   !(cpuid_eax(LEAF_AMD_PERFMON) & PERFMON_EAX_V2)) {
 		pmu->family = &ext_core;
 		counters = 6;
 	} else {
 		pmu->family = &v2;
-		counters = cpuid_ebx(LEAF_PERFMON) & PERFMON_EBX_COUNTERS;
+		counters = cpuid_ebx(LEAF_AMD_PERFMON) & PERFMON_EBX_COUNTERS;
 	}
 
 	pmu->cycles_select = SELECT_CYCLES;

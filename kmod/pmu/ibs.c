@@ -40,8 +40,6 @@
 /* Ops, a count that can be written, counting ops, long periods, and the check of the RIP. */
 #define CAPS_NEEDED 0xdc
 #define CAPS_ZEN4 BIT(11)
-#define FAMILY_ZEN 0x17
-#define FAMILY_ZEN3 0x19
 
 /* The counters' events that stand for it, as they do in perf. */
 #define SELECT_CYCLES 0x0076

@@ -16,7 +16,6 @@
 #include "pmu/counters.h"
 #include "pmu/placeholder.h"
 
-#define IA32_PERF_CAPABILITIES 0x345
 #define IA32_PEBS_ENABLE 0x3f1
 #define PEBS_GROUPS 0x3f2
 #define PEBS_LOAD_LATENCY 0x3f6
@@ -41,7 +40,6 @@
 #define LAST_LOAD_EVENT 0xd4
 
 #define JITTER_BITS 6
-#define FAR_AHEAD ALIGN_DOWN(RAWPMC_MAX_PERIOD, 64)
 
 struct memory_group {
 	u64 address, source, latency;
@@ -100,7 +98,7 @@ static bool pebs_prepare(struct rawpmc_counters *counters)
 	const struct rawpmc_pmu *pmu = &counters->pmu;
 	struct rawpmc_stream *stream;
 
-	sampler->max_period = FAR_AHEAD - BIT(JITTER_BITS);
+	sampler->max_period = RAWPMC_FAR_AHEAD - BIT(JITTER_BITS);
 	sampler->record_size = !pmu->pebs_is_adaptive ? sizeof(struct skylake_record) :
 							sizeof(struct adaptive_record);
 	for_each_stream(stream, sampler) {
@@ -203,6 +201,21 @@ static int swap_msr(u32 msr, u64 value, u64 *saved)
 	return rawpmc_rdmsr(msr, saved) ?: rawpmc_wrmsr(msr, value);
 }
 
+static int restore_groups(struct rawpmc_counters *counters)
+{
+	if (!counters->pmu.pebs_is_adaptive)
+		return 0;
+	return rawpmc_wrmsr(PEBS_GROUPS, counters->sampler.saved_groups);
+}
+
+static int restore_registers(struct rawpmc_counters *counters)
+{
+	const struct rawpmc_sampler *sampler = &counters->sampler;
+	int err = sampler->extra ? rawpmc_wrmsr(extra_msr(counters), sampler->saved_extra) : 0;
+
+	return restore_groups(counters) ?: err;
+}
+
 static int pebs_start(struct rawpmc_counters *counters)
 {
 	struct rawpmc_sampler *sampler = &counters->sampler;
@@ -225,10 +238,14 @@ static int pebs_start(struct rawpmc_counters *counters)
 	store->pebs_interrupt_threshold = store->pebs_buffer_base + sampler->record_size;
 	pebs_go_on(counters);
 	sampler->taken = 0;
-	err = adaptive ? swap_msr(PEBS_GROUPS, GROUP_MEMORY, &sampler->saved_groups) : 0;
-	if (!err && sampler->extra)
-		err = swap_msr(extra_msr(counters), sampler->extra_value, &sampler->saved_extra);
-	err = err ?: rawpmc_wrmsr(IA32_PEBS_ENABLE, sampler->control);
+	if (adaptive && swap_msr(PEBS_GROUPS, GROUP_MEMORY, &sampler->saved_groups))
+		return -EIO;
+	if (sampler->extra &&
+	    swap_msr(extra_msr(counters), sampler->extra_value, &sampler->saved_extra)) {
+		restore_groups(counters);
+		return -EIO;
+	}
+	err = rawpmc_wrmsr(IA32_PEBS_ENABLE, sampler->control);
 	for_each_stream(stream, sampler) {
 		if (!stream->remaining)
 			stream->remaining = stream->counting = stream->period;
@@ -240,8 +257,10 @@ static int pebs_start(struct rawpmc_counters *counters)
 						   stream->select |
 							   (adaptive ? SELECT_ADAPTIVE : 0));
 	}
-	if (err)
+	if (err) {
 		rawpmc_wrmsr(IA32_PEBS_ENABLE, 0);
+		restore_registers(counters);
+	}
 	return err;
 }
 
@@ -267,8 +286,10 @@ static int pebs_stop(struct rawpmc_counters *counters)
 
 	/* No record may follow a stop, so a register that cannot be read is cleared too. */
 	if (!is_enabled(sampler)) {
-		if (!evicted)
+		if (!evicted) {
 			rawpmc_wrmsr(IA32_PEBS_ENABLE, 0);
+			restore_registers(counters);
+		}
 		sampler->store = NULL;
 		return -EIO;
 	}
@@ -283,10 +304,7 @@ static int pebs_stop(struct rawpmc_counters *counters)
 		err |= rawpmc_wrmsr(IA32_PEBS_ENABLE, 0) ?: -EIO;
 	err |= rawpmc_wrmsr(counters->pmu.family->global_clear,
 			    STATUS_BUFFER | lower_32_bits(sampler->control));
-	if (counters->pmu.pebs_is_adaptive)
-		err |= rawpmc_wrmsr(PEBS_GROUPS, sampler->saved_groups);
-	if (sampler->extra)
-		err |= rawpmc_wrmsr(extra_msr(counters), sampler->saved_extra);
+	err |= restore_registers(counters);
 	return err ? -EIO : 0;
 }
 
@@ -301,7 +319,7 @@ static bool pebs_is_stuck(struct rawpmc_counters *counters)
 	const struct rawpmc_stream *stream;
 
 	for_each_stream(stream, sampler)
-		if (events_left(stream) > FAR_AHEAD)
+		if (events_left(stream) > RAWPMC_FAR_AHEAD)
 			return true;
 	return has_records(sampler) || !is_enabled(sampler) || guests_may_run();
 }
@@ -323,7 +341,7 @@ static bool pebs_claim(struct rawpmc_counters *counters, bool hold)
 	rawpmc_wrmsr(family->global_clear, STATUS_BUFFER);
 	if (hold)
 		for_each_stream(stream, sampler)
-			set_reload(sampler, stream, FAR_AHEAD);
+			set_reload(sampler, stream, RAWPMC_FAR_AHEAD);
 	return true;
 }
 

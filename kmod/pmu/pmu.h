@@ -27,6 +27,15 @@
 #define GLOBAL_STATUS_ASCI BIT_ULL(60)
 #define RDPMC_FIXED BIT(30)
 
+#define IA32_PERF_CAPABILITIES 0x345
+
+#define LEAF_AMD_PERFMON 0x80000022
+#define FAMILY_ZEN 0x17
+#define FAMILY_ZEN3 0x19
+
+/* The longest period that every CPU takes as it is. */
+#define RAWPMC_FAR_AHEAD ALIGN_DOWN(RAWPMC_MAX_PERIOD, 64)
+
 #define RAWPMC_MAX_GENERAL 32
 #define RAWPMC_MAX_FIXED 16
 #define RAWPMC_NR_EXTRAS (RAWPMC_EXTRA_FRONTEND + 1)
@@ -113,6 +122,12 @@ enum rawpmc_refusal rawpmc_pmu_probe(struct rawpmc_pmu *pmu, unsigned int cpu);
 bool rawpmc_pmu_is_here(const struct rawpmc_pmu *pmu);
 int rawpmc_pmu_read_busy(const struct rawpmc_pmu *pmu, u64 *busy);
 int rawpmc_refusal_errno(enum rawpmc_refusal refusal);
+
+/* All of its counters, as in the global registers. */
+static inline u64 rawpmc_pmu_bits(const struct rawpmc_pmu *pmu)
+{
+	return pmu->info.general | (u64)pmu->info.fixed << GLOBAL_FIXED_SHIFT;
+}
 
 static inline u32 rawpmc_bank_msr(const struct rawpmc_bank *bank, unsigned int index)
 {

@@ -87,7 +87,7 @@ static inline u32 rawpmc_sampler_jitter(struct rawpmc_sampler *sampler, unsigned
 void rawpmc_ibs_probe(struct rawpmc_pmu *pmu, const struct cpuinfo_x86 *c);
 void rawpmc_pebs_probe(struct rawpmc_pmu *pmu, struct cpuinfo_x86 *c);
 
-/* sources.c: fill in @access from the data source of a PEBS record. */
+/* pebs_decode.c: fill in @access from the data source of a PEBS record. */
 void rawpmc_pebs_decode(enum rawpmc_pebs_layout layout, u64 word, struct rawpmc_access *access);
 
 /* hypervisors.c. @stop runs on each CPU before a hypervisor's module starts. */

@@ -29,7 +29,7 @@ struct rawpmc_thread_losses {
 struct rawpmc_losses {
 	struct kref kref;
 	atomic_t flags; /* RAWPMC_STATUS_* */
-	atomic64_t end_ns; /* when the first ring was complete, or 0 */
+	atomic64_t end_ns; /* when the first CPU stopped, or 0 */
 	atomic64_t samples;
 	struct rawpmc_cpu_losses __percpu *cpus;
 	atomic_t nr_threads;

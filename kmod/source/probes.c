@@ -25,15 +25,12 @@ u64 rawpmc_probe_read_count(const struct rawpmc_probe *probe, u64 now)
 static const struct rawpmc_source_ops time_ops = { .read = read_time };
 static const struct rawpmc_source_ops tsc_ops = { .read = read_tsc };
 
-#define EVENTS(bits) .scope = RAWPMC_SCOPE_THREAD, .width = (bits), .unit = RAWPMC_UNIT_EVENTS
-#define ENERGY(of) .scope = RAWPMC_SCOPE_##of, .width = 32, .unit = RAWPMC_UNIT_MICROJOULES
-#define UNCORE                                                                  \
-	{                                                                       \
-		&rawpmc_uncore_ops, RAWPMC_SCOPE_UNCORE, 64, RAWPMC_UNIT_EVENTS \
-	}
+#define EVENTS(bits) .scope = RAWPMC_SCOPE_THREAD, .width = (bits)
+#define ENERGY(of) .scope = RAWPMC_SCOPE_##of, .width = 32, .is_energy = true
+#define UNCORE .scope = RAWPMC_SCOPE_UNCORE, .width = 64
 
 static const struct rawpmc_source sources[] = {
-	[RAWPMC_EVENT_TIME] = { &time_ops, RAWPMC_SCOPE_THREAD, 64, RAWPMC_UNIT_NANOSECONDS },
+	[RAWPMC_EVENT_TIME] = { &time_ops, EVENTS(64) },
 	[RAWPMC_EVENT_TSC] = { &tsc_ops, EVENTS(64) },
 	[RAWPMC_EVENT_PAGE_FAULTS] = { &rawpmc_page_fault_ops, EVENTS(BITS_PER_LONG) },
 	[RAWPMC_EVENT_MINOR_FAULTS] = { &rawpmc_fault_kind_ops, EVENTS(BITS_PER_LONG) },
@@ -52,12 +49,12 @@ static const struct rawpmc_source sources[] = {
 	[RAWPMC_EVENT_ENERGY_PSYS] = { &rawpmc_energy_ops, ENERGY(MACHINE) },
 	[RAWPMC_EVENT_ENCLAVE_EXITS] = { &rawpmc_exit_ops, EVENTS(BITS_PER_LONG) },
 	[RAWPMC_EVENT_OWN_ENCLAVE_EXITS] = { &rawpmc_own_exit_ops, EVENTS(BITS_PER_LONG) },
-	[RAWPMC_EVENT_IMC_FREE_RUNNING] = UNCORE,
-	[RAWPMC_EVENT_IMC] = UNCORE,
-	[RAWPMC_EVENT_AMD_L3] = UNCORE,
-	[RAWPMC_EVENT_AMD_DF] = UNCORE,
-	[RAWPMC_EVENT_AMD_UMC] = UNCORE,
-	[RAWPMC_EVENT_AMD_DRAM] = UNCORE,
+	[RAWPMC_EVENT_IMC_FREE_RUNNING] = { &rawpmc_uncore_ops, UNCORE },
+	[RAWPMC_EVENT_IMC] = { &rawpmc_uncore_ops, UNCORE },
+	[RAWPMC_EVENT_AMD_L3] = { &rawpmc_uncore_ops, UNCORE },
+	[RAWPMC_EVENT_AMD_DF] = { &rawpmc_uncore_ops, UNCORE },
+	[RAWPMC_EVENT_AMD_UMC] = { &rawpmc_uncore_ops, UNCORE },
+	[RAWPMC_EVENT_AMD_DRAM] = { &rawpmc_uncore_ops, UNCORE },
 };
 
 const struct rawpmc_source *rawpmc_source_of(unsigned int kind)

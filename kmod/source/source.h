@@ -25,12 +25,6 @@ enum rawpmc_update {
 	RAWPMC_UPDATE_MARK,
 };
 
-enum rawpmc_source_unit {
-	RAWPMC_UNIT_EVENTS,
-	RAWPMC_UNIT_NANOSECONDS,
-	RAWPMC_UNIT_MICROJOULES,
-};
-
 /* One CPU's view of a probe. */
 struct rawpmc_reading {
 	u64 last;
@@ -74,7 +68,7 @@ struct rawpmc_source {
 	const struct rawpmc_source_ops *ops;
 	enum rawpmc_scope scope;
 	unsigned int width; /* bits, after which a reading wraps */
-	enum rawpmc_source_unit unit; /* of its total */
+	bool is_energy; /* so its total is converted to microjoules */
 	bool amd_has_one_for_each_core;
 };
 

@@ -173,7 +173,7 @@ static bool add_reading(struct rawpmc_cpu *cpu, const struct rawpmc_probe *probe
 	/* Somebody has set the register back. */
 	if ((s64)delta < 0)
 		return false;
-	if (source->unit == RAWPMC_UNIT_MICROJOULES) {
+	if (source->is_energy) {
 		/* Converting the sum, and not each difference, lets no rounding add up. */
 		reading->steps += delta;
 		*total =

@@ -137,6 +137,8 @@ void rawpmc_backlog_publish(struct rawpmc_cpu *cpu)
 
 void rawpmc_backlog_end(struct rawpmc_cpu *cpu)
 {
+	/* The last record may have to wait until the CPU no longer knows its task. */
+	rawpmc_publish_pending(cpu);
 	add_running(cpu);
 	cpu->task.backlog.holds_stop = true;
 	publish_batch(cpu, false);

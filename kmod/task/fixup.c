@@ -4,7 +4,7 @@
  * can lose the right between looking at its page and using it: the measurement ends, or
  * the administrator writes 0 to the rdpmc attribute, of which no module is told.
  *
- * The fault is therefore mended like one in the kernel's own exception table. The
+ * The fault is therefore fixed up like one in the kernel's own exception table. The
  * instruction is skipped, and the page tells the thread to throw that reading away.
  *
  * A restartable sequence would not do. The administrator's write restarts nothing, and a
@@ -51,7 +51,7 @@ static bool withdraw_pages(void)
 	return found;
 }
 
-/* Returns 0 if the fault is mended, so that report_fixed() is called. */
+/* Returns 0 if the fault is fixed up, so that report_fixed() is called. */
 static int skip_rdpmc(struct kretprobe_instance *call, struct pt_regs *regs)
 {
 	struct pt_regs *user = (struct pt_regs *)regs_get_kernel_argument(regs, 0);
@@ -71,7 +71,7 @@ static int report_fixed(struct kretprobe_instance *call, struct pt_regs *regs)
 }
 NOKPROBE_SYMBOL(report_fixed);
 
-/* The kernel asks this function whether a fault in user mode can be mended, and nothing else. */
+/* The kernel asks this function whether a fault in user mode can be fixed up, and nothing else. */
 static struct kretprobe probe = {
 	.kp.symbol_name = "fixup_vdso_exception",
 	.entry_handler = skip_rdpmc,
@@ -87,7 +87,6 @@ void rawpmc_fixup_add(struct rawpmc_self *self)
 {
 	mmgrab(current->mm);
 	self->mm = current->mm;
-	self->task = current;
 	raw_spin_lock_irq(&readers_lock);
 	list_add(&self->link, &readers);
 	raw_spin_unlock_irq(&readers_lock);

@@ -10,6 +10,7 @@
 #include <linux/irq_work.h>
 #include <linux/kfifo.h>
 #include <linux/kprobes.h>
+#include <linux/magic.h>
 #include <linux/poll.h>
 #include <linux/sched/signal.h>
 #include <linux/security.h>
@@ -133,6 +134,12 @@ static const char *anonymous_name(const struct vm_area_struct *vma)
 		       "";
 }
 
+/* An io_uring can hold the control descriptor, and then neither would ever be released. */
+static struct file *file_to_keep(struct file *file)
+{
+	return file && file_inode(file)->i_sb->s_magic != ANON_INODE_FS_MAGIC ? file : NULL;
+}
+
 static void append_area(struct rawpmc_mappings *mappings, const struct vm_area_struct *vma)
 {
 	bool vdso = vma->vm_start == (unsigned long)vma->vm_mm->context.vdso;
@@ -140,7 +147,7 @@ static void append_area(struct rawpmc_mappings *mappings, const struct vm_area_s
 		.type = vdso ? RAWPMC_MAPPING_VDSO : RAWPMC_MAPPING_CODE,
 		.start = vma->vm_start,
 		.end = vma->vm_end,
-		.file = vma->vm_file,
+		.file = file_to_keep(vma->vm_file),
 	};
 
 	if (!(vma->vm_flags & VM_EXEC)) {

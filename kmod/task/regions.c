@@ -42,7 +42,7 @@ static void regions_free(struct kref *kref)
 	kvfree(regions);
 }
 
-/* The module has to stay for as long as it may have a fault to mend. */
+/* The module has to stay for as long as it may have a fault to fix up. */
 static void destroy(struct rawpmc_regions *regions)
 {
 	rawpmc_self_end_rdpmc(regions->self);
@@ -220,20 +220,8 @@ static bool suits_rdpmc(const struct rawpmc_measurement *measurement)
 /* Once the measurement has its events. */
 void rawpmc_regions_prepare(struct rawpmc_measurement *measurement)
 {
-	struct rawpmc_region_list *list = &measurement->regions;
-	unsigned int i, n;
-
-	if (!(measurement->params.flags & RAWPMC_CONFIG_REGIONS))
-		return;
-	list->suits_rdpmc = suits_rdpmc(measurement);
-	list->privilege.kprobes = measurement->privilege.kprobes;
-	for (i = 0; i < measurement->nr_cpus; i++) {
-		const struct rawpmc_event *events = measurement->cpus[i]->counters.events;
-
-		for (n = 0; n < measurement->params.nr_events; n++)
-			list->privilege.perfmon |= rawpmc_source_is_privileged(events[n].kind) ||
-						   (events[n].select & RAWPMC_SELECT_ANY);
-	}
+	if (measurement->params.flags & RAWPMC_CONFIG_REGIONS)
+		measurement->regions.suits_rdpmc = suits_rdpmc(measurement);
 }
 
 static int find_limits(struct table_limits *limits)

@@ -24,19 +24,22 @@ struct rawpmc_self *rawpmc_self_create(void)
 		return NULL;
 	}
 	self->page->state = RAWPMC_SELF_STALE;
+	self->task = current;
 	return self;
 }
 
 void rawpmc_self_destroy(struct rawpmc_self *self)
 {
-	if (self)
-		vfree(self->page);
+	if (!self)
+		return;
+	rawpmc_fixup_remove(self);
+	vfree(self->page);
 	kfree(self);
 }
 
 void rawpmc_self_begin_rdpmc(struct rawpmc_self *self, u64 id)
 {
-	if (!rawpmc_fixup_is_available() || !rawpmc_rdpmc_grant(id))
+	if (self->task != current || !rawpmc_fixup_is_available() || !rawpmc_rdpmc_grant(id))
 		return;
 	rawpmc_fixup_add(self);
 	WRITE_ONCE(self->page->has_rdpmc, 1);
@@ -46,6 +49,15 @@ void rawpmc_self_end_rdpmc(struct rawpmc_self *self)
 {
 	WRITE_ONCE(self->page->has_rdpmc, 0);
 	rawpmc_fixup_remove(self);
+}
+
+/* If another thread ends the counting, this one may be about to use what it saw in its page. */
+void rawpmc_self_stop(struct rawpmc_self *self)
+{
+	if (self->task == current)
+		rawpmc_self_end_rdpmc(self);
+	else
+		WRITE_ONCE(self->page->has_rdpmc, 0);
 }
 
 static bool counts_column(const struct rawpmc_cpu *cpu, u16 column)

@@ -13,13 +13,13 @@ struct task_struct;
 /* The page through which a thread reads its own totals. Only the thread's CPU writes it. */
 struct rawpmc_self {
 	struct rawpmc_self_page *page;
+	const struct task_struct *task; /* that made it; a key, never followed */
 	u32 tally; /* the CPU's disturbances when they were last looked at */
 	bool withdrawn; /* its RDPMC has faulted, so the page stays stale */
 
 	/* For fixup.c, while the thread may use RDPMC. */
 	struct list_head link;
 	struct mm_struct *mm; /* NULL at other times */
-	const struct task_struct *task; /* a key, never followed */
 	const u32 *busy; /* the thread reads only while this is not 0; or NULL */
 };
 
@@ -27,10 +27,11 @@ struct rawpmc_self *rawpmc_self_create(void);
 void rawpmc_self_destroy(struct rawpmc_self *self);
 /* Once the CPU has its events. */
 void rawpmc_self_prepare(struct rawpmc_cpu *cpu);
-/* For the calling thread, if measurement @id allows it. */
+/* For the calling thread, if the page is its own and measurement @id allows it. */
 void rawpmc_self_begin_rdpmc(struct rawpmc_self *self, u64 id);
 /* The thread has no more reason to use RDPMC, and a fault is its own from here on. */
 void rawpmc_self_end_rdpmc(struct rawpmc_self *self);
+void rawpmc_self_stop(struct rawpmc_self *self);
 
 /* With interrupts off. */
 void rawpmc_self_arrive(struct rawpmc_cpu *cpu);

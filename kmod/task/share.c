@@ -48,7 +48,7 @@ static enum rawpmc_refusal claim_pool(struct rawpmc_share *share, const struct r
 		return RAWPMC_REFUSED_MSR_FAULT;
 	memset(share->counters, 0, sizeof(share->counters));
 	*pool = (struct rawpmc_counters){ .all = share->counters, .pmu = *pmu };
-	pool->bits = (pmu->info.general | (u64)pmu->info.fixed << GLOBAL_FIXED_SHIFT) & ~busy;
+	pool->bits = rawpmc_pmu_bits(pmu) & ~busy;
 	rawpmc_counters_describe(pool);
 
 	refusal = rawpmc_counters_claim(pool);

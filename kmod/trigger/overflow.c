@@ -15,8 +15,6 @@
 #include "trigger/period.h"
 #include "trigger/trigger.h"
 
-/* The longest period that every CPU takes as it is. */
-#define FAR_AHEAD ALIGN_DOWN(RAWPMC_MAX_PERIOD, 64)
 /* More events than the trigger misses while it is stopped for a reload. */
 #define MAX_DRIFT 4096
 
@@ -167,9 +165,9 @@ static void defer(struct rawpmc_cpu *cpu, u64 count, unsigned long ip)
 {
 	struct rawpmc_overflow *overflow = &cpu->triggers.overflow;
 
-	overflow->bias = count + FAR_AHEAD;
+	overflow->bias = count + RAWPMC_FAR_AHEAD;
 	overflow->deferred_ip = ip;
-	rawpmc_pmi_load(&cpu->counters.pmi, FAR_AHEAD);
+	rawpmc_pmi_load(&cpu->counters.pmi, RAWPMC_FAR_AHEAD);
 	rawpmc_snapshot_set_deferred(cpu, true);
 }
 
@@ -291,10 +289,7 @@ static bool period_missed(const struct rawpmc_cpu *cpu, u64 count)
 	return skid > max_t(s64, overflow->period * overflow->backoff, MAX_DRIFT);
 }
 
-/*
- * The timer's look for an overflow that did not interrupt, on fresh totals. Returns
- * when to look again: soon while overflows are coming, and seldom on a quiet CPU.
- */
+/* The timer's look for an overflow that did not interrupt, on fresh totals. */
 static u64 overflow_poll(struct rawpmc_cpu *cpu, u64 now)
 {
 	struct rawpmc_overflow *overflow = &cpu->triggers.overflow;
@@ -304,8 +299,7 @@ static u64 overflow_poll(struct rawpmc_cpu *cpu, u64 now)
 
 	if (rawpmc_snapshot_is_deferred(cpu) || !(overflowed || period_missed(cpu, count))) {
 		rawpmc_pmi_unmask();
-		return now + (now - pmi->last_ns < RAWPMC_CHECK_NS ? RAWPMC_POLL_TRIGGER_NS :
-								     RAWPMC_CHECK_NS);
+		return rawpmc_trigger_next_poll(cpu, now);
 	}
 	if (overflow->seen_due != overflow->due) {
 		overflow->seen_due = overflow->due;

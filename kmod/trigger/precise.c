@@ -84,6 +84,8 @@ static void take_samples(struct rawpmc_cpu *cpu, u64 now, struct pt_regs *regs)
 		publish(cpu, &sample, regs);
 	}
 	counters->pmi.last_ns = now;
+	if (count)
+		rawpmc_threshold_check(cpu);
 }
 
 static int start(struct rawpmc_cpu *cpu)
@@ -164,7 +166,6 @@ bool rawpmc_precise_nmi(struct pt_regs *regs)
 	cpu->record.tally.interrupts++;
 	now = rawpmc_now(cpu);
 	take_samples(cpu, now, regs);
-	rawpmc_threshold_check(cpu);
 	if (unlikely(now >= cpu->triggers.precise.review_ns))
 		review(cpu, now);
 	if (counters->sampler.started && counters->sampler.ops->go_on(counters))
@@ -210,8 +211,7 @@ static u64 precise_poll(struct rawpmc_cpu *cpu, u64 now)
 		rawpmc_pmi_unmask();
 	if ((stuck ? stop_and_discard(cpu) : 0) ?: start(cpu))
 		rawpmc_cpu_lose(cpu);
-	return now + (now - counters->pmi.last_ns < RAWPMC_CHECK_NS ? RAWPMC_POLL_TRIGGER_NS :
-								      RAWPMC_CHECK_NS);
+	return rawpmc_trigger_next_poll(cpu, now);
 }
 
 static void precise_drain(struct rawpmc_cpu *cpu)

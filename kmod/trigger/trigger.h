@@ -19,6 +19,14 @@ void rawpmc_triggers_prepare(struct rawpmc_cpu *cpu);
 void rawpmc_triggers_start(struct rawpmc_cpu *cpu, u64 now);
 void rawpmc_triggers_stop(struct rawpmc_cpu *cpu);
 
+/* When to look for a lost interrupt again: soon while they are coming, and seldom on a quiet CPU. */
+static inline u64 rawpmc_trigger_next_poll(const struct rawpmc_cpu *cpu, u64 now)
+{
+	bool quiet = now - cpu->counters.pmi.last_ns >= RAWPMC_CHECK_NS;
+
+	return now + (quiet ? RAWPMC_CHECK_NS : RAWPMC_POLL_TRIGGER_NS);
+}
+
 /* In any NMI: whether it was a precise sample's. */
 bool rawpmc_precise_nmi(struct pt_regs *regs);
 

@@ -3,6 +3,7 @@
 #include <linux/bitfield.h>
 #include <asm/processor.h>
 
+#include "pmu/pmu.h"
 #include "uncore/unit.h"
 
 #define L3_PMC_CFG0 0xc0010230
@@ -17,13 +18,10 @@
 #define CACHES_EAX_SHARING GENMASK(25, 14)
 #define LEAF_TOPOLOGY 0x8000001e
 #define TOPOLOGY_ECX_NODE GENMASK(7, 0)
-#define LEAF_PERFMON 0x80000022
 #define PERFMON_EAX_V2 BIT(0)
 #define PERFMON_EBX_DF_COUNTERS GENMASK(15, 10)
 #define PERFMON_EBX_UMC_COUNTERS GENMASK(21, 16)
 
-#define FAMILY_ZEN 0x17
-#define FAMILY_ZEN3 0x19
 #define LAST_ZEN1_MODEL 0x2f
 /* Zen 1 numbers its complexes as if none had a core missing. */
 #define ZEN1_COMPLEX_SHIFT 3
@@ -35,8 +33,8 @@ static bool is_zen1(void)
 
 static bool has_perfmon_v2(void)
 {
-	return boot_cpu_data.extended_cpuid_level >= LEAF_PERFMON &&
-	       (cpuid_eax(LEAF_PERFMON) & PERFMON_EAX_V2);
+	return boot_cpu_data.extended_cpuid_level >= LEAF_AMD_PERFMON &&
+	       (cpuid_eax(LEAF_AMD_PERFMON) & PERFMON_EAX_V2);
 }
 
 static unsigned int this_complex(void)
@@ -72,7 +70,7 @@ static void find_fabric(const struct rawpmc_unit *unit, unsigned int cpu, unsign
 			struct rawpmc_boxes *boxes)
 {
 	add_box(boxes, DF_PERF_CTL0,
-		has_perfmon_v2() ? FIELD_GET(PERFMON_EBX_DF_COUNTERS, cpuid_ebx(LEAF_PERFMON)) :
+		has_perfmon_v2() ? FIELD_GET(PERFMON_EBX_DF_COUNTERS, cpuid_ebx(LEAF_AMD_PERFMON)) :
 				   OLD_DF_COUNTERS,
 		0);
 }
@@ -85,8 +83,8 @@ static void read_umc_leaf(void *data)
 {
 	struct umc_leaf *leaf = data;
 
-	leaf->nr_counters = FIELD_GET(PERFMON_EBX_UMC_COUNTERS, cpuid_ebx(LEAF_PERFMON));
-	leaf->nr_active = hweight32(cpuid_ecx(LEAF_PERFMON));
+	leaf->nr_counters = FIELD_GET(PERFMON_EBX_UMC_COUNTERS, cpuid_ebx(LEAF_AMD_PERFMON));
+	leaf->nr_active = hweight32(cpuid_ecx(LEAF_AMD_PERFMON));
 }
 
 /* The controllers that have memory share the socket's counters evenly. */

@@ -195,11 +195,18 @@ static int copy_element(void *element, size_t size, u64 array, size_t stride, un
 				     stride);
 }
 
+static bool rdpmc_reads_uncore(unsigned int kind)
+{
+	return kind == RAWPMC_EVENT_AMD_L3 || kind == RAWPMC_EVENT_AMD_DF ||
+	       kind == RAWPMC_EVENT_AMD_DRAM;
+}
+
 static int take_events(struct rawpmc_measurement *measurement, struct rawpmc_cpu *cpu,
 		       const struct rawpmc_cpu_config_ext *request, struct rawpmc_config *config)
 {
 	const struct rawpmc_params *params = &measurement->params;
-	struct rawpmc_privilege *privilege = &measurement->privilege;
+	/* What the events take to count, they also take for a thread to see in its regions. */
+	struct rawpmc_privilege *privilege = &measurement->regions.privilege;
 	const struct rawpmc_event *first = rawpmc_ring_events(measurement->cpus[0]->ring);
 	struct rawpmc_event *events = rawpmc_ring_events(cpu->ring);
 	struct rawpmc_event_ext *events_ext = rawpmc_ring_events_ext(cpu->ring);
@@ -226,8 +233,14 @@ static int take_events(struct rawpmc_measurement *measurement, struct rawpmc_cpu
 		selects |= rawpmc_event_uses_counter(&events[i]) ? events[i].select : 0;
 		privilege->perfmon |= rawpmc_source_is_privileged(events[i].kind);
 		privilege->kprobes |= events[i].kind == RAWPMC_EVENT_KFUNC;
+		measurement->counts_others |= rdpmc_reads_uncore(events[i].kind);
 	}
-	privilege->perfmon |= !!(selects & RAWPMC_SELECT_ANY);
+	if (selects & RAWPMC_SELECT_ANY) {
+		privilege->perfmon = true;
+		measurement->counts_others = true;
+	}
+	measurement->privilege.perfmon |= privilege->perfmon;
+	measurement->privilege.kprobes |= privilege->kprobes;
 
 	err = rawpmc_counters_lay_out(&cpu->counters, params, request);
 	config->refused_event = cpu->counters.refused_event;

@@ -341,8 +341,8 @@ struct rawpmc_cpu_config_ext {
 #define RAWPMC_CONFIG_SHARED (1U << 6)
 /*
  * Track the calling thread alone, until it exits or execs. It takes no marks and no
- * ATTACH. mmap() on the control descriptor gives a struct rawpmc_self_page, and START
- * lets the calling process use RDPMC until STOP. Needs SHARED and one set, and cannot
+ * ATTACH. mmap() on the control descriptor gives a struct rawpmc_self_page, and the thread's
+ * own START lets its process use RDPMC until STOP. Needs SHARED and one set, and cannot
  * go with IP, STOP_ABOVE, a period or a duration.
  */
 #define RAWPMC_CONFIG_SELF (1U << 7)

@@ -307,6 +307,54 @@ TEST_F(measured, a_unit_that_others_use_is_refused_unless_it_runs_freely)
 	}
 }
 
+#define FABRIC_EVENT "amd_df/event=0x7,umask=0x38/"
+
+/* Only on AMD does RDPMC read the uncore. */
+TEST_F(uncore, nobody_has_rdpmc_while_the_fabric_is_counted)
+{
+	struct rawpmc_counters *counters;
+	struct job measurer;
+
+	if (strncmp(family()->cpu, "zen", 3))
+		SKIP(return, "the CPU has no Data Fabric");
+	measurer = job_start("exec rawpmc -c $CPU -e " FABRIC_EVENT);
+	wait_measured(counted_cpu());
+	ASSERT_EQ(0, rawpmc_counters_open(&counters, "instructions:u"));
+	EXPECT_FALSE(rawpmc_counters_use_rdpmc(counters));
+	rawpmc_counters_close(counters);
+	EXPECT_STATUS(job_signal(measurer, SIGINT), 0);
+
+	ASSERT_EQ(0, rawpmc_counters_open(&counters, "instructions:u"));
+	ASSERT_TRUE(rawpmc_counters_use_rdpmc(counters));
+	EXPECT_CONTAINS(shell("rawpmc -c $CPU -d 1ms -e " FABRIC_EVENT).err,
+			"is being measured by");
+}
+
+/* The MSRs that CPU 0, which leads the unit, reads while a measured program there sleeps. */
+static int64_t reads_for_sleeps(const char *events, int sleeps)
+{
+	int64_t reads =
+		-rig_tally(0, RIG_PMU_RDMSRS, RIG_BOTH) - rig_tally(0, RIG_OTHER_RDMSRS, RIG_BOTH);
+
+	must(!shell("rawpmc -e %s -- taskset 1 steps $(yes sleep:0 | head -%d)", events, sleeps)
+		      .status);
+	return reads + rig_tally(0, RIG_PMU_RDMSRS, RIG_BOTH) +
+	       rig_tally(0, RIG_OTHER_RDMSRS, RIG_BOTH);
+}
+
+TEST_F(measured, a_context_switch_does_not_touch_the_fabric)
+{
+	static const char *const events[] = { "instructions", "instructions," FABRIC_EVENT };
+	int64_t reads[2];
+
+	if (strncmp(family()->cpu, "zen", 3))
+		SKIP(return, "the CPU has no Data Fabric");
+	for (int i = 0; i < 2; i++)
+		reads[i] = reads_for_sleeps(events[i], 501) - reads_for_sleeps(events[i], 1);
+	EXPECT_GE(reads[0], 500);
+	EXPECT_NEAR(reads[0], reads[1], 200);
+}
+
 TEST_F(measured, a_counter_that_perf_takes_later_flags_the_run)
 {
 	const char *event =

@@ -35,6 +35,20 @@ void request_init(struct request *request, uint64_t select, uint64_t interval_ns
 	request_add(request, RAWPMC_EVENT_GENERAL, 0, select);
 }
 
+void request_all_cpus(struct request *request)
+{
+	int count = sysconf(_SC_NPROCESSORS_ONLN);
+
+	request->all_cpus = calloc(count, sizeof(*request->all_cpus));
+	must(request->all_cpus);
+	for (int i = 0; i < count; i++) {
+		request->all_cpus[i] = request->cpu;
+		request->all_cpus[i].cpu = i;
+	}
+	request->config.cpus = (uintptr_t)request->all_cpus;
+	request->config.nr_cpus = count;
+}
+
 void request_trigger(struct request *request, uint64_t select, uint64_t period)
 {
 	request->cpu.trigger_counter = 1;
@@ -89,6 +103,8 @@ void request_close(struct request *request)
 {
 	rawpmc_reader_close(request->reader);
 	rawpmc_close(request->pmc);
+	free(request->all_cpus);
+	request->all_cpus = NULL;
 	request->reader = NULL;
 	request->pmc = NULL;
 }

@@ -145,6 +145,7 @@ uint64_t total_of(struct result result, const char *column);
 struct request {
 	struct rawpmc_config config;
 	struct rawpmc_cpu_config cpu;
+	struct rawpmc_cpu_config *all_cpus;
 	struct rawpmc_event events[RAWPMC_MAX_EVENTS];
 	struct rawpmc *pmc;
 	struct rawpmc_reader *reader;
@@ -158,6 +159,8 @@ struct rawpmc_pmu_info pmu_of(int cpu);
 /* A valid request for @select on general counter 0 of the counted CPU. */
 void request_init(struct request *request, uint64_t select, uint64_t interval_ns);
 struct rawpmc_event *request_add(struct request *request, int kind, int counter, uint64_t select);
+/* The same events on every CPU of the machine, which is what RDPMC needs. */
+void request_all_cpus(struct request *request);
 void request_trigger(struct request *request, uint64_t select, uint64_t period);
 /* Returns the errno, negated. */
 int request_try(struct request *request);

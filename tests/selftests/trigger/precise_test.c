@@ -7,6 +7,9 @@
 #include "support/workspace.h"
 
 #define IA32_PEBS_ENABLE 0x3f1
+#define IA32_PERF_CAPABILITIES 0x345
+#define PEBS_FORMAT(capabilities) ((capabilities) >> 8 & 0xf)
+#define PEBS_DATA_CFG 0x3f2
 #define IBS_OP_CTL 0xc0011033
 #define IBS_OP_ENABLE (1 << 17)
 #define ZEN_OPS 0x00c1
@@ -121,6 +124,21 @@ TEST_F(workspace, nothing_is_sampled_after_a_stop_or_a_close)
 	request_close(&request);
 	EXPECT_TRUE(is_at_rest());
 	EXPECT_TRUE(registers_are(counted_cpu(), &wanted));
+}
+
+TEST_F(workspace, the_record_format_comes_back_after_someone_else_has_stopped_pebs)
+{
+	struct request request;
+
+	if (has_ibs() || PEBS_FORMAT(msr_read(counted_cpu(), IA32_PERF_CAPABILITIES)) < 4)
+		SKIP(return, "the CPU has no adaptive PEBS");
+	msr_write(counted_cpu(), PEBS_DATA_CFG, 0);
+	request_precise(&request);
+	request_start(&request);
+	ASSERT_NE(0, msr_read(counted_cpu(), PEBS_DATA_CFG));
+	msr_write(counted_cpu(), IA32_PEBS_ENABLE, 0);
+	request_close(&request);
+	EXPECT_EQ(0, msr_read(counted_cpu(), PEBS_DATA_CFG));
 }
 
 TEST_F_TIMEOUT(workspace, nor_after_a_kill_and_an_unload, 300)
