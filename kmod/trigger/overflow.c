@@ -153,8 +153,6 @@ static noinline void overflow_slow(struct rawpmc_cpu *cpu, u64 now, unsigned lon
 	fast = !cpu->triggers.slow_samples && !rotates(cpu) && overflow->backoff == 1 &&
 	       pmi->alignment == 1;
 	overflow->fast_until_ns = fast ? overflow->review_ns : 0;
-	if (fast)
-		rawpmc_snapshot_allow_fast(cpu, now);
 }
 
 /*
@@ -205,15 +203,42 @@ static noinline int nmi_in_snapshot(struct rawpmc_cpu *cpu, struct pt_regs *regs
 	return NMI_HANDLED;
 }
 
+static __always_inline bool is_routine(const struct rawpmc_cpu *cpu, u64 now)
+{
+	const struct rawpmc_overflow *overflow = &cpu->triggers.overflow;
+
+	return now < overflow->fast_until_ns &&
+	       now - cpu->counters.pmi.last_ns >= overflow->min_gap_ns;
+}
+
+/* Only a reload and a record, on the totals of @now. False if the skid is too long for that. */
+static __always_inline bool overflow_fast(struct rawpmc_cpu *cpu, u64 now, u64 count)
+{
+	struct rawpmc_overflow *overflow = &cpu->triggers.overflow;
+	u64 skid = skid_of(cpu, count);
+
+	if (unlikely(skid > overflow->max_skid))
+		return false;
+	cpu->record.tally.interrupts++;
+	overflow->due += overflow->period;
+	cpu->counters.pmi.last_ns = now;
+	if (unlikely(rawpmc_pmi_load(&cpu->counters.pmi, overflow->period - skid)))
+		rawpmc_cpu_lose(cpu);
+	rawpmc_publish_begin(cpu, RAWPMC_RECORD_OVERFLOW);
+	rawpmc_publish_commit(cpu);
+	cpu->record.tick++;
+	return true;
+}
+
 /*
  * Nothing interrupts an NMI, so it need not mark the CPU busy itself. An update does no harm in
  * someone else's NMI, and so one read of the trigger, after it, will do.
  */
-static noinline int nmi_slow(struct pt_regs *regs)
+static noinline int any_nmi(struct pt_regs *regs)
 {
 	struct rawpmc_counters *armed = this_cpu_read(rawpmc_nmi_state.armed);
 	struct rawpmc_cpu *cpu = container_of(armed, struct rawpmc_cpu, counters);
-	u64 now;
+	u64 now, count;
 
 	if (!armed)
 		return rawpmc_precise_nmi(regs) ? NMI_HANDLED : nmi_without_overflow();
@@ -222,39 +247,32 @@ static noinline int nmi_slow(struct pt_regs *regs)
 
 	now = rawpmc_now(cpu);
 	rawpmc_update_totals(cpu, now);
-	if (rawpmc_rdpmc(armed->pmi.rdpmc) & armed->pmi.sign)
+	count = rawpmc_rdpmc(armed->pmi.rdpmc);
+	if (count & armed->pmi.sign)
 		return nmi_without_overflow();
-	cpu->record.tally.interrupts++;
-	overflow_slow(cpu, now, regs->ip, regs);
+	if (is_routine(cpu, now) && overflow_fast(cpu, now, count)) {
+		rawpmc_snapshot_allow_fast(cpu, now);
+	} else {
+		cpu->record.tally.interrupts++;
+		overflow_slow(cpu, now, regs->ip, regs);
+	}
 	return NMI_HANDLED;
 }
 
+/* The same for the usual case, which needs neither the kernel's clock nor any source. */
 static int overflow_nmi(unsigned int type, struct pt_regs *regs)
 {
 	struct rawpmc_counters *armed = this_cpu_read(rawpmc_nmi_state.armed);
 	struct rawpmc_cpu *cpu = container_of(armed, struct rawpmc_cpu, counters);
-	struct rawpmc_overflow *overflow = &cpu->triggers.overflow;
-	struct rawpmc_pmi *pmi = &armed->pmi;
-	u64 now, count, skid;
+	u64 now, count;
 
 	rawpmc_placeholder_nmi();
 	if (unlikely(!armed || rawpmc_snapshot_is_busy(cpu) || !rawpmc_now_fast(cpu, &now) ||
-		     now >= overflow->fast_until_ns || now - pmi->last_ns < overflow->min_gap_ns ||
-		     !rawpmc_update_fast(cpu, now)))
-		return nmi_slow(regs);
-	count = rawpmc_rdpmc(pmi->rdpmc);
-	skid = skid_of(cpu, count);
-	if (unlikely((count & pmi->sign) || skid > overflow->max_skid))
-		return nmi_slow(regs);
-
-	cpu->record.tally.interrupts++;
-	overflow->due += overflow->period;
-	pmi->last_ns = now;
-	if (unlikely(rawpmc_pmi_load(pmi, overflow->period - skid)))
-		rawpmc_cpu_lose(cpu);
-	rawpmc_publish_begin(cpu, RAWPMC_RECORD_OVERFLOW);
-	rawpmc_publish_commit(cpu);
-	cpu->record.tick++;
+		     !is_routine(cpu, now) || !rawpmc_update_fast(cpu, now)))
+		return any_nmi(regs);
+	count = rawpmc_rdpmc(armed->pmi.rdpmc);
+	if (unlikely((count & armed->pmi.sign) || !overflow_fast(cpu, now, count)))
+		return any_nmi(regs);
 	return NMI_HANDLED;
 }
 
