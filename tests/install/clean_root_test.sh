@@ -1,7 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Install the last commit in new Debian systems as docs/install.md says, once from a clone and once
-# from the packages. Boot each, use rawpmc there, remove it, and look for what is left.
+# Install the last commit in new Debian systems as docs/install.md says: from a clone, from the
+# Debian packages and from the rpm packages. Boot each, use rawpmc there, remove it, and look for
+# what is left.
 
 . tests/rig/common.sh
 . tests/rig/debian.sh
@@ -65,6 +66,16 @@ build_packages()
 		cp build/deb/*.deb /mnt'
 }
 
+# Debian keeps libraries and Python's packages in other places than Fedora does.
+build_rpms()
+{
+	inside 'apt-get -q install rpm
+		printf "%s\n" "%_libdir /usr/lib/x86_64-linux-gnu" \
+			"%python3_sitelib /usr/lib/python3/dist-packages" >/root/.rpmmacros
+		make -C /tmp/checkout rpm RPMFLAGS=--nodeps
+		cp /tmp/checkout/build/rpm/RPMS/*/*.rpm /tmp/checkout/examples/read_ring.py /mnt'
+}
+
 install_source()
 {
 	# shellcheck disable=SC2016
@@ -79,6 +90,15 @@ install_packages()
 {
 	new_system
 	inside 'apt-get -q install /mnt/*.deb libmicrohttpd12'
+}
+
+# rpm knows nothing of Debian's packages, so it cannot check what it depends on.
+install_rpms()
+{
+	new_system
+	inside 'apt-get -q install rpm dkms binutils libdw1 libglib2.0-0 libjansson4 libmicrohttpd12 \
+			libncursesw6 libpfm4
+		rpm --install --nodeps --force-debian /mnt/*.rpm'
 }
 
 module_is_built_and_signed()
@@ -128,7 +148,7 @@ nothing_is_left()
 		grep -rl rawpmc /etc /lib/modules/*/modules.* /var/lib/dpkg/status | grep -v -- "-$"')
 }
 
-# use_and_remove ROUTE PYTHON_EXAMPLE REMOVAL
+# use_and_remove ROUTE PYTHON_EXAMPLE REMOVAL [STEP_THAT_DOES_NOT_APPLY]
 use_and_remove()
 {
 	local step
@@ -137,7 +157,7 @@ use_and_remove()
 	check "$1: the man page's program builds by pkg-config" build_reader
 	check "$1: the system boots" boot_system "$2"
 	for step in $(tests/install/guest --list); do
-		check "$1: ${step//_/ }" guest_passed "$step"
+		[[ $step == "${4-}" ]] || check "$1: ${step//_/ }" guest_passed "$step"
 	done
 	check "$1: removal leaves nothing" nothing_is_left "$3"
 }
@@ -164,6 +184,7 @@ check "make deb works in a clone" build_packages
 ((tap_status == 0)) || { finish; exit; }
 check "the packages are lintian-clean" inside \
 	'lintian --allow-root --fail-on error,warning /tmp/checkout/build/deb/*.changes'
+check "make rpm works in a clone" build_rpms
 check "source: it installs" install_source
 use_and_remove source /tmp/checkout/examples/read_ring.py \
 	'make -C /tmp/checkout uninstall uninstall-dkms
@@ -171,4 +192,9 @@ use_and_remove source /tmp/checkout/examples/read_ring.py \
 check "packages: they install" install_packages
 use_and_remove packages /usr/share/doc/librawpmc-dev/examples/read_ring.py \
 	"apt-get -q purge '*rawpmc*'"
+check "rpm: they install" install_rpms
+# They have no event tables, and they leave their group, as Fedora's guidelines ask.
+use_and_remove rpm /mnt/read_ring.py \
+	'rpm --query --all | xargs rpm --erase --nodeps --force-debian && groupdel rawpmc' \
+	tables_name_the_events
 finish
