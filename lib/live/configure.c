@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* From a request to a measurement that is ready to start. */
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -216,14 +215,10 @@ static int note_uncore(struct live *live)
 
 int live_plan(struct live *live)
 {
-	/* libpfm4 keeps its state in globals. */
-	static pthread_mutex_t planning = PTHREAD_MUTEX_INITIALIZER;
 	struct plan plan;
 	int err;
 
-	pthread_mutex_lock(&planning);
 	err = metrics_plan(&plan, &live->metrics, &live->request.plan, live->pmus, live->nr_cpus);
-	pthread_mutex_unlock(&planning);
 
 	/* A second plan would only repeat them. */
 	if (!live->plan.runs) {
