@@ -27,7 +27,7 @@ const char *precise_obstacle(const struct core *core)
 	if (core->pmu.features & RAWPMC_PMU_PEBS_UNSAFE)
 		return "PEBS could write into a guest's memory while a hypervisor's module is loaded; run 'sudo modprobe -r kvm_intel' or, " WITH_SKID;
 	if (core->pmu.features & RAWPMC_PMU_HYPERVISOR)
-		return "rawpmc uses neither PEBS nor IBS in a virtual machine; " WITH_SKID;
+		return "in a virtual machine rawpmc uses no PEBS, and IBS only if the hypervisor offers it; " WITH_SKID;
 	return "precise samples need PEBS, from Skylake on, or Zen's IBS, and a 64-bit kernel that knows the CPU; " WITH_SKID;
 }
 
