@@ -133,7 +133,7 @@ struct rawpmc_total empty_total(const struct totals *totals, const struct rawpmc
 
 	return (struct rawpmc_total){
 		.value = none,
-		.error = NAN,
+		.error = outer(quantity, const struct quantity)->estimate ? INFINITY : NAN,
 		.nr_cpus = find_shares(totals, quantity->columns, shares),
 		.may_miss_work = may_miss_work(totals, quantity->columns),
 		.raw = none,
@@ -181,8 +181,8 @@ const struct rawpmc_total *totals_get(struct totals *totals, const struct rawpmc
 		struct metric_result result = evaluate(totals, quantity);
 
 		total->value = value_of(result.value, false);
-		total->error =
-			outer(quantity, const struct quantity)->estimate ? INFINITY : result.error;
+		if (!isinf(total->error))
+			total->error = result.error;
 		total->high = result.threshold == ABOVE_THRESHOLD;
 	}
 	return total;
