@@ -98,6 +98,8 @@ static void usage(FILE *out)
 	      "  rawpmc -M ipc -- make\n"
 	      "  rawpmc record ./program; rawpmc report\n"
 	      "  rawpmc record -c 2 -M cache -i 100us -o run.rpmc -- ./program\n\n"
+	      "'rawpmc diff BEFORE AFTER' compares two profiles. As in perf, 'mem' or 'c2c' can\n"
+	      "stand before 'record' and 'report'.\n"
 	      "'rawpmc COMMAND --help' lists a command's options; 'man rawpmc' has the rest.\n",
 	      out);
 }

@@ -111,6 +111,7 @@ for command in list explain doctor; do
 	check "$command has help with examples" 0 '^Examples:' $command --help
 	check "$command refuses an unknown option" 2 "unknown option '--bogus'" $command --bogus
 done
+check "the help names diff" 0 "rawpmc diff" --help
 check "doctor refuses an absent CPU" 2 'offline or absent' doctor -c 8000
 
 echo "1..$count"
