@@ -31,7 +31,7 @@ static void include(struct range *range, double value)
 
 static bool has_place(const struct point *point)
 {
-	return point->flop > 0 && point->seconds > 0;
+	return point->flop > 0 && point->seconds > 0 && !isnan(point->bytes);
 }
 
 static void put_roof(const struct ceilings *ceilings, enum arithmetic arithmetic, const char *style,
@@ -75,7 +75,7 @@ static void put_heading(const struct roofline *roofline, unsigned int nr_left_ou
 			roofline->flags);
 	if (nr_left_out)
 		fprintf(out,
-			"set label 'Left out: %u without arithmetic, or among the shortest' at graph 0.98, 0.03 right textcolor '#505050'\n",
+			"set label 'Left out: %u without arithmetic, not measured, or among the shortest' at graph 0.98, 0.03 right textcolor '#505050'\n",
 			nr_left_out);
 }
 

@@ -31,7 +31,14 @@ static double value_of(struct rawpmc_session *session, const struct rawpmc_regio
 	const struct rawpmc_total *total = region ? rawpmc_region_total(region, quantity) :
 						    rawpmc_session_total(session, quantity);
 
-	return total && !isnan(total->value.real) ? total->value.real : 0;
+	return total ? total->value.real : NAN;
+}
+
+/* A type of core that never ran the code measures nothing, and takes nothing from the others. */
+static void add_measured(double *sum, double value)
+{
+	if (!isnan(value))
+		*sum = isnan(*sum) ? value : *sum + value;
 }
 
 /* A hybrid has a metric of operations for each type of core, and an estimate's name says so. */
@@ -43,15 +50,14 @@ static struct point point_of(struct rawpmc_session *session,
 	struct point point = {
 		.region = region ? region->name : NULL,
 		.seconds = ns / NS_PER_SEC,
+		.flop = NAN,
+		.bytes = NAN,
 		.cpus = value_of(session, region, rawpmc_session_find(session, CPU_TIME)) / ns,
 	};
 
-	for_each_quantity(metric, info->metrics) {
-		if (g_str_has_prefix(metric->name, FLOP))
-			point.flop += value_of(session, region, metric);
-		else
-			point.bytes += value_of(session, region, metric);
-	}
+	for_each_quantity(metric, info->metrics)
+		add_measured(g_str_has_prefix(metric->name, FLOP) ? &point.flop : &point.bytes,
+			     value_of(session, region, metric));
 	return point;
 }
 
@@ -61,7 +67,7 @@ static int longest_first(const void *a, const void *b)
 
 	if (!first->region || !second->region)
 		return first->region ? 1 : -1;
-	return COMPARE(second->seconds, first->seconds);
+	return COMPARE(fmax(second->seconds, 0), fmax(first->seconds, 0));
 }
 
 static GArray *gather_points(struct rawpmc_session *session)

@@ -15,7 +15,7 @@ struct ceilings {
 	double bytes;
 };
 
-/* The whole program, or one of its regions. */
+/* The whole program, or one of its regions. A figure that was not measured is NAN. */
 struct point {
 	const char *region; /* or NULL */
 	double seconds, flop, bytes;

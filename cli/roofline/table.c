@@ -33,6 +33,16 @@ static struct ceilings ceilings_for(const struct roofline *roofline, const struc
 	return ceilings;
 }
 
+static void add_figure(struct grid *grid, double value, unsigned int decimals)
+{
+	if (!isfinite(value))
+		grid_skip(grid, 1);
+	else if (decimals)
+		grid_number(grid, value, decimals);
+	else
+		grid_count(grid, (uint64_t)value);
+}
+
 static void add_point(struct grid *grid, const struct roofline *roofline, const struct point *point)
 {
 	struct ceilings ceilings = ceilings_for(roofline, point);
@@ -41,15 +51,19 @@ static void add_point(struct grid *grid, const struct roofline *roofline, const 
 	double of_compute = gflops(point) / ceilings.flops[VECTOR_DOUBLE];
 
 	grid_text(grid, point->region ?: "(program)");
-	grid_number(grid, point->seconds, 6);
-	grid_count(grid, (uint64_t)point->flop);
-	grid_count(grid, (uint64_t)point->bytes);
-	grid_number(grid, point->bytes ? intensity(point) : NAN, 4);
-	grid_number(grid, gflops(point), 3);
-	grid_number(grid, gb_per_s, 3);
+	add_figure(grid, point->seconds, 6);
+	add_figure(grid, point->flop, 0);
+	add_figure(grid, point->bytes, 0);
+	add_figure(grid, intensity(point), 4);
+	add_figure(grid, gflops(point), 3);
+	add_figure(grid, gb_per_s, 3);
 	grid_count(grid, ceilings.nr_cpus);
-	grid_text(grid, of_memory >= of_compute ? "memory" : "compute");
-	grid_number(grid, 100 * fmax(of_memory, of_compute), 1);
+	if (isfinite(of_memory + of_compute)) {
+		grid_text(grid, of_memory >= of_compute ? "memory" : "compute");
+		grid_number(grid, 100 * fmax(of_memory, of_compute), 1);
+	} else {
+		grid_skip(grid, 2);
+	}
 	if (grid->format == &table_format)
 		return;
 	grid_number(grid, ceilings.flops[VECTOR_DOUBLE], 3);
