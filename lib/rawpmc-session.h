@@ -74,6 +74,7 @@ int rawpmc_parse_time(const char *text, uint64_t *ns);
 
 #define RAWPMC_TRIGGER_PRECISE 1 /* it has :p */
 #define RAWPMC_TRIGGER_ACCESSES 2 /* it is mem-loads, mem-stores or their like, or both */
+#define RAWPMC_TRIGGER_PREFERRED 3 /* it has :P, and no event insists on precise samples */
 /*
  * Copy to @trigger the first of a list of @events that asks for precise samples, or its loads and
  * stores. Returns one of the above, 0 if there is none, or a negative errno.

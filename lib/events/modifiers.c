@@ -4,7 +4,7 @@
 
 #include "events/spec.h"
 
-/* The last five ask for what every count has or cannot have: see docs/man/rawpmc-events.7. */
+/* S, I, e and b ask for what every count has or cannot have: see docs/man/rawpmc-events.7. */
 #define PERF_LETTERS "ukhpGHDWSIePb"
 
 static bool take_ring(struct spec *spec, const char *word)
@@ -43,6 +43,7 @@ bool spec_take_letters(struct spec *spec, const char *word)
 			 (strchr(word, 'H') ? SELECT_AMD_HOST : 0);
 	spec->pinned |= !!strchr(word, 'D');
 	spec->precise |= !!strchr(word, 'p');
+	spec->prefers_precise |= !!strchr(word, 'P');
 	spec->weak |= !!strchr(word, 'W');
 	return true;
 }

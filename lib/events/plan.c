@@ -113,7 +113,9 @@ static int add_trigger(struct planner *planner, struct spec *spec, int *index)
 		return bad_input(
 			"'%s' cannot be a trigger: only a core's hardware counter overflows",
 			spec->column);
-	spec->sampled = spec->precise && planner->request->samples;
+	planner->may_skid = spec->prefers_precise && !spec->precise && planner->request->samples &&
+			    !planner->request->with_skid;
+	spec->sampled = planner->may_skid || (spec->precise && planner->request->samples);
 	for (unsigned int kind = 0; spec->sampled && kind < cores->count; kind++)
 		if (precise_obstacle(&cores->kinds[kind]))
 			return bad_input("cannot sample '%s' on %s: %s", spec->column,
@@ -365,8 +367,8 @@ static int fill_plan(struct plan *plan, struct planner *planner, const struct ra
 	return err;
 }
 
-int plan_make(struct plan *plan, const struct event_request *request,
-	      const struct rawpmc_pmu_info *pmus, unsigned int nr_cpus)
+static int plan_once(struct plan *plan, const struct event_request *request,
+		     const struct rawpmc_pmu_info *pmus, unsigned int nr_cpus)
 {
 	struct planner *planner = calloc(1, sizeof(*planner));
 	int err;
@@ -389,8 +391,22 @@ int plan_make(struct plan *plan, const struct event_request *request,
 	if (!err && request->trigger)
 		err = add_triggers(planner, request->trigger);
 	err = err ?: arrange(planner) ?: fill_plan(plan, planner, pmus, nr_cpus);
+	plan->may_skid = planner->may_skid;
 	free(planner);
 	return err;
+}
+
+int plan_make(struct plan *plan, const struct event_request *request,
+	      const struct rawpmc_pmu_info *pmus, unsigned int nr_cpus)
+{
+	struct event_request ordinary = *request;
+	int err = plan_once(plan, request, pmus, nr_cpus);
+
+	if (!err || !plan->may_skid)
+		return err;
+	plan_free(plan);
+	ordinary.with_skid = true;
+	return plan_once(plan, &ordinary, pmus, nr_cpus);
 }
 
 void run_free(struct run *run)

@@ -21,6 +21,7 @@ struct event_request {
 	const struct spec_list *columns; /* as from spec_parse_list_on() */
 	const char *trigger; /* the EVENT of N:EVENT, or NULL */
 	bool samples; /* so the trigger may be precise, and may be two events of accesses */
+	bool with_skid; /* :P does not make the trigger precise */
 	/* Events that are no column, and come last in every pass; or NULL. */
 	const char *companions;
 	enum plan_mode mode;
@@ -38,6 +39,7 @@ struct plan {
 	struct columns columns;
 	unsigned int nr_passes;
 	struct run *runs;
+	bool may_skid; /* the trigger is precise only for its :P */
 	char *notes; /* lines for the user, or NULL */
 };
 

@@ -23,6 +23,7 @@ struct planner {
 	unsigned int nr_columns;
 	int trigger;
 	int second_trigger;
+	bool may_skid; /* as in struct plan */
 	int anchor;
 	int set_cycles; /* only where sets rotate */
 };

@@ -111,6 +111,12 @@ int rawpmc_find_trigger(const char *events, char *trigger, size_t size)
 	}
 	if (!err && first)
 		err = first->of_accesses ? RAWPMC_TRIGGER_ACCESSES : RAWPMC_TRIGGER_PRECISE;
+	for (unsigned int i = 0; !err && size && i < list->count; i++) {
+		if (list->specs[i].prefers_precise && spec_is_hardware(&list->specs[i])) {
+			snprintf(trigger, size, "%s", list->specs[i].text);
+			err = RAWPMC_TRIGGER_PREFERRED;
+		}
+	}
 	free(list);
 	return err;
 }

@@ -266,6 +266,16 @@ static int append_text(struct spec_list *list, const char *text, size_t length, 
 	return length ? spec_parse(&spec, whole) ?: spec_append(list, &spec) : 0;
 }
 
+/* A trigger is made from the text, so the letter goes there. The column keeps its name. */
+static void prefer_precise(struct spec *spec)
+{
+	size_t used = strlen(spec->text);
+
+	if (!spec->prefers_precise && used + strlen(":P") < sizeof(spec->text))
+		memcpy(spec->text + used, ":P", sizeof(":P"));
+	spec->prefers_precise = true;
+}
+
 /* "{a,b}", or "{a,b}:u" for "{a:u,b:u}". Moves @text to what follows. */
 static int parse_group(struct spec_list *list, const char **text)
 {
@@ -297,6 +307,8 @@ static int parse_group(struct spec_list *list, const char **text)
 		list->specs[i].group = first;
 		list->specs[i].weak = whole.weak;
 		list->specs[i].pinned |= whole.pinned;
+		if (whole.prefers_precise)
+			prefer_precise(&list->specs[i]);
 	}
 	*text = close + 1 + suffix_length;
 	return 0;

@@ -41,6 +41,7 @@ struct spec {
 	uint64_t virtual; /* AMD's bits for :G and :H */
 	bool pinned; /* :D */
 	bool weak; /* :W, which lets its group be split */
+	bool prefers_precise; /* :P */
 	bool precise; /* :p, or: */
 	bool of_accesses; /* it is for samples of loads or stores, and no count */
 	bool sampled; /* it is a trigger, and is to be precise */

@@ -250,6 +250,18 @@ bool live_avoid_busy_counters(struct live *live)
 	return helps;
 }
 
+bool live_accept_skid(struct live *live)
+{
+	/* These would meet ordinary samples too, and the caller may get past them. */
+	if (!live->plan.may_skid || live->refusal == RAWPMC_REFUSED_CPU_TAKEN ||
+	    live->refusal == RAWPMC_REFUSED_RESERVED ||
+	    live->refusal == RAWPMC_REFUSED_THREAD_TAKEN ||
+	    live->refusal == RAWPMC_REFUSED_COUNTER_BUSY)
+		return false;
+	live->request.plan.with_skid = true;
+	return true;
+}
+
 static int explain_configure_error(const struct run *run, const struct rawpmc_config *config,
 				   int err)
 {

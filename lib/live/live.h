@@ -106,6 +106,8 @@ int live_open(struct live **result, const struct live_request *request);
 int live_plan(struct live *live);
 /* Plan again, without the counters that were in the way. Returns whether that can help. */
 bool live_avoid_busy_counters(struct live *live);
+/* After a refusal, have the next plan take :P as an ordinary trigger. Returns whether that can help. */
+bool live_accept_skid(struct live *live);
 /* Take the counters for one of the plan's runs, and attach to the request's process. */
 int live_configure(struct live *live, const struct run *planned);
 int live_attach(struct live *live, pid_t pid, unsigned int flags);

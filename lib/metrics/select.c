@@ -240,6 +240,7 @@ static int make_plan(struct selection *selection, struct plan *plan, enum plan_m
 		.columns = &selection->columns,
 		.trigger = selection->request->trigger,
 		.samples = selection->request->samples,
+		.with_skid = selection->request->with_skid,
 		.companions = selection->request->companions,
 		.mode = mode,
 		.metric_names = names,

@@ -18,7 +18,7 @@ struct plan_request {
 	const char *trigger; /* the EVENT of N:EVENT */
 	const char *companions; /* as in struct event_request */
 	enum plan_mode mode;
-	bool samples; /* as in struct event_request */
+	bool samples, with_skid; /* as in struct event_request */
 	bool user_only; /* an event without :u or :k counts user mode, and not both */
 	bool timed; /* count task-clock too, as RAWPMC_RUNNING_TIME_NAME */
 	unsigned int detail; /* how often perf's -d was given */

@@ -170,6 +170,11 @@ int rawpmc_session_configure(struct rawpmc_session *session)
 		return err;
 	rawpmc_session_release(session);
 	err = live_configure(live, &live->plan.runs[session->nr_started % experiment->nr_passes]);
+	if (err && !session->nr_started && live_accept_skid(live)) {
+		live_release(live);
+		session->planned = false;
+		err = rawpmc_session_plan(session) ?: live_configure(live, live->plan.runs);
+	}
 	live->run.repeat = session->nr_started / experiment->nr_passes;
 	session->state = err ? RUN_NONE : RUN_CONFIGURED;
 	if (err)
