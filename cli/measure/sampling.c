@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What ends a sample, unless -i or --every says it: the first event that was named, or time. */
+#include <unistd.h>
+
 #include "measure/measure.h"
 
 #define DEFAULT_FREQUENCY 1000
@@ -9,6 +11,50 @@
 /* Slower than the L2 of any core, as with perf mem. */
 #define DATA_EVENTS "mem-loads/ldlat=30/,mem-stores"
 #define MAX_TRIGGER 1024
+/* perf's terms for the rate of samples, as in cycles/period=1000/. */
+#define RATE_TERM "[/,]\\s*(?:(period)|freq)\\s*=\\s*(?:0x([[:xdigit:]]+)|(\\d+))"
+
+/* A number of events for each sample, or else of samples for each second. */
+struct rate {
+	uint64_t period, frequency;
+};
+
+/* Returns how many such terms @events have. @rate gets the last, if that is in range. */
+static unsigned int find_rate_terms(const char *events, struct rate *rate)
+{
+	g_autoptr(GRegex) regex = g_regex_new(RATE_TERM, G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+	g_autoptr(GMatchInfo) match = NULL;
+	unsigned int count = 0;
+
+	*rate = (struct rate){};
+	for (g_regex_match(regex, events ?: "", 0, &match); g_match_info_matches(match);
+	     g_match_info_next(match, NULL), count++) {
+		g_auto(GStrv) parts = g_match_info_fetch_all(match);
+		uint64_t value = *parts[2] ? g_ascii_strtoull(parts[2], NULL, 16) :
+					     g_ascii_strtoull(parts[3], NULL, 10);
+
+		*rate = (struct rate){};
+		if (*parts[1] && value >= RAWPMC_MIN_PERIOD && value <= RAWPMC_MAX_PERIOD)
+			rate->period = value;
+		else if (!*parts[1] && value <= RAWPMC_MAX_FREQUENCY)
+			rate->frequency = value;
+	}
+	return count;
+}
+
+/* The options set the rate, or else the event's own term does, or else @frequency. */
+static void sample_on(struct rawpmc_request *request, const struct options *options,
+		      const char *event, uint64_t frequency)
+{
+	struct rate rate = { options->sample_period, options->frequency };
+
+	if (!rate.period && !rate.frequency)
+		find_rate_terms(event, &rate);
+	request->interval_ns = 0;
+	request->trigger = g_intern_string(event);
+	request->period = rate.period ?: rate.frequency ?: frequency;
+	request->flags |= RAWPMC_REQUEST_ADDRESSES | (rate.period ? 0 : RAWPMC_REQUEST_FREQUENCY);
+}
 
 /* Returns the name of the first event, for the caller to free; or NULL if there is no plan. */
 static char *try_plan(const struct rawpmc_request *request)
@@ -26,21 +72,23 @@ static char *try_plan(const struct rawpmc_request *request)
 	return first;
 }
 
-/* It may be a software event, or there may be no counter left for the trigger. */
-static void try_event(struct rawpmc_request *request, const char *event, uint64_t frequency)
+static bool has_plan(const struct rawpmc_request *request)
 {
-	struct rawpmc_request by_event = *request;
-	g_autofree char *planned = NULL;
+	g_autofree char *first = try_plan(request);
 
-	by_event.interval_ns = 0;
-	by_event.trigger = event;
-	by_event.period = frequency;
-	by_event.flags |= RAWPMC_REQUEST_FREQUENCY;
-	planned = try_plan(&by_event);
-	if (planned)
-		*request = by_event;
-	else
-		note("sampling by time, and not on '%s': %s", event, rawpmc_last_error());
+	return first;
+}
+
+/* It may be a software event, or there may be no counter left for the trigger. */
+static bool try_event(struct options *options, const char *event)
+{
+	struct rawpmc_request by_event = options->request;
+
+	sample_on(&by_event, options, event, DEFAULT_FREQUENCY);
+	if (!has_plan(&by_event))
+		return false;
+	options->request = by_event;
+	return true;
 }
 
 int check_sampling(struct options *options)
@@ -79,6 +127,8 @@ static int settle_precise(struct options *options)
 	char trigger[MAX_TRIGGER];
 	int kind = events ? rawpmc_find_trigger(events, trigger, sizeof(trigger)) : 0;
 
+	if (kind == RAWPMC_TRIGGER_PREFERRED)
+		kind = 0;
 	if (!kind && wants_data && !options->every) {
 		g_autofree char *all = g_strjoin(",", DATA_EVENTS, events, NULL);
 
@@ -96,14 +146,62 @@ static int settle_precise(struct options *options)
 							"--rotate");
 	if (options->every)
 		return STATUS_OK;
-	request->trigger = g_intern_string(trigger);
-	request->period = options->sample_period		  ?:
-				  options->frequency		  ?:
-				  kind == RAWPMC_TRIGGER_ACCESSES ? DATA_FREQUENCY :
-								    DEFAULT_FREQUENCY;
-	request->flags |= options->sample_period ? 0 : RAWPMC_REQUEST_FREQUENCY;
+	sample_on(request, options, trigger,
+		  kind == RAWPMC_TRIGGER_ACCESSES ? DATA_FREQUENCY : DEFAULT_FREQUENCY);
 	options->every = true;
 	return STATUS_OK;
+}
+
+/* Whether a count can become a profile without needing more privilege, or losing a feature. */
+static bool can_add_samples(const struct options *options)
+{
+	const struct rawpmc_request *request = &options->request;
+
+	return (*options->words || options->pid || !geteuid()) && !request->cgroups &&
+	       request->repeats <= 1 &&
+	       !(request->flags &
+		 (RAWPMC_REQUEST_PASSES | RAWPMC_REQUEST_MULTIPLEX | RAWPMC_REQUEST_PER_THREAD));
+}
+
+/*
+ * :P and a term for the rate ask for samples of their event, but are never a reason to refuse.
+ * Returns whether one of them has set the trigger.
+ */
+static bool settle_preferred(struct options *options)
+{
+	struct rawpmc_request *request = &options->request;
+	bool samples = request->flags & RAWPMC_REQUEST_ADDRESSES;
+	g_autofree char *first = NULL;
+	char trigger[MAX_TRIGGER];
+	struct rate rate;
+
+	if (!request->events || request->interval_ns || request->trigger)
+		return false;
+	if (rawpmc_find_trigger(request->events, trigger, sizeof(trigger)) ==
+	    RAWPMC_TRIGGER_PREFERRED) {
+		if ((samples || can_add_samples(options)) && try_event(options, trigger))
+			return true;
+		if (!samples && has_plan(request))
+			note("'%s' is only counted; add --ip for samples", trigger);
+		return false;
+	}
+	if (samples || !can_add_samples(options) || !find_rate_terms(request->events, &rate))
+		return false;
+	first = try_plan(request);
+	find_rate_terms(first, &rate);
+	return (rate.period || rate.frequency) && try_event(options, first);
+}
+
+static void note_unused_terms(const struct options *options, bool rate_was_given)
+{
+	struct rate rate;
+	unsigned int count = find_rate_terms(options->request.events, &rate);
+
+	find_rate_terms(options->request.trigger, &rate);
+	/* Without a plan nothing is settled, as the command may yet start over as root. */
+	if (count > (!rate_was_given && (rate.period || rate.frequency)) &&
+	    (options->request.trigger || has_plan(&options->request)))
+		note("a period= or freq= in -e has no effect here; --count or -F sets the rate of samples");
 }
 
 static void settle_with_skid(struct options *options)
@@ -118,24 +216,27 @@ static void settle_with_skid(struct options *options)
 	/* The trigger may be taken, for the slices of --rotate. */
 	if (request->events && !request->trigger)
 		first = try_plan(request);
-	if (options->sample_period) {
-		request->interval_ns = 0;
-		request->period = options->sample_period;
-		request->trigger = g_intern_string(first ?: DEFAULT_TRIGGER);
-	} else if (first) {
-		try_event(request, g_intern_string(first), frequency);
-	}
+	if (options->sample_period)
+		sample_on(request, options, first ?: DEFAULT_TRIGGER, frequency);
+	else if (first && !try_event(options, first))
+		note("sampling by time, and not on '%s': %s", first, rawpmc_last_error());
 }
 
 int settle_sampling(struct options *options)
 {
+	struct rawpmc_request *request = &options->request;
+	bool rate_was_given = options->frequency || options->sample_period || request->trigger;
 	int status = options->heap ? settle_heap(options) : STATUS_OK;
 
 	/* Elsewhere an event with :p is only counted, as in perf stat. */
-	if (!status && (options->request.flags & RAWPMC_REQUEST_ADDRESSES ||
+	if (status || !(request->flags & RAWPMC_REQUEST_ADDRESSES ||
 			!strcmp(options->command->name, "record")))
-		status = settle_precise(options);
-	if (!status)
+		return status;
+	status = settle_precise(options);
+	if (status)
+		return status;
+	if (!settle_preferred(options))
 		settle_with_skid(options);
-	return status;
+	note_unused_terms(options, rate_was_given);
+	return STATUS_OK;
 }

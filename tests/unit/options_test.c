@@ -81,6 +81,49 @@ TEST_F(scratch, a_measurement_is_parsed_into_a_request)
 	EXPECT_STREQ("-j", options.words[1]);
 }
 
+TEST_F(scratch, the_terms_of_the_sampled_event_set_the_rate)
+{
+	const struct rawpmc_request *request = &options.request;
+
+	ASSERT_EQ(STATUS_OK, PARSE(record, "-e", "cycles/period=0x1000/pp", "true"));
+	ASSERT_EQ(STATUS_OK, settle_measurement(&options));
+	EXPECT_EQ(4096, request->period);
+	EXPECT_FALSE(request->flags & RAWPMC_REQUEST_FREQUENCY);
+
+	ASSERT_EQ(STATUS_OK, PARSE(record, "-e", "cpu/event=0x3c,freq=250/pp", "true"));
+	ASSERT_EQ(STATUS_OK, settle_measurement(&options));
+	EXPECT_EQ(250, request->period);
+	EXPECT_TRUE(request->flags & RAWPMC_REQUEST_FREQUENCY);
+	EXPECT_NOT_IN("err", "no effect");
+}
+
+TEST_F(scratch, a_rate_that_is_not_taken_gets_a_note)
+{
+	const struct rawpmc_request *request = &options.request;
+
+	ASSERT_EQ(STATUS_OK, PARSE(record, "-e", "cycles/period=5000/pp", "-F99", "true"));
+	ASSERT_EQ(STATUS_OK, settle_measurement(&options));
+	EXPECT_EQ(99, request->period);
+	EXPECT_IN("err", "no effect");
+
+	ASSERT_EQ(STATUS_OK, PARSE(record, "-e", "cycles/period=1/pp", "true"));
+	ASSERT_EQ(STATUS_OK, settle_measurement(&options));
+	EXPECT_TRUE(request->flags & RAWPMC_REQUEST_FREQUENCY);
+	EXPECT_IN("err", "no effect");
+
+	ASSERT_EQ(STATUS_OK, PARSE(stat, "-e", "cycles/period=5000/P", "true"));
+	ASSERT_EQ(STATUS_OK, settle_measurement(&options));
+	EXPECT_FALSE(request->flags & RAWPMC_REQUEST_ADDRESSES);
+	EXPECT_NOT_IN("err", "no effect");
+}
+
+TEST_F(scratch, capital_p_leaves_a_timeline_alone)
+{
+	ASSERT_EQ(STATUS_OK, PARSE(record, "-e", "cycles:P", "-i1ms", "true"));
+	ASSERT_EQ(STATUS_OK, settle_measurement(&options));
+	EXPECT_FALSE(options.request.flags & RAWPMC_REQUEST_ADDRESSES);
+}
+
 TEST_F(scratch, the_first_of_two_limits_ends_a_run)
 {
 	struct live_request live;

@@ -176,6 +176,8 @@ TEST_F_TIMEOUT(workspace, skid_does_not_move_a_precise_sample, 300)
 	csv = view_of(shell(RECORD "-e cycles:upp,instructions:u accesses tables:2000"),
 		      "--sort line");
 	EXPECT_LE(80, percent_at(&csv, MISSING_LOAD));
+	csv = view_of(shell(RECORD "-e cycles:uP accesses tables:2000"), "--sort line");
+	EXPECT_LE(80, percent_at(&csv, MISSING_LOAD));
 	csv = view_of(shell(RECORD "-e cycles:u accesses tables:2000"), "--sort line");
 	EXPECT_GE(60, percent_at(&csv, MISSING_LOAD));
 }
