@@ -311,7 +311,8 @@ static void run(char **args)
 		execvp(args[0], args);
 		err(127, "%s", args[0]);
 	}
-	if (wait3(&status, 0, &usage) < 0 || status)
+	/* rawpmc's status 4 says that rows were merged, which the table counts. */
+	if (wait3(&status, 0, &usage) < 0 || (status && status != W_EXITCODE(4, 0)))
 		errx(1, "%s failed", args[0]);
 	end();
 	put("rss_kib", usage.ru_maxrss);
