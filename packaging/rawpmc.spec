@@ -86,7 +86,10 @@ getent group rawpmc >/dev/null || groupadd --system rawpmc
 
 # This comes after the older package's preun, which would remove a module of the same version.
 %posttrans dkms
-dkms install rawpmc/%{version} || :
+for headers in /lib/modules/*/build; do
+	kernel=${headers#/lib/modules/}
+	[ ! -e "$headers" ] || dkms install rawpmc/%{version} -k "$(dirname "$kernel")" || :
+done
 
 %preun dkms
 dkms remove rawpmc/%{version} --all || :

@@ -111,7 +111,7 @@ build_reader()
 {
 	sed -n '/^\.EX/,/^\.EE/{/^\./d; s/\\-/-/g; s/\\&//; s/\\e/\\/g; p}' docs/man/librawpmc.3 \
 		>"$work/share/reader.c"
-	inside 'apt-get -q install gcc'
+	inside 'apt-get -q install gcc libc6-dev'
 	# shellcheck disable=SC2016
 	inside 'gcc -Wall -Werror -o /opt/reader /mnt/reader.c $(pkg-config --cflags --libs rawpmc)'
 }
