@@ -29,7 +29,7 @@ Counting needs the module in rawpmc-dkms.
 Summary: Kernel module source for rawpmc
 License: GPL-2.0-only
 BuildArch: noarch
-Requires: dkms
+Requires: dkms openssl
 Requires(pre): shadow-utils
 Requires(posttrans): dkms
 Requires(preun): dkms

@@ -97,7 +97,7 @@ install_rpms()
 {
 	new_system
 	inside 'apt-get -q install rpm dkms binutils libdw1 libglib2.0-0 libjansson4 libmicrohttpd12 \
-			libncursesw6 libpfm4
+			libncursesw6 libpfm4 openssl
 		rpm --install --nodeps --force-debian /mnt/*.rpm'
 }
 
