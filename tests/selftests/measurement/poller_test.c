@@ -46,7 +46,7 @@ TEST_F(rig, measurements_start_and_end)
 	static const char *const options[] = {
 		"-C $CPU -i 1ms",
 		"-C $CPU --per-thread -e instructions,page-faults,cpu-migrations",
-		"record --task -C 0,$CPU --every 100000:instructions -o /dev/null",
+		"record --task -C 0,$CPU -e instructions --every 100000:instructions -o /dev/null",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(options); i++) {
