@@ -4,7 +4,9 @@
 #include "support/support.h"
 
 /* The rig runs an instruction a nanosecond, so each interval has about this many. */
-#define INTERVAL (4 * MS)
+#define INTERVAL (16 * MS)
+/* Long enough that even the debug kernel's switches leave the loop well over 3/4 of the time. */
+#define SLICE (INTERVAL / 20)
 
 MACHINE_FIXTURE(rig, true);
 
@@ -42,7 +44,7 @@ static void init_ticking(struct request *request)
 {
 	init_rotating(request);
 	request->config.params.interval_ns = INTERVAL;
-	request->config.params.slice_ns = 200 * US;
+	request->config.params.slice_ns = SLICE;
 }
 
 TEST_F(rig, it_watches_the_sum_of_a_column)
@@ -89,12 +91,12 @@ TEST_F(rig, it_is_checked_however_the_intervals_end)
 	/* Overflows, with slices by time. */
 	init_rotating(&request);
 	request_trigger(&request, USER_INSTRUCTIONS, INTERVAL);
-	params->slice_ns = 200 * US;
+	params->slice_ns = SLICE;
 	EXPECT_TRUE(stops_itself(&request));
 
 	/* Ticks, with slices by overflow. */
 	init_rotating(&request);
-	request_trigger(&request, USER_INSTRUCTIONS, 200000);
+	request_trigger(&request, USER_INSTRUCTIONS, SLICE);
 	params->interval_ns = INTERVAL;
 	EXPECT_TRUE(stops_itself(&request));
 

@@ -155,10 +155,12 @@ TEST_F(workspace, kernel_names_survive_a_killed_recorder)
 /* Both parts retire as many instructions, but only the fast one is sampled too often. */
 static void expect_even_when_throttled(struct __test_metadata *_metadata, const char *event)
 {
+	/* The debug kernel's NMI takes 6 us, so 4,000 would just reach the least gap of 10 us. */
+	int period = on_debug_kernel() ? 2000 : 4000;
 	struct csv csv;
 
-	ASSERT_STATUS(shell("rawpmc record -e %s --ip --every 4000:instructions:u -o run -- paces",
-			    event),
+	ASSERT_STATUS(shell("rawpmc record -e %s --ip --every %d:instructions:u -o run -- paces",
+			    event, period),
 		      INCOMPLETE);
 	csv = csv_parse(shell("rawpmc report run --hotspots --csv").out);
 	TH_LOG("%s: %s samples, %s%%; %s: %s samples, %s%%", csv_cell(&csv, 0, "function"),
