@@ -219,7 +219,7 @@ static const struct effect effects[] = {
 	{ "roofline", "--csv", NULL, "--cpus 2", "^region,seconds," },
 	{ "roofline", "--json", NULL, "--cpus 2", "^\\{" },
 	{ "roofline", "--output", "written.gp", "--cpus 2", "file written.gp, not empty" },
-	{ "roofline", "--quiet", NULL, "--cpus 2", "!^stderr: rawpmc: wrote" },
+	{ "roofline", "--quiet", NULL, "--cpus 2", "!rawpmc: wrote" },
 	{ "roofline", "--as-root", NULL, "--cpus 2", "CMD runs as 0 ", .stage = AS_BOB },
 	{ "roofline", "--no-uncore", NULL, "--cpus 2", .excuse = "roofline_test has it, as not every CPU has an uncore" },
 	{ "roofline", "--title", "Mine", "--cpus 2", .excuse = "roofline_test reads the picture" },
