@@ -189,10 +189,12 @@ static int pebs_go_on(struct rawpmc_counters *counters)
 	struct rawpmc_sampler *sampler = &counters->sampler;
 	struct rawpmc_stream *stream;
 
-	for_each_stream(stream, sampler)
+	for_each_stream(stream, sampler) {
+		stream->reload = stream->period;
 		set_reload(sampler, stream,
 			   stream->period - BIT(JITTER_BITS - 1) +
 				   rawpmc_sampler_jitter(sampler, JITTER_BITS));
+	}
 	return 0;
 }
 
@@ -387,7 +389,7 @@ static bool pebs_take(struct rawpmc_counters *counters, struct rawpmc_precise_sa
 	*sample = (struct rawpmc_precise_sample){ stream, stream->counting,
 						  adaptive ? new->ip : old->ip };
 	/* The counter has been reloaded already, from before this sample could change the period. */
-	stream->counting = stream->period;
+	stream->counting = stream->reload;
 	if (sampler->with_data && stream->operations)
 		describe(&counters->pmu, stream, adaptive ? &new->memory : &old->memory,
 			 &sample->access);

@@ -15,6 +15,7 @@ struct rawpmc_stream {
 	u64 select;
 	struct rawpmc_counter *counter; /* NULL for IBS */
 	u32 period; /* for the next time that the hardware is loaded */
+	u32 reload; /* the period with which PEBS reloads its counter after each sample */
 	u32 counting; /* the period that it is counting down */
 	u32 remaining; /* of that, when it was last stopped; 0 at first */
 	u8 operations; /* RAWPMC_ACCESS_* that it is for, or 0 */

@@ -87,8 +87,9 @@ static void reload(struct rawpmc_cpu *cpu, u64 now, bool interrupted)
 		skid = 0;
 	}
 	if (interrupted && overflow->wanted_gap_ns)
-		overflow->period = rawpmc_period_for_gap(overflow->period, now - pmi->last_ns,
-							 overflow->wanted_gap_ns);
+		overflow->period =
+			rawpmc_period_for_gap(overflow->period, overflow->period,
+					      now - pmi->last_ns, overflow->wanted_gap_ns);
 	if (interrupted && !is_settling(cpu, now))
 		throttle(cpu, now, skid);
 	period = next_period(cpu);

@@ -24,12 +24,12 @@ static inline u64 rawpmc_first_period(const struct rawpmc_params *params, u64 *w
 }
 
 /*
- * Go a quarter of the way to the period that would have given the wanted gap. So a sleep, which
- * looks like a slow event, does little harm.
+ * Go a quarter of the way to the period that would have given the wanted gap, where @events took
+ * @gap_ns. So a sleep, which looks like a slow event, does little harm.
  */
-static inline u64 rawpmc_period_for_gap(u64 period, u64 gap_ns, u64 wanted_gap_ns)
+static inline u64 rawpmc_period_for_gap(u64 period, u64 events, u64 gap_ns, u64 wanted_gap_ns)
 {
-	u64 ideal = div64_u64(period * wanted_gap_ns, max3(gap_ns, wanted_gap_ns / 64, 1ULL));
+	u64 ideal = div64_u64(events * wanted_gap_ns, max3(gap_ns, wanted_gap_ns / 64, 1ULL));
 
 	return clamp((3 * period + ideal) / 4, RAWPMC_MIN_PERIOD, RAWPMC_MAX_PERIOD);
 }

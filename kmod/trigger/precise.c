@@ -31,15 +31,23 @@ static bool is_wanted(const struct rawpmc_precise_sample *sample)
 		(sample->ip < TASK_SIZE_MAX ? RAWPMC_SELECT_USR : RAWPMC_SELECT_OS));
 }
 
-/* Double the period while samples come too fast, and halve it again once there is room. */
-static void adjust_period(struct rawpmc_cpu *cpu, struct rawpmc_stream *stream, u64 now)
+/*
+ * Double the period while samples come too fast, and halve it again once there is room. Further
+ * samples of the same interrupt have no gap. They show that the period is shorter than the skid,
+ * which may leave the CPU no time at all, so it grows by twice what they counted.
+ */
+static void adjust_period(struct rawpmc_cpu *cpu, const struct rawpmc_precise_sample *sample,
+			  u64 now)
 {
 	const struct rawpmc_precise *precise = &cpu->triggers.precise;
+	struct rawpmc_stream *stream = sample->stream;
 	u64 gap_ns = now - stream->last_ns, period = stream->period;
 
 	stream->last_ns = now;
-	if (precise->wanted_gap_ns)
-		period = rawpmc_period_for_gap(period, gap_ns,
+	if (!gap_ns)
+		period += 2ULL * sample->period;
+	else if (precise->wanted_gap_ns)
+		period = rawpmc_period_for_gap(period, sample->period, gap_ns,
 					       max(precise->wanted_gap_ns, precise->min_gap_ns));
 	else if (gap_ns < precise->min_gap_ns)
 		period *= 2;
@@ -71,7 +79,7 @@ static void take_samples(struct rawpmc_cpu *cpu, u64 now, struct pt_regs *regs)
 	unsigned int count = 0;
 
 	while (counters->sampler.ops->take(counters, &sample)) {
-		adjust_period(cpu, sample.stream, now);
+		adjust_period(cpu, &sample, now);
 		if (!is_wanted(&sample))
 			continue;
 		/* It would be given to the wrong thread. */

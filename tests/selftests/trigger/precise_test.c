@@ -99,7 +99,8 @@ TEST_F_TIMEOUT(workspace, linuxs_own_drivers_accept_the_model_after_rawpmc, 600)
 			      "perf mem report --stdio --sort mem,sym | grep look_up | head -1")
 				.out,
 			"Local RAM");
-	EXPECT_CONTAINS(shell("perf c2c record -aqBN -c 5003 accesses false:200;"
+	/* On a hybrid, perf multiplexes loads and stores, so the run has to outlast a turn of each. */
+	EXPECT_CONTAINS(shell("perf c2c record -aqBN -c 5003 accesses false:1000;"
 			      "perf c2c report --stdio --no-source")
 				.out,
 			"[.] count");
@@ -176,12 +177,42 @@ TEST_F_TIMEOUT(workspace, sampling_goes_on_after_a_hotplug_and_a_suspend, 300)
 TEST_F_TIMEOUT(workspace, no_record_faults_among_system_calls_and_switches, 300)
 {
 	uint64_t before = tally(RIG_PRECISE_SAMPLES);
+	/* The rig's CPUs share one clock, which the debug kernel's NMIs would use up. */
+	bool debug = on_debug_kernel();
 
 	rig_set(RIG_ALL_CPUS, RIG_SKID_RANDOM, 2000);
-	EXPECT_TRUE(totals_are_right(shell(
-		"rawpmc record -g -e cycles:pp -F 30000 sh -c 'seq 30 | xargs -n1 -P3 true'")));
+	EXPECT_TRUE(totals_are_right(
+		shell("rawpmc record -g -e cycles:pp -F %d sh -c 'seq %d | xargs -n1 -P3 true'",
+		      debug ? 3000 : 30000, debug ? 6 : 30)));
 	EXPECT_LT(before + 100, tally(RIG_PRECISE_SAMPLES));
 	EXPECT_TRUE(is_at_rest());
+}
+
+/* The first periods are shorter than the skid, so PEBS makes several samples for one interrupt. */
+TEST_F(workspace, a_frequency_is_reached_without_overshooting)
+{
+	const struct rawpmc_record *record;
+	uint64_t longest = 0, sum = 0;
+	struct request request;
+
+	rig_set(counted_cpu(), RIG_SKID, 8000);
+	request_precise(&request);
+	request.config.params.flags |= RAWPMC_CONFIG_FREQUENCY;
+	request.config.params.period = SECOND / PERIOD;
+	request_start(&request);
+	work();
+	while ((record = rawpmc_reader_next(request.reader))) {
+		const struct rawpmc_part *part =
+			rawpmc_record_find_part(record, RAWPMC_PART_PERIOD);
+		uint64_t period = part ? *(const uint64_t *)rawpmc_part_data(part) : 0;
+
+		longest = period > longest ? period : longest;
+		sum += period;
+	}
+	request_close(&request);
+	EXPECT_LT(longest, 2 * PERIOD);
+	/* IBS does not count during the skid. */
+	EXPECT_NEAR(2 * TURNS, sum, has_ibs() ? 2 * TURNS / 5 : 3 * PERIOD);
 }
 
 TEST_F(workspace, a_sample_whose_interrupt_never_comes_is_counted_as_lost)
