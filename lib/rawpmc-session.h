@@ -81,6 +81,17 @@ int rawpmc_parse_time(const char *text, uint64_t *ns);
  */
 int rawpmc_find_trigger(const char *events, char *trigger, size_t size);
 
+/* A number of events for each sample, or else of samples for each second. */
+struct rawpmc_rate {
+	uint64_t period, frequency;
+};
+
+/*
+ * Returns how many of a list of @events have perf's period= or freq=, or a negative errno.
+ * @rate gets the last of those, if it is in range, and zeros otherwise.
+ */
+int rawpmc_find_rate(const char *events, struct rawpmc_rate *rate);
+
 #define RAWPMC_TOPDOWN_MAX_LEVEL 6
 #define RAWPMC_TOPDOWN_ANY_LEVEL 255
 

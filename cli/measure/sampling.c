@@ -11,45 +11,15 @@
 /* Slower than the L2 of any core, as with perf mem. */
 #define DATA_EVENTS "mem-loads/ldlat=30/,mem-stores"
 #define MAX_TRIGGER 1024
-/* perf's terms for the rate of samples, as in cycles/period=1000/. */
-#define RATE_TERM "[/,]\\s*(?:(period)|freq)\\s*=\\s*(?:0x([[:xdigit:]]+)|(\\d+))"
-
-/* A number of events for each sample, or else of samples for each second. */
-struct rate {
-	uint64_t period, frequency;
-};
-
-/* Returns how many such terms @events have. @rate gets the last, if that is in range. */
-static unsigned int find_rate_terms(const char *events, struct rate *rate)
-{
-	g_autoptr(GRegex) regex = g_regex_new(RATE_TERM, G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
-	g_autoptr(GMatchInfo) match = NULL;
-	unsigned int count = 0;
-
-	*rate = (struct rate){};
-	for (g_regex_match(regex, events ?: "", 0, &match); g_match_info_matches(match);
-	     g_match_info_next(match, NULL), count++) {
-		g_auto(GStrv) parts = g_match_info_fetch_all(match);
-		uint64_t value = *parts[2] ? g_ascii_strtoull(parts[2], NULL, 16) :
-					     g_ascii_strtoull(parts[3], NULL, 10);
-
-		*rate = (struct rate){};
-		if (*parts[1] && value >= RAWPMC_MIN_PERIOD && value <= RAWPMC_MAX_PERIOD)
-			rate->period = value;
-		else if (!*parts[1] && value <= RAWPMC_MAX_FREQUENCY)
-			rate->frequency = value;
-	}
-	return count;
-}
 
 /* The options set the rate, or else the event's own term does, or else @frequency. */
 static void sample_on(struct rawpmc_request *request, const struct options *options,
 		      const char *event, uint64_t frequency)
 {
-	struct rate rate = { options->sample_period, options->frequency };
+	struct rawpmc_rate rate = { options->sample_period, options->frequency };
 
 	if (!rate.period && !rate.frequency)
-		find_rate_terms(event, &rate);
+		rawpmc_find_rate(event, &rate);
 	request->interval_ns = 0;
 	request->trigger = g_intern_string(event);
 	request->period = rate.period ?: rate.frequency ?: frequency;
@@ -173,7 +143,7 @@ static bool settle_preferred(struct options *options)
 	bool samples = request->flags & RAWPMC_REQUEST_ADDRESSES;
 	g_autofree char *first = NULL;
 	char trigger[MAX_TRIGGER];
-	struct rate rate;
+	struct rawpmc_rate rate;
 
 	if (!request->events || request->interval_ns || request->trigger)
 		return false;
@@ -185,19 +155,19 @@ static bool settle_preferred(struct options *options)
 			note("'%s' is only counted; add --ip for samples", trigger);
 		return false;
 	}
-	if (samples || !can_add_samples(options) || !find_rate_terms(request->events, &rate))
+	if (samples || !can_add_samples(options) || rawpmc_find_rate(request->events, &rate) <= 0)
 		return false;
 	first = try_plan(request);
-	find_rate_terms(first, &rate);
+	rawpmc_find_rate(first, &rate);
 	return (rate.period || rate.frequency) && try_event(options, first);
 }
 
 static void note_unused_terms(const struct options *options, bool rate_was_given)
 {
-	struct rate rate;
-	unsigned int count = find_rate_terms(options->request.events, &rate);
+	struct rawpmc_rate rate;
+	int count = rawpmc_find_rate(options->request.events, &rate);
 
-	find_rate_terms(options->request.trigger, &rate);
+	rawpmc_find_rate(options->request.trigger, &rate);
 	/* Without a plan nothing is settled, as the command may yet start over as root. */
 	if (count > (!rate_was_given && (rate.period || rate.frequency)) &&
 	    (options->request.trigger || has_plan(&options->request)))

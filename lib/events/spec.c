@@ -344,3 +344,20 @@ bool spec_equal(const struct spec *a, const struct spec *b)
 	       a->rings == b->rings && a->select == b->select && a->value == b->value &&
 	       a->given == b->given && a->virtual == b->virtual && a->box == b->box;
 }
+
+int rawpmc_find_rate(const char *events, struct rawpmc_rate *rate)
+{
+	struct spec_list *list = calloc(1, sizeof(*list));
+	int err = list ? spec_parse_list(list, events ?: "") : out_of_memory();
+	int count = 0;
+
+	*rate = (struct rawpmc_rate){ 0 };
+	for (unsigned int i = 0; !err && i < list->count; i++) {
+		if (list->specs[i].has_rate) {
+			*rate = list->specs[i].rate;
+			count++;
+		}
+	}
+	free(list);
+	return err ?: count;
+}

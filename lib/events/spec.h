@@ -45,6 +45,8 @@ struct spec {
 	bool precise; /* :p, or: */
 	bool of_accesses; /* it is for samples of loads or stores, and no count */
 	bool sampled; /* it is a trigger, and is to be precise */
+	bool has_rate; /* it has perf's period= or freq= */
+	struct rawpmc_rate rate; /* all 0 if that is out of range */
 	unsigned int vendor; /* that the spelling is peculiar to, or 0 */
 	enum value_term value_term;
 	uint64_t value;

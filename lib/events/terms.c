@@ -37,8 +37,6 @@ static const char *const value_terms[] = {
 
 /* perf's other terms. Those without a reason say how to sample, and do nothing to a count. */
 static const char *const other_terms[][2] = {
-	{ "period" },
-	{ "freq" },
 	{ "time" },
 	{ "call-graph" },
 	{ "stack-size" },
@@ -183,6 +181,21 @@ static int set_event(struct spec *spec, const char *text)
 	return 0;
 }
 
+/* No value is refused, as the term does nothing to a count. */
+static void set_rate(struct spec *spec, bool is_period, const char *text)
+{
+	uint64_t value;
+
+	spec->has_rate = true;
+	spec->rate = (struct rawpmc_rate){ 0 };
+	if (!text || !parse_number(text, &value))
+		return;
+	if (is_period && value >= RAWPMC_MIN_PERIOD && value <= RAWPMC_MAX_PERIOD)
+		spec->rate.period = value;
+	else if (!is_period && value <= RAWPMC_MAX_FREQUENCY)
+		spec->rate.frequency = value;
+}
+
 static int parse_term(struct spec *spec, const char *key, const char *text)
 {
 	const struct field *field = find_field(key, strlen(key));
@@ -251,6 +264,8 @@ int terms_parse(struct spec *spec, char *terms)
 
 		if (!strcasecmp(key, "name"))
 			name = text ?: "";
+		else if (!strcasecmp(key, "period") || !strcasecmp(key, "freq"))
+			set_rate(spec, !strcasecmp(key, "period"), text);
 		else if (*key || text)
 			err = parse_term(spec, key, text);
 		if (err)

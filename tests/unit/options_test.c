@@ -97,6 +97,14 @@ TEST_F(scratch, the_terms_of_the_sampled_event_set_the_rate)
 	EXPECT_NOT_IN("err", "no effect");
 }
 
+TEST_F(scratch, a_quoted_name_is_not_searched_for_a_rate)
+{
+	ASSERT_EQ(STATUS_OK, PARSE(record, "-e", "cycles/period=5000,name='a,freq=7'/pp", "true"));
+	ASSERT_EQ(STATUS_OK, settle_measurement(&options));
+	EXPECT_EQ(5000, options.request.period);
+	EXPECT_NOT_IN("err", "no effect");
+}
+
 TEST_F(scratch, a_rate_that_is_not_taken_gets_a_note)
 {
 	const struct rawpmc_request *request = &options.request;
