@@ -45,8 +45,8 @@ static void add_value(struct grid *grid, const struct rawpmc_quantity *quantity,
 		grid_skip(grid, 1);
 	else if (!decimals)
 		grid_numeral(grid, whole(value).text);
-	else /* Noise round 0 would be printed as -0.00. */
-		grid_number(grid, fabs(value) * pow(10, decimals) < 0.5 ? 0 : value, decimals);
+	else
+		grid_number(grid, value, decimals);
 }
 
 static void add_flags(struct grid *grid, bool disturbed)

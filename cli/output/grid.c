@@ -106,6 +106,10 @@ void grid_number(struct grid *grid, double value, unsigned int decimals)
 {
 	char text[MAX_FIELD + 1];
 
+	if (!isfinite(value)) {
+		grid_skip(grid, 1);
+		return;
+	}
 	*put_fixed(text, value, decimals) = '\0';
 	add(grid, g_strdup(text), true);
 }

@@ -26,6 +26,7 @@ void grid_may_cut(struct grid *grid, const char *titles);
 void grid_may_drop(struct grid *grid, const char *titles, unsigned int rank);
 void grid_text(struct grid *grid, const char *text);
 void grid_count(struct grid *grid, uint64_t count);
+/* A value that is not finite leaves the cell empty. */
 void grid_number(struct grid *grid, double value, unsigned int decimals);
 /* A number that is written already. */
 void grid_numeral(struct grid *grid, const char *text);

@@ -55,10 +55,7 @@ static void add_line(struct table *table, const struct rawpmc_region_info *regio
 	grid_value(grid, quantity, total->samples->median);
 	grid_value(grid, quantity, total->samples->max);
 	grid_value(grid, quantity, total->cost);
-	if (isnan(total->share))
-		grid_skip(grid, 1);
-	else
-		grid_number(grid, 100 * total->share, 1);
+	grid_number(grid, 100 * total->share, 1);
 	if (for_people && !isnan(total->share) && isnan(total->value.real))
 		grid_text(grid, "not enough data");
 	else

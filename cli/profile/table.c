@@ -24,10 +24,7 @@ struct table {
 
 void grid_share(struct grid *grid, double part, double whole)
 {
-	if (whole)
-		grid_number(grid, 100 * part / whole, 2);
-	else
-		grid_skip(grid, 1);
+	grid_number(grid, 100 * part / whole, 2);
 }
 
 static void add_title(struct grid *grid, const char *name, const char *suffix)

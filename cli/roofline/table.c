@@ -33,14 +33,12 @@ static struct ceilings ceilings_for(const struct roofline *roofline, const struc
 	return ceilings;
 }
 
-static void add_figure(struct grid *grid, double value, unsigned int decimals)
+static void add_count(struct grid *grid, double value)
 {
-	if (!isfinite(value))
-		grid_skip(grid, 1);
-	else if (decimals)
-		grid_number(grid, value, decimals);
-	else
+	if (isfinite(value))
 		grid_count(grid, (uint64_t)value);
+	else
+		grid_skip(grid, 1);
 }
 
 static void add_point(struct grid *grid, const struct roofline *roofline, const struct point *point)
@@ -51,12 +49,12 @@ static void add_point(struct grid *grid, const struct roofline *roofline, const 
 	double of_compute = gflops(point) / ceilings.flops[VECTOR_DOUBLE];
 
 	grid_text(grid, point->region ?: "(program)");
-	add_figure(grid, point->seconds, 6);
-	add_figure(grid, point->flop, 0);
-	add_figure(grid, point->bytes, 0);
-	add_figure(grid, intensity(point), 4);
-	add_figure(grid, gflops(point), 3);
-	add_figure(grid, gb_per_s, 3);
+	grid_number(grid, point->seconds, 6);
+	add_count(grid, point->flop);
+	add_count(grid, point->bytes);
+	grid_number(grid, intensity(point), 4);
+	grid_number(grid, gflops(point), 3);
+	grid_number(grid, gb_per_s, 3);
 	grid_count(grid, ceilings.nr_cpus);
 	if (isfinite(of_memory + of_compute)) {
 		grid_text(grid, of_memory >= of_compute ? "memory" : "compute");
