@@ -204,7 +204,8 @@ TEST_F(rig, under_sudo_the_snippet_is_confined_and_dies_with_its_parent)
 
 	write_code("/tmp/code", endless);
 	watchdog_set(true);
-	run = shell("sudo -u alice sudo " BENCH "%s & "
+	/* On the debug kernel, the default timeout would end the snippet before the kill does. */
+	run = shell("sudo -u alice sudo " BENCH "--timeout 1000s %s & "
 		    "until file=$(grep -l 'Seccomp:.2' /proc/[0-9]*/status); do usleep 2000; done; "
 		    "child=${file%%/status}; cat $file; echo files $(ls $child/fd | wc -l); "
 		    "echo alice $(id -u alice); kill -9 $(awk '/^PPid/ { print $2 }' $file); wait; "

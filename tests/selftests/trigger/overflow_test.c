@@ -144,15 +144,23 @@ TEST_F(rig, an_idle_cpu_is_woken_only_ten_times_a_second)
 	request_close(&request);
 }
 
-static void expect_survival(struct __test_metadata *_metadata, struct request *request,
-			    uint64_t limit_ns)
+/*
+ * A loop of 2 ms keeps a quarter of the CPU. That is asked of most laps and not of their sum, as
+ * the kernel's own work on any CPU moves the rig's clock too.
+ */
+static void expect_survival(struct __test_metadata *_metadata, struct request *request)
 {
 	uint64_t before = rig_counted(counted_cpu(), RIG_GENERAL(0));
-	uint64_t start = now_ns();
+	int slow_laps = 0;
 
 	ASSERT_EQ(0, rawpmc_start(request->pmc));
-	spin(5000000);
-	EXPECT_LT(now_ns() - start, limit_ns);
+	for (int lap = 0; lap < 7; lap++) {
+		uint64_t start = now_ns();
+
+		spin(1000000);
+		slow_laps += now_ns() - start >= 8 * MS;
+	}
+	EXPECT_LE(slow_laps, 3);
 	request_stop(request);
 	EXPECT_GT(request->last.record.tally.throttled, 0);
 	EXPECT_EQ(0, request->last.record.tally.foreign);
@@ -169,7 +177,7 @@ TEST_F(rig, a_period_too_short_to_survive_is_throttled)
 	for (uint64_t delay_ns = 0; delay_ns <= 20 * US; delay_ns += 20 * US) {
 		rig_set(counted_cpu(), RIG_ACCESS_DELAY, delay_ns);
 		start_triggered(&request, ALL_INSTRUCTIONS, RAWPMC_MIN_PERIOD);
-		expect_survival(_metadata, &request, 40 * MS);
+		expect_survival(_metadata, &request);
 	}
 }
 
@@ -181,7 +189,7 @@ TEST_F(rig, an_interval_too_short_for_the_cpu_is_throttled)
 	rig_set(counted_cpu(), RIG_ACCESS_DELAY, 25 * US);
 	request_init(&request, ALL_INSTRUCTIONS, RAWPMC_MIN_INTERVAL_NS);
 	request_prepare(&request);
-	expect_survival(_metadata, &request, 40 * MS);
+	expect_survival(_metadata, &request);
 }
 
 TEST_F(rig, a_late_nmi_is_claimed_also_after_the_stop)
