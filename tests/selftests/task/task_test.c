@@ -33,15 +33,15 @@ TEST_F(any, threads_children_and_migrations_are_followed)
 TEST_F(any, a_busy_neighbour_adds_nothing)
 {
 	const char *line =
-		"rawpmc --task -c $CPU -e " COLUMN ",context-switches --csv -- steps spin:20000000";
+		"rawpmc --task -c $CPU -e " COLUMN ",task-clock --csv -- steps spin:20000000";
 	struct result alone = shell("%s", line);
 	struct job neighbour = job_start("exec steps cpu:$CPU spin:4000000000");
 	struct result beside = shell("%s", line);
 
 	job_signal(neighbour, SIGKILL);
 	EXPECT_NEAR(total_of(alone, COLUMN), total_of(beside, COLUMN), tolerance(40000000));
-	/* The neighbour did take the CPU away. */
-	EXPECT_GT(total_of(beside, "context-switches"), total_of(alone, "context-switches"));
+	/* The neighbour did take the CPU away. Switches cannot tell: on RT, any tick makes one. */
+	EXPECT_GT(total_of(beside, "elapsed_ns"), total_of(beside, "task-clock") * 5 / 4);
 }
 
 /* The polling thread of an io_uring spins in the kernel, and never passed through fork. */
