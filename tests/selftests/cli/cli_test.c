@@ -3,7 +3,7 @@
 #include <jansson.h>
 #include <sched.h>
 
-#include "kselftest_harness.h"
+#include "harness.h"
 #include "support/support.h"
 
 #define KEEP "/tmp/rawpmc-test-keep"

@@ -4,7 +4,7 @@
 #include <sched.h>
 #include <sys/mount.h>
 
-#include "kselftest_harness.h"
+#include "harness.h"
 #include "support/perf.h"
 
 #define DOCTOR "rawpmc doctor -c $CPU"

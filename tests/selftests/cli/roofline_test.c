@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* "rawpmc roofline" on loops of known bytes and operations, with the uncore and without it. */
-#include "kselftest_harness.h"
+#include "harness.h"
 #include "support/support.h"
 
 #define ARRAY_BYTES (4ULL << 20)

@@ -45,7 +45,7 @@ static uint64_t run_loop(struct job work)
 	return rig_tally(counted_cpu(), RIG_INSTRUCTIONS, RIG_USER) - before;
 }
 
-TEST_F_TIMEOUT(workspace, it_serves_on_loopback_what_promtool_accepts, 120)
+TEST_F(workspace, it_serves_on_loopback_what_promtool_accepts)
 {
 	struct result run;
 	struct job job;
@@ -68,7 +68,7 @@ TEST_F_TIMEOUT(workspace, it_serves_on_loopback_what_promtool_accepts, 120)
 	EXPECT_CONTAINS(run.err, "serving http://127.0.0.1:9742/metrics");
 }
 
-TEST_F_TIMEOUT(workspace, stalled_scrapers_cost_no_counts, 120)
+TEST_F(workspace, stalled_scrapers_cost_no_counts)
 {
 	struct sockaddr_in address = { AF_INET, htons(PORT), { htonl(INADDR_LOOPBACK) } };
 	static const char request[] = "GET /metrics HTTP/1.1\r\nHost: guest\r\n\r\n";

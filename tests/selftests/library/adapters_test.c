@@ -66,7 +66,7 @@ static int64_t by_likwid(int turns)
 			     .out);
 }
 
-TEST_F_TIMEOUT(workspace, likwid_itself_gives_the_same_growth, 120)
+TEST_F(workspace, likwid_itself_gives_the_same_growth)
 {
 	NEED_SUITES();
 	NEED("command -v likwid-perfctr", "likwid");
@@ -152,7 +152,7 @@ TEST_F(workspace, each_benchmark_has_its_counts_for_one_iteration)
 	EXPECT_NEAR(200200, figure(regions, "Paused", "median"), 200);
 }
 
-TEST_F_TIMEOUT(workspace, the_gate_sees_two_percent_in_a_suite, 120)
+TEST_F(workspace, the_gate_sees_two_percent_in_a_suite)
 {
 	struct result run;
 

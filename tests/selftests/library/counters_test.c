@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <x86intrin.h>
 
-#include "kselftest_harness.h"
+#include "harness.h"
 #include "support/support.h"
 
 #define USER "instructions:u"

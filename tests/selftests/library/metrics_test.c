@@ -2,7 +2,7 @@
 /* Metrics and --topdown from the command line, against the simulated pipeline's own tallies. */
 #include <math.h>
 
-#include "kselftest_harness.h"
+#include "harness.h"
 #include "support/support.h"
 
 #define WORKLOAD "steps steady:20000"

@@ -6,7 +6,7 @@
 #include <jansson.h>
 #include <math.h>
 
-#include "kselftest_harness.h"
+#include "harness.h"
 #include "support/support.h"
 
 #define WORKLOAD "steps steady:60000"

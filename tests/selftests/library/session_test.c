@@ -3,7 +3,7 @@
 #include <math.h>
 #include <poll.h>
 
-#include "kselftest_harness.h"
+#include "harness.h"
 #include "support/support.h"
 
 #define INSTRUCTIONS "instructions:u"

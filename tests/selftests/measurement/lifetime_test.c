@@ -2,7 +2,7 @@
 /* Things that go away in the middle: CPUs, owners, targets, the module and the machine. */
 #include <sys/wait.h>
 
-#include "kselftest_harness.h"
+#include "harness.h"
 #include "support/support.h"
 
 #define METER "exec rawpmc -c 1,$CPU -e 0x00c0 -i 5ms --csv"

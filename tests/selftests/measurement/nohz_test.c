@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Leaving a nohz_full CPU alone. The counted CPU has to be one. */
-#include "kselftest_harness.h"
+#include "harness.h"
 #include "support/support.h"
 
 #define METER "rawpmc -e instructions:u --csv -i 1ms"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Each allocation of the set-up fails in turn. It needs a kernel with fault injection. */
-#include "kselftest_harness.h"
+#include "harness.h"
 #include "support/support.h"
 
 #define FAIL_NTH "/proc/thread-self/fail-nth"

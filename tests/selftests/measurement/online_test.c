@@ -2,7 +2,7 @@
 /* CPUs that come online after the start, and processes that run on CPUs which were left out. */
 #include <rawpmc-session.h>
 
-#include "kselftest_harness.h"
+#include "harness.h"
 #include "support/support.h"
 
 #define TURNS 2000000

@@ -3,7 +3,7 @@
 #include <sched.h>
 #include <sys/wait.h>
 
-#include "kselftest_harness.h"
+#include "harness.h"
 #include "support/support.h"
 
 FIXTURE(rig)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* More events than counters: passes and rotation. */
-#include "kselftest_harness.h"
+#include "harness.h"
 #include "support/support.h"
 
 #define STEADY "steps steady:4000000"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The stop threshold while sets rotate. */
-#include "kselftest_harness.h"
+#include "harness.h"
 #include "support/support.h"
 
 /* The rig runs an instruction a nanosecond, so each interval has about this many. */

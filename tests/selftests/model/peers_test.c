@@ -5,7 +5,7 @@
  */
 #include <dlfcn.h>
 
-#include "kselftest_harness.h"
+#include "harness.h"
 #include "support/support.h"
 
 #define SHORT_TURNS 1000000
@@ -92,7 +92,7 @@ static void expect_agreement(struct __test_metadata *_metadata, counter_fn *peer
 	}
 }
 
-TEST_F_TIMEOUT(rig, likwid_agrees_with_rawpmc, 120)
+TEST_F(rig, likwid_agrees_with_rawpmc)
 {
 	NEED("command -v likwid-perfctr");
 	/* LIKWID counts the whole CPU, and so a little of its own interpreter, which varies. */
@@ -112,7 +112,7 @@ static void expect_same_triad(struct __test_metadata *_metadata, const char *our
 	EXPECT_NEAR(count, atoll(likwid.out), count / 100);
 }
 
-TEST_F_TIMEOUT(rig, likwid_agrees_on_a_triad, 120)
+TEST_F(rig, likwid_agrees_on_a_triad)
 {
 	NEED("command -v likwid-perfctr");
 	if (!__builtin_cpu_is("amd")) {
@@ -126,7 +126,7 @@ TEST_F_TIMEOUT(rig, likwid_agrees_on_a_triad, 120)
 	expect_same_triad(_metadata, "amd_df/event=7,umask=0x38,name=n/", "DRAM_CHANNEL_0:DFC0");
 }
 
-TEST_F_TIMEOUT(rig, papi_agrees_with_rawpmc, 120)
+TEST_F(rig, papi_agrees_with_rawpmc)
 {
 	NEED("ls " PAPI_PROGRAMS);
 	/* Once to have every function bound. */
@@ -135,7 +135,7 @@ TEST_F_TIMEOUT(rig, papi_agrees_with_rawpmc, 120)
 }
 
 /* LIKWID writes the MSRs without reserving them. */
-TEST_F_TIMEOUT(rig, a_run_that_likwid_overwrites_is_flagged, 120)
+TEST_F(rig, a_run_that_likwid_overwrites_is_flagged)
 {
 	struct result run;
 	struct csv csv;

@@ -2,7 +2,7 @@
 /* rawpmc on a KVM host, beside a guest that uses its virtual PMU. */
 #include <linux/kvm.h>
 
-#include "kselftest_harness.h"
+#include "harness.h"
 #include "support/perf.h"
 
 #define PAGE 4096

@@ -3,7 +3,7 @@
  * rawpmc on KVM's virtual PMU, in a guest of "boot --kvm". KVM backs each counter with one of the
  * host's perf events, which stands still without a word when pinned events hold the hardware.
  */
-#include "kselftest_harness.h"
+#include "harness.h"
 #include "support/support.h"
 
 #define TURNS 5000000

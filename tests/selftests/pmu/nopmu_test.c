@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* For machines whose PMU is absent or of a design that rawpmc does not drive. */
-#include "kselftest_harness.h"
+#include "harness.h"
 #include "support/support.h"
 
 MACHINE_FIXTURE(any, false);

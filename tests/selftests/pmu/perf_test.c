@@ -2,7 +2,7 @@
 /* Beside perf: rawpmc takes only its own CPUs, and neither's counts are ever wrong without a sign. */
 #include <sys/mman.h>
 
-#include "kselftest_harness.h"
+#include "harness.h"
 #include "support/perf.h"
 
 #define TURNS 1000000

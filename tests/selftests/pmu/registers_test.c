@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What rawpmc writes to the MSRs, what it leaves there, and what it does when others write. */
-#include "kselftest_harness.h"
+#include "harness.h"
 #include "support/support.h"
 
 #define ENABLED_BOTH_RINGS 0x430000

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Living with sudo, other measurements and other readers. */
-#include "kselftest_harness.h"
+#include "harness.h"
 #include "support/support.h"
 
 #define HEADLINE "rawpmc -c $CPU -e 0x0f2e -i 1ms"

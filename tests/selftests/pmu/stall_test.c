@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Counters with no hardware behind them, as in a KVM guest whose host holds the PMU. */
-#include "kselftest_harness.h"
+#include "harness.h"
 #include "support/support.h"
 
 #define KERNEL_INSTRUCTIONS (0x00c0 | RAWPMC_SELECT_OS)

@@ -2,7 +2,7 @@
 /* The module pauses the NMI watchdog where it has to, and it comes back however a run ends. */
 #include <sys/stat.h>
 
-#include "kselftest_harness.h"
+#include "harness.h"
 #include "support/perf.h"
 
 #define HEADLINE "rawpmc -c $CPU -e 0x0f2e -i 1ms"

@@ -3,7 +3,7 @@
 #include <linux/perf_event.h>
 #include <sys/syscall.h>
 
-#include "kselftest_harness.h"
+#include "harness.h"
 #include "support/support.h"
 
 #define RDPMC "/sys/bus/event_source/devices/cpu/rdpmc"

@@ -2,7 +2,7 @@
 /* Snapshots that are stamped from the TSC keep to the kernel's clock. */
 #include <sys/timex.h>
 
-#include "kselftest_harness.h"
+#include "harness.h"
 #include "support/support.h"
 
 /* Of the kernel's tick at 100 Hz, in microseconds. */

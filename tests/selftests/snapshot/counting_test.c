@@ -2,7 +2,7 @@
 /* Counts are exact, and rows add up, on every PMU. */
 #include <sys/mman.h>
 
-#include "kselftest_harness.h"
+#include "harness.h"
 #include "support/support.h"
 
 #define SHORT_TURNS 1000000

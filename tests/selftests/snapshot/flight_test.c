@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The flight recorder. */
-#include "kselftest_harness.h"
+#include "harness.h"
 #include "support/support.h"
 
 #define FILE_NAME "/tmp/rawpmc-test-flight"

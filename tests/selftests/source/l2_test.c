@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Event 0x2e, whose unit mask means one thing on a P6 and another on later Intel cores. */
-#include "kselftest_harness.h"
+#include "harness.h"
 #include "support/support.h"
 
 MACHINE_FIXTURE(rig, true);

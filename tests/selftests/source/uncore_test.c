@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The uncore against a triad of known bytes, the emulator's tallies and Linux's own drivers. */
-#include "kselftest_harness.h"
+#include "harness.h"
 #include "support/support.h"
 
 #define LINE 64

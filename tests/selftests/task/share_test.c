@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Measurements of different tasks on the same CPUs. */
-#include "kselftest_harness.h"
+#include "harness.h"
 #include "support/support.h"
 
 #define USER "instructions:u"

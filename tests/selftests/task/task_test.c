@@ -3,7 +3,7 @@
 #include <linux/io_uring.h>
 #include <sys/syscall.h>
 
-#include "kselftest_harness.h"
+#include "harness.h"
 #include "support/support.h"
 
 #define COLUMN "instructions:u"

@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <x86intrin.h>
 
-#include "kselftest_harness.h"
+#include "harness.h"
 #include "support/regions.h"
 
 FIXTURE(rig)
@@ -42,7 +42,7 @@ TEST_F(rig, a_program_cannot_punch_a_hole_in_anothers_table)
 }
 
 /* The marks take a third of its time, so the setting changes in the middle of some. */
-TEST_F_TIMEOUT(rig, forbidding_rdpmc_in_mid_run_loses_no_call, 120)
+TEST_F(rig, forbidding_rdpmc_in_mid_run_loses_no_call)
 {
 	for (int i = 0; i < 4; i++) {
 		struct job work = job_start(

@@ -2,12 +2,12 @@
 /* Regions on hot code, whose calls each thread adds up by itself. */
 #include <sys/mman.h>
 
-#include "kselftest_harness.h"
+#include "harness.h"
 #include "support/regions.h"
 
 MACHINE_FIXTURE(rig, true);
 
-TEST_F_TIMEOUT(rig, a_million_calls_are_exact_in_a_small_recording, 120)
+TEST_F(rig, a_million_calls_are_exact_in_a_small_recording)
 {
 	ASSERT_STATUS(shell(RECORD " -- hot calls:1000000"), 0);
 	expect_exact(_metadata, shell(REPORT), 1000000);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Snapshots by NMI. An NMI that nobody claims fails the guest, unless a test announces it. */
-#include "kselftest_harness.h"
+#include "harness.h"
 #include "support/support.h"
 
 #define PERIOD 100000
@@ -275,7 +275,7 @@ TEST_F(rig, an_overflow_at_each_instruction_of_a_tick_is_harmless)
 }
 
 /* Last, as the announcement holds for the rest of the suite. */
-TEST_F_TIMEOUT(rig, no_other_sources_nmi_is_swallowed, 120)
+TEST_F(rig, no_other_sources_nmi_is_swallowed)
 {
 	struct request request;
 	int unknown, sent = 0;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Whatever happens to one overflow interrupt, sampling goes on and the totals stay right. */
-#include "kselftest_harness.h"
+#include "harness.h"
 #include "support/support.h"
 
 #define PERIOD 1000000
