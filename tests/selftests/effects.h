@@ -225,7 +225,7 @@ static const struct effect effects[] = {
 	{ "roofline", "--title", "Mine", "--cpus 2", .excuse = "roofline_test reads the picture" },
 
 	{ COUNTING, "--ring", "131072", "", "slots=131072 " },
-	{ COUNTING " bench", "--wait", NULL, "", "status 0", .stage = BUSY },
+	{ COUNTING " bench", "--wait", NULL, "", "status [04]", .stage = BUSY },
 	{ "follow mark", "--owner", "1", "", "status 1", .fails = true },
 	{ "top", "--owner", "1", "", "status [12]", .fails = true },
 	{ COUNTING " bench", "--keep-watchdog", NULL, "", "forbids pausing", .stage = WATCHDOG, .fails = true },

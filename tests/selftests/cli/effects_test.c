@@ -269,7 +269,10 @@ static bool has_sign(const struct transcript *run, const char *sign)
 
 static bool complain(const struct effect *effect, const char *problem, const struct transcript *run)
 {
+	const char *err = strstr(run->text, "\nstderr: ");
+
 	printf("# %s %s: %s\n", effect->option, problem, run->line);
+	printf("# status %d%.500s\n", run->status, err ?: "");
 	if (getenv("RAWPMC_VERBOSE"))
 		printf("%.500s\n", run->text);
 	fflush(stdout);
