@@ -6,7 +6,6 @@ from __future__ import annotations
 import gc
 import json
 import re
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -14,14 +13,12 @@ from typing import Any
 import pytest
 
 from . import Counters, Error
+from ._heap import settle_heap
 
 VERSION_KEY = "rawpmc_baseline"
 # The interpreter specialises a function's bytecode in its first calls.
 WARM_UPS = 10
 REPEATS = 5
-# Of CPython's allocator, which has pools for each multiple of 16 bytes up to the largest.
-POOL_SIZE = 16384
-LARGEST_BLOCK = 512
 
 Counts = dict[str, int]
 
@@ -153,23 +150,9 @@ def pytest_configure(config: pytest.Config) -> None:
     config.pluginmanager.register(config.stash[_GATE])
 
 
-def _half_fill_pools() -> list[list[object]]:
-    """An allocation that fills a pool costs more, so a count would depend on all earlier ones."""
-    def block(size: int) -> object:
-        if size <= 32:
-            return object() if size == 16 else size << 20
-        return bytes(size - sys.getsizeof(b""))
-
-    kept = [[block(size) for _ in range(3 * POOL_SIZE // size)]
-            for size in range(16, LARGEST_BLOCK + 1, 16)]
-    for blocks in kept:
-        del blocks[::2]
-    return kept
-
-
 def _least(counters: Counters, call: Callable[[], object]) -> Counts:
     runs = []
-    _in_use = _half_fill_pools()
+    _in_use = settle_heap()
     for _ in range(WARM_UPS + REPEATS):
         counters.reset()
         call()

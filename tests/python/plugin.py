@@ -39,9 +39,10 @@ def test_a_baseline_fails_what_regresses_or_vanishes_and_not_what_is_new():
 
 
 def test_a_count_does_not_depend_on_what_was_allocated_before():
+    """The kept ints end at different places in a pool, and all through an arena."""
     Path("test_heap.py").write_text(
         "import pytest\nkept = []\n@pytest.mark.parametrize('n', range(12))\n"
-        "def test_it(rawpmc_count, n):\n    kept.extend(range(1000, 1000 + 3 * n))\n"
+        "def test_it(rawpmc_count, n):\n    kept.extend(range(1000, 6000 + 3 * n))\n"
         "    rawpmc_count(sum, range(2000))\n")
     Path("base.json").unlink(missing_ok=True)
     run = pytest("--rawpmc-save")
