@@ -77,7 +77,8 @@ int rawpmc_parse_time(const char *text, uint64_t *ns);
 #define RAWPMC_TRIGGER_PREFERRED 3 /* it has :P, and no event insists on precise samples */
 /*
  * Copy to @trigger the first of a list of @events that asks for precise samples, or its loads and
- * stores. Returns one of the above, 0 if there is none, or a negative errno.
+ * stores; failing that, its first event. Returns one of the above, 0 if no event asks for precise
+ * samples, or a negative errno.
  */
 int rawpmc_find_trigger(const char *events, char *trigger, size_t size);
 

@@ -26,27 +26,16 @@ static void sample_on(struct rawpmc_request *request, const struct options *opti
 	request->flags |= RAWPMC_REQUEST_ADDRESSES | (rate.period ? 0 : RAWPMC_REQUEST_FREQUENCY);
 }
 
-/* Returns the name of the first event, for the caller to free; or NULL if there is no plan. */
-static char *try_plan(const struct rawpmc_request *request)
+static bool has_plan(const struct rawpmc_request *request)
 {
 	struct rawpmc_session *session;
-	char *first = NULL;
 	int err;
 
 	invoker_files_begin();
 	err = rawpmc_session_new(&session, request) ?: rawpmc_session_plan(session);
 	invoker_files_end();
-	if (!err)
-		first = g_strdup(rawpmc_session_info(session)->quantities[0]->bare_name);
 	rawpmc_session_close(session);
-	return first;
-}
-
-static bool has_plan(const struct rawpmc_request *request)
-{
-	g_autofree char *first = try_plan(request);
-
-	return first;
+	return !err;
 }
 
 /* It may be a software event, or there may be no counter left for the trigger. */
@@ -141,8 +130,7 @@ static bool settle_preferred(struct options *options)
 {
 	struct rawpmc_request *request = &options->request;
 	bool samples = request->flags & RAWPMC_REQUEST_ADDRESSES;
-	g_autofree char *first = NULL;
-	char trigger[MAX_TRIGGER];
+	char trigger[MAX_TRIGGER] = "";
 	struct rawpmc_rate rate;
 
 	if (!request->events || request->interval_ns || request->trigger)
@@ -155,11 +143,10 @@ static bool settle_preferred(struct options *options)
 			note("'%s' is only counted; add --ip for samples", trigger);
 		return false;
 	}
-	if (samples || !can_add_samples(options) || rawpmc_find_rate(request->events, &rate) <= 0)
+	if (samples || !can_add_samples(options))
 		return false;
-	first = try_plan(request);
-	rawpmc_find_rate(first, &rate);
-	return (rate.period || rate.frequency) && try_event(options, first);
+	rawpmc_find_rate(trigger, &rate);
+	return (rate.period || rate.frequency) && try_event(options, trigger);
 }
 
 static void note_unused_terms(const struct options *options, bool rate_was_given)
@@ -178,17 +165,17 @@ static void settle_with_skid(struct options *options)
 {
 	uint64_t frequency = options->frequency ?: DEFAULT_FREQUENCY;
 	struct rawpmc_request *request = &options->request;
-	g_autofree char *first = NULL;
+	char first[MAX_TRIGGER] = "";
 
 	if (!(request->flags & RAWPMC_REQUEST_ADDRESSES) || request->interval_ns || options->every)
 		return;
 	request->interval_ns = NS_PER_SEC / frequency;
 	/* The trigger may be taken, for the slices of --rotate. */
-	if (request->events && !request->trigger)
-		first = try_plan(request);
+	if (request->events && !request->trigger && has_plan(request))
+		rawpmc_find_trigger(request->events, first, sizeof(first));
 	if (options->sample_period)
-		sample_on(request, options, first ?: DEFAULT_TRIGGER, frequency);
-	else if (first && !try_event(options, first))
+		sample_on(request, options, *first ? first : DEFAULT_TRIGGER, frequency);
+	else if (*first && !try_event(options, first))
 		note("sampling by time, and not on '%s': %s", first, rawpmc_last_error());
 }
 

@@ -183,6 +183,35 @@ TEST_F(workspace, throttled_samples_weigh_the_period_that_the_module_states)
 	expect_even_when_throttled(_metadata, "page-faults");
 }
 
+static uint64_t samples_of_paces(const char *options)
+{
+	uint64_t samples = 0;
+	struct csv csv;
+
+	must(totals_are_right(shell("rawpmc record %s -o run -- paces", options)));
+	csv = ranking();
+	for (int row = 0; row < csv.nr_rows; row++)
+		samples += csv_number(&csv, row, "samples");
+	return samples;
+}
+
+TEST_F(workspace, a_renamed_event_is_sampled_as_itself)
+{
+	static const char *const requests[] = {
+		"-e instructions/period=100000,name=work/u",
+		"-e instructions/name=work/u --count 100000",
+		"-e duration_time,instructions/name=branches/u --count 100000",
+	};
+	uint64_t expected = samples_of_paces("-e instructions:u --count 100000");
+
+	ASSERT_GT(expected, 20);
+	for (size_t i = 0; i < ARRAY_SIZE(requests); i++) {
+		uint64_t samples = samples_of_paces(requests[i]);
+
+		EXPECT_NEAR(expected, samples, expected / 10);
+	}
+}
+
 TEST_F(workspace, without_pebs_or_ibs_a_precise_sample_is_refused_with_the_way_round)
 {
 	static const char *const requests[] = { "-e cycles:pp", "--data", "-e mem-loads" };
