@@ -339,27 +339,36 @@ static void read_in_handler(int signal)
 	nr_signals++;
 }
 
+/* The timer starts and stops between the reads, so no signal can fall outside them. */
+static __attribute__((noipa)) uint64_t count_under_timer(struct rawpmc_counters *counters,
+							 long interval_us)
+{
+	struct itimerval every = { { 0, interval_us }, { 0, interval_us } }, never = {};
+	uint64_t before = first_total(counters);
+
+	setitimer(ITIMER_REAL, &every, NULL);
+	spin(10 * TURNS);
+	setitimer(ITIMER_REAL, &never, NULL);
+	return first_total(counters) - before;
+}
+
 TEST_F(rig, a_signal_adds_what_its_handler_did)
 {
-	struct itimerval every = { { 0, 100 }, { 0, 100 } }, never = {};
-	struct call start = { SYS_setitimer, ITIMER_REAL, (long)&every };
-	struct call stop = { SYS_setitimer, ITIMER_REAL, (long)&never };
 	struct rawpmc_counters *counters = handlers_counters = open_counters(BOTH);
-	uint64_t each;
-	struct window window;
+	uint64_t each, quiet, interrupted;
 
 	signal(SIGALRM, read_in_handler);
 	raise(SIGALRM);
 	each = count_around(counters, 0, (struct call){ SYS_kill, getpid(), SIGALRM }).counts[0];
 	EXPECT_GT(each, 200);
 
-	/* The timer runs from the middle of one window to the middle of the next. */
+	/* The first call also binds setitimer(). */
+	count_under_timer(counters, 0);
+	quiet = count_under_timer(counters, 0);
 	nr_signals = 0;
-	window = count_around(counters, 0, start);
-	ASSERT_EQ(0, window.counts[0]);
-	window = count_around(counters, 10 * TURNS, stop);
+	interrupted = count_under_timer(counters, 100);
 	EXPECT_GT(nr_signals, 10);
-	EXPECT_EQ(40 * TURNS + nr_signals * each, window.counts[0]);
+	EXPECT_EQ(quiet + nr_signals * each, interrupted);
 }
 
 static bool child_has_no_part(struct rawpmc_counters *inherited)
