@@ -77,10 +77,11 @@ int rawpmc_parse_time(const char *text, uint64_t *ns);
 #define RAWPMC_TRIGGER_PREFERRED 3 /* it has :P, and no event insists on precise samples */
 /*
  * Copy to @trigger the first of a list of @events that asks for precise samples, or its loads and
- * stores; failing that, its first event. Returns one of the above, 0 if no event asks for precise
- * samples, or a negative errno.
+ * stores. Returns one of the above, 0 if there is none, or a negative errno.
  */
 int rawpmc_find_trigger(const char *events, char *trigger, size_t size);
+/* Copy the first of @events but duration_time, with its terms. Returns 0 or a negative errno. */
+int rawpmc_find_first(const char *events, char *first, size_t size);
 
 /* A number of events for each sample, or else of samples for each second. */
 struct rawpmc_rate {

@@ -130,7 +130,7 @@ static bool settle_preferred(struct options *options)
 {
 	struct rawpmc_request *request = &options->request;
 	bool samples = request->flags & RAWPMC_REQUEST_ADDRESSES;
-	char trigger[MAX_TRIGGER] = "";
+	char trigger[MAX_TRIGGER];
 	struct rawpmc_rate rate;
 
 	if (!request->events || request->interval_ns || request->trigger)
@@ -145,6 +145,7 @@ static bool settle_preferred(struct options *options)
 	}
 	if (samples || !can_add_samples(options))
 		return false;
+	rawpmc_find_first(request->events, trigger, sizeof(trigger));
 	rawpmc_find_rate(trigger, &rate);
 	return (rate.period || rate.frequency) && try_event(options, trigger);
 }
@@ -172,7 +173,7 @@ static void settle_with_skid(struct options *options)
 	request->interval_ns = NS_PER_SEC / frequency;
 	/* The trigger may be taken, for the slices of --rotate. */
 	if (request->events && !request->trigger && has_plan(request))
-		rawpmc_find_trigger(request->events, first, sizeof(first));
+		rawpmc_find_first(request->events, first, sizeof(first));
 	if (options->sample_period)
 		sample_on(request, options, *first ? first : DEFAULT_TRIGGER, frequency);
 	else if (*first && !try_event(options, first))

@@ -117,9 +117,6 @@ int rawpmc_find_trigger(const char *events, char *trigger, size_t size)
 			err = RAWPMC_TRIGGER_PREFERRED;
 		}
 	}
-	for (unsigned int i = 0; !err && size && !*trigger && i < list->count; i++)
-		if (!same_name(list->specs[i].name, RAWPMC_DURATION_NAME))
-			snprintf(trigger, size, "%s", list->specs[i].text);
 	free(list);
 	return err;
 }

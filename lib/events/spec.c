@@ -345,6 +345,20 @@ bool spec_equal(const struct spec *a, const struct spec *b)
 	       a->given == b->given && a->virtual == b->virtual && a->box == b->box;
 }
 
+int rawpmc_find_first(const char *events, char *first, size_t size)
+{
+	struct spec_list *list = calloc(1, sizeof(*list));
+	int err = list ? spec_parse_list(list, events) : out_of_memory();
+
+	if (size)
+		*first = '\0';
+	for (unsigned int i = 0; !err && size && !*first && i < list->count; i++)
+		if (!same_name(list->specs[i].name, RAWPMC_DURATION_NAME))
+			snprintf(first, size, "%s", list->specs[i].text);
+	free(list);
+	return err;
+}
+
 int rawpmc_find_rate(const char *events, struct rawpmc_rate *rate)
 {
 	struct spec_list *list = calloc(1, sizeof(*list));

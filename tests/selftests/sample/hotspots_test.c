@@ -212,6 +212,18 @@ TEST_F(workspace, a_renamed_event_is_sampled_as_itself)
 	}
 }
 
+TEST_F(workspace, the_first_event_is_sampled_if_the_preferred_one_cannot_be)
+{
+	uint64_t expected, samples;
+
+	if (!strstr(shell("rawpmc record -e ref-cycles --count 100000 -o run -- true").err,
+		    "cannot be a trigger"))
+		SKIP(return, "it needs a CPU with ref-cycles only on a fixed counter");
+	expected = samples_of_paces("-e instructions:u --count 100000");
+	samples = samples_of_paces("-e instructions:u,ref-cycles:P --count 100000");
+	EXPECT_NEAR(expected, samples, expected / 10);
+}
+
 TEST_F(workspace, without_pebs_or_ibs_a_precise_sample_is_refused_with_the_way_round)
 {
 	static const char *const requests[] = { "-e cycles:pp", "--data", "-e mem-loads" };
