@@ -341,13 +341,13 @@ static void read_in_handler(int signal)
 
 /* The timer starts and stops between the reads, so no signal can fall outside them. */
 static __attribute__((noipa)) uint64_t count_under_timer(struct rawpmc_counters *counters,
-							 long interval_us)
+							 long turns, long interval_us)
 {
 	struct itimerval every = { { 0, interval_us }, { 0, interval_us } }, never = {};
 	uint64_t before = first_total(counters);
 
 	setitimer(ITIMER_REAL, &every, NULL);
-	spin(10 * TURNS);
+	spin(turns);
 	setitimer(ITIMER_REAL, &never, NULL);
 	return first_total(counters) - before;
 }
@@ -363,12 +363,12 @@ TEST_F(rig, a_signal_adds_what_its_handler_did)
 	EXPECT_GT(each, 200);
 
 	/* The first call also binds setitimer(). */
-	count_under_timer(counters, 0);
-	quiet = count_under_timer(counters, 0);
+	count_under_timer(counters, TURNS, 0);
+	quiet = count_under_timer(counters, TURNS, 0);
 	nr_signals = 0;
-	interrupted = count_under_timer(counters, 100);
+	interrupted = count_under_timer(counters, 11 * TURNS, 100);
 	EXPECT_GT(nr_signals, 10);
-	EXPECT_EQ(quiet + nr_signals * each, interrupted);
+	EXPECT_EQ(quiet + 20 * TURNS + nr_signals * each, interrupted);
 }
 
 static bool child_has_no_part(struct rawpmc_counters *inherited)
