@@ -216,7 +216,7 @@ TEST_F(workspace, the_first_event_is_sampled_if_the_preferred_one_cannot_be)
 {
 	uint64_t expected, samples;
 
-	if (!strstr(shell("rawpmc record -e ref-cycles --count 100000 -o run -- true").err,
+	if (!strstr(shell("rawpmc record -e cycles --every 100000:ref-cycles -o run -- true").err,
 		    "cannot be a trigger"))
 		SKIP(return, "it needs a CPU with ref-cycles only on a fixed counter");
 	expected = samples_of_paces("-e instructions:u --count 100000");
