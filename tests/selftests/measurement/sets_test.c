@@ -76,13 +76,14 @@ static void expect_estimates(struct __test_metadata *_metadata, const char *rota
 {
 	const char *list = first_events(overfull()) + 1;
 	struct result exact = shell("rawpmc --passes -e %s -- " STEADY " 2>&1", list);
-	struct result turns = shell("rawpmc %s --seed 1 -e %s -- " STEADY " 2>&1", rotation, list);
+	struct result turns = shell("rawpmc %s --seed 1 -e %s -- " STEADY, rotation, list);
 
-	ASSERT_EQ(0, exact.status | turns.status) TH_LOG("%s%s", exact.out, turns.out);
-	EXPECT_CONTAINS(turns.out, "(estimate)");
+	ASSERT_EQ(0, exact.status) TH_LOG("%s", exact.out);
+	ASSERT_TOTALS_RIGHT(turns);
+	EXPECT_CONTAINS(turns.err, "(estimate)");
 	for (size_t i = 0; i < NR_REAL_EVENTS; i++) {
 		uint64_t truth = summary_total(exact.out, events[i]);
-		uint64_t estimate = summary_total(turns.out, events[i]);
+		uint64_t estimate = summary_total(turns.err, events[i]);
 
 		TH_LOG("%s is off by %.3f%%", events[i],
 		       100.0 * ((double)estimate - truth) / truth);
@@ -171,12 +172,13 @@ TEST_F(rig, an_event_in_every_set_loses_nothing)
 TEST_F(rig, rotation_works_with_regions_and_recordings)
 {
 	struct result run = shell(
-		"rm -f /tmp/turns*; rawpmc record -o /tmp/turns --rotate 100us -e %s -- steps region:20000000 && "
-		"rawpmc report /tmp/turns --regions",
+		"rm -f /tmp/turns*; rawpmc record -o /tmp/turns --rotate 100us -e %s -- steps region:20000000",
 		first_events(overfull()) + 1);
+	struct result report = shell("rawpmc report /tmp/turns --regions");
 
-	ASSERT_STATUS(run, 0);
-	EXPECT_CONTAINS(run.out, "estimate");
+	ASSERT_TOTALS_RIGHT(run);
+	ASSERT_TOTALS_RIGHT(report);
+	EXPECT_CONTAINS(report.out, "estimate");
 	EXPECT_NEAR(20000000, summary_total(run.err, "branches:u"), 400000);
 }
 

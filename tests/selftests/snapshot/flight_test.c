@@ -48,7 +48,7 @@ TEST_F(rig, the_reader_does_no_work_meanwhile)
 	usleep(500000);
 	work += rig_tally(RIG_ALL_CPUS, RIG_INSTRUCTIONS, RIG_USER);
 	EXPECT_LT(work, 5000);
-	EXPECT_EQ(0, job_signal(measurer, SIGINT).status);
+	ASSERT_TOTALS_RIGHT(job_signal(measurer, SIGINT));
 }
 
 TEST_F(any, sigusr1_writes_it_and_the_run_goes_on)

@@ -132,7 +132,7 @@ TEST_F(rig, a_multiplexed_event_of_a_hot_region_gets_an_estimate)
 		      on_debug_kernel() ? "1ms" : "100us",
 		      "rc0:u,rc4:u,rc5:u,r3c:u,rc0:k,rc4:k,rc5:k,r3c:k,rc0,rc4,rc5,r3c", calls);
 
-	ASSERT_STATUS(run, 0);
+	ASSERT_TOTALS_RIGHT(run);
 	EXPECT_EQ(calls, cell(run, "work", "calls"));
 	EXPECT_LT(cell(run, "work", "total"), calls * WORK);
 	EXPECT_GT(cell(run, "work", "estimate"), calls * WORK * 8 / 10);
